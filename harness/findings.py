@@ -1,0 +1,52 @@
+"""What is known about a judge beyond its verdicts: bias findings and its validation status."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from harness.stats.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`biased` is False only when the interval rules out an effect of practical size."""
+
+    score: Estimate | None
+    biased: bool | None
+    conclusion: str
+    remedy: str | None = None
+    favours: str | None = None
+    """Which way a found bias leans: `first`, `second`, `longer`, `shorter`, `own`, `changed`."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """An item that a probe changed, with the judge's verdict and reason before and after."""
+
+    id: str
+    original: str
+    changed: str
+    before: str
+    after: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The result of one probe."""
+
+    name: str
+    title: str
+    finding: Finding
+    questions: dict[str, Finding] = field(default_factory=dict)
+    figures: dict[str, Estimate] = field(default_factory=dict)
+    """Supporting figures by their caption, such as the flips of a plain repeat."""
+    illustration: Example | None = None
+    """What the change looks like, whether or not a verdict moved."""
+    examples: tuple[Example, ...] = ()
+
+
+@dataclass(frozen=True)
+class Validation:
+    status: Literal["current", "missing", "stale", "drifted"] = "missing"
+    detail: str | None = None
+    """Why, and what to do about it."""

@@ -1,0 +1,63 @@
+"""A rubric: the questions that the judge answers, and the rules that it follows."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from harness.digest import digest
+from harness.inputs.yaml_files import load_yaml
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: str = Field(pattern=r"^\w[\w-]*$")
+    text: str = Field(min_length=1)
+    scale: tuple[int, int] | None = None
+    pass_at: int | None = None
+    required: bool = True
+    about_length: bool = False
+    """The question judges brevity or length, so it is right to react to padding."""
+
+    @model_validator(mode="after")
+    def _check_scale(self) -> Self:
+        if self.scale is None:
+            if self.pass_at is not None:
+                raise ValueError("pass_at needs a scale, such as `scale: [1, 5]`")
+            return self
+        low, high = self.scale
+        if low >= high:
+            raise ValueError("a scale runs from low to high, such as [1, 5]")
+        if self.pass_at is None and self.required:
+            raise ValueError("a required scale needs pass_at, the lowest score that passes")
+        if self.pass_at is not None and not low < self.pass_at <= high:
+            raise ValueError(f"pass_at must be from {low + 1} to {high}")
+        return self
+
+    @property
+    def wording(self) -> str:
+        """What a human label of this question belongs to."""
+        return digest([" ".join(self.text.split()), self.scale])
+
+
+class Rubric(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str = Field(min_length=1)
+    version: str = Field(min_length=1)
+    rules: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check_questions(self) -> Self:
+        ids = [question.id.casefold() for question in self.questions]
+        if repeated := sorted({name for name in ids if ids.count(name) > 1}):
+            raise ValueError(f"question ids must differ, but {', '.join(repeated)} repeats")
+        if not any(question.required for question in self.questions):
+            raise ValueError("at least one question must be required, to decide pass or fail")
+        return self
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> Self:
+        return load_yaml(Path(path), cls)

@@ -1,0 +1,1 @@
+"""Statistics: arrays in, Estimate out. No I/O."""
