@@ -1,0 +1,90 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from harness.render import Printable
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _mapping(_ctx: object, _param: object, entries: tuple[str, ...]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for entry in entries:
+        name, _, column = (part.strip() for part in entry.partition("="))
+        if not name or not column:
+            raise click.BadParameter(f"{entry!r} is not NAME=COLUMN, such as answer=response")
+        if mapping.setdefault(name, column) != column:
+            raise click.BadParameter(f"{name} is given two columns: {mapping[name]} and {column}")
+    return mapping
+
+
+def _scale(_ctx: object, _param: object, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    ends = re.fullmatch(r"\s*(-?\d+)\s*-\s*(-?\d+)\s*", text)
+    if not ends or int(ends[1]) >= int(ends[2]):
+        raise click.BadParameter(f"{text!r} is not LOW-HIGH in whole numbers, such as 1-5")
+    return int(ends[1]), int(ends[2])
+
+
+def _bar(_ctx: object, _param: object, text: str | None) -> float | None:
+    if text is None:
+        return None
+    number = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
+    rate = float(number[1] + ("e-2" if number[2] else "")) if number else None
+    if rate is None or not 0 < rate < 1:
+        raise click.BadParameter(f"{text!r} is not a rate between 0 and 1. Write 0.8 or 80%")
+    return rate
+
+
+map_option = click.option(
+    "--map",
+    "mapping",
+    multiple=True,
+    metavar="NAME=COLUMN",
+    callback=_mapping,
+    help="Read NAME from your column COLUMN, such as answer=response. Repeatable.",
+)
+scale_option = click.option(
+    "--scale", metavar="LOW-HIGH", callback=_scale, help="The table holds scores, such as 1-5."
+)
+pass_at_option = click.option(
+    "--pass-at", type=int, metavar="N", help="The lowest score that passes."
+)
+bar_option = click.option(
+    "--bar",
+    metavar="RATE",
+    callback=_bar,
+    help="The pass rate that a release must clear, such as 0.8 or 80%. Sets the exit code.",
+)
+
+
+def output_options(command: Command) -> Command:
+    """Add `as_json`, `html` and `markdown`, which `emit` takes."""
+    file = click.Path(dir_okay=False, path_type=Path)
+    for option in (
+        click.option("--markdown", type=file, help="Also write Markdown for a pull request."),
+        click.option("--html", type=file, help="Also write one HTML page that opens offline."),
+        click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else."),
+    ):
+        command = option(command)
+    return command
+
+
+def emit(result: "Printable", *, as_json: bool, html: Path | None, markdown: Path | None) -> None:
+    """Write the files that were asked for, then print the result."""
+    for path, render in ((html, result.to_html), (markdown, result.to_markdown)):
+        if path is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(render(), encoding="utf-8")
+            click.echo(f"Wrote {path}", err=True)
+    if as_json:
+        click.echo(result.to_json())
+    else:
+        result.show()

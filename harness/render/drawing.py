@@ -1,0 +1,184 @@
+"""Charts as inline SVG, drawn by matplotlib."""
+
+import io
+import re
+import textwrap
+import warnings
+from html import escape
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from harness.digest import digest
+from harness.render.charts import BarChart, Chart, ConfusionChart, IntervalChart, LineChart, Unit
+from harness.render.text import clip, number, one_line, with_interval
+
+WIDTH = 4.6  # inches: two fit a page, and one stays legible on a phone
+INK, QUIET, RULE, RED = "#1c2430", "#566171", "#dde2e9", "#a82a20"
+SERIES = ("#2f6bb8", "#e0912f", "#4a9a7c", "#8a67b0", "#7d8794")
+STYLE = {
+    "svg.fonttype": "none",  # the browser sets the text, so every script works
+    "text.parse_math": False,
+    "font.size": 9,
+    "text.color": INK,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": QUIET,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "grid.color": RULE,
+    "legend.frameon": False,
+    "xtick.labelcolor": QUIET,
+    "ytick.labelcolor": INK,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+}
+# The file's prologue, a style rule that would reach the whole page, and ids that would repeat.
+_STANDALONE = re.compile(r'\A.*?(?=<svg)|<style.*?</style>|(?<=<g) id="[^"]*"', re.DOTALL)
+
+
+def svg(chart: Chart) -> str:
+    output = io.StringIO()
+    style = {**STYLE, "svg.hashsalt": digest(repr(chart))}
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure = Figure(figsize=(WIDTH, 2.5), layout="constrained")
+        description = _draw(chart, figure, figure.add_subplot())
+        blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(output, format="svg", metadata=blank, transparent=True)
+    label = escape(one_line(f"{chart.title}. {'; '.join(description)}"))
+    inline = _STANDALONE.sub("", output.getvalue())
+    return inline.replace("<svg", f'<svg role="img" aria-label="{label}"', 1)
+
+
+def _draw(chart: Chart, figure: Figure, axes: Axes) -> list[str]:
+    """Draw the chart, and return what it shows in words for a screen reader."""
+    match chart:
+        case IntervalChart():
+            figure.set_figheight(0.65 + 0.45 * len(chart.rows))
+            return _intervals(chart, axes)
+        case ConfusionChart():
+            figure.set_figheight(min(4.2, 1.4 + 0.4 * len(chart.levels)))
+            return _confusion(chart, axes)
+        case BarChart():
+            figure.set_figheight(0.7 + len(chart.groups) * (0.2 + 0.2 * len(chart.series)))
+            return _bars(chart, axes)
+        case LineChart():
+            return _lines(chart, axes)
+
+
+def _label(text: str, width: int = 18) -> str:
+    return textwrap.fill(clip(one_line(text), 2 * width), width)
+
+
+def _ticks(axis: Axis, unit: Unit) -> None:
+    pattern = {"rate": "{:zg}%", "points": "{:+zg}", "number": "{:zg}"}[unit]
+    factor = 1 if unit == "number" else 100
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda at, _: pattern.format(round(factor * at, 6))))
+    axis.grid(True)
+
+
+def _legend(axes: Axes, names: list[str], handles: list[object]) -> None:
+    if len(names) > 1:
+        labels = [_label(name, 24) for name in names]
+        columns = 2 if max(map(len, labels)) > 12 else 4
+        axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+
+
+def _intervals(chart: IntervalChart, axes: Axes) -> list[str]:
+    for row, (_, estimate) in enumerate(chart.rows):
+        axes.plot([estimate.low, estimate.high], [row, row], color=SERIES[0], linewidth=2.5)
+        axes.plot(estimate.value, row, "o", color=SERIES[0], markeredgecolor="white", markersize=8)
+        axes.annotate(
+            number(estimate.value, chart.unit),
+            (estimate.value, row),
+            xytext=(0, 7),
+            textcoords="offset points",
+            ha="center",
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5},
+        )
+    if chart.line is not None:
+        axes.axvline(chart.line, color=RED, linestyle="--", linewidth=1.2, zorder=1)
+        above = axes.get_xaxis_transform()
+        axes.text(chart.line, 1.03, _label(chart.line_label), transform=above, ha="center", c=RED)
+    axes.set_yticks(range(len(chart.rows)), [_label(name) for name, _ in chart.rows])
+    axes.set_ylim(len(chart.rows) - 0.6, -0.7)
+    axes.margins(x=0.12)
+    if chart.unit == "rate":
+        low, high = axes.get_xlim()
+        axes.set_xlim(max(low, -0.005), min(high, 1.005))
+    _ticks(axes.xaxis, chart.unit)
+    return [f"{name}: {with_interval(estimate, chart.unit)}" for name, estimate in chart.rows]
+
+
+def _confusion(chart: ConfusionChart, axes: Axes) -> list[str]:
+    counts = np.asarray(chart.counts)
+    size = len(chart.levels)
+    description = []
+    for (row, column), items in np.ndenumerate(counts):
+        colour = SERIES[0] if row == column else SERIES[1]
+        shade = 0.06 + 0.55 * np.sqrt(items / max(1, counts.max()))
+        corner = (column - 0.48, row - 0.47)
+        axes.add_patch(Rectangle(corner, 0.96, 0.94, facecolor=colour, alpha=shade))
+        axes.text(column, row, f"{items:,}", ha="center", va="center", size=12 if size < 6 else 8)
+        description.append(f"people {chart.levels[row]}, judge {chart.levels[column]}: {items}")
+    levels = [_label(level) for level in chart.levels]
+    axes.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5), xlabel="Judge", ylabel="People")
+    axes.set_xticks(range(size), levels, color=INK)
+    axes.set_yticks(range(size), levels)
+    axes.spines["bottom"].set_visible(False)
+    return description
+
+
+def _bars(chart: BarChart, axes: Axes) -> list[str]:
+    height = 0.76 / len(chart.series)
+    handles: list[object] = []
+    description = []
+    for place, (name, rates) in enumerate(chart.series.items()):
+        rows = np.arange(len(chart.groups)) - 0.38 + (place + 0.5) * height
+        widths = [rate or 0 for rate in rates]
+        bars = axes.barh(rows, widths, 0.9 * height, color=SERIES[place % len(SERIES)])
+        axes.bar_label(bars, [number(rate) for rate in rates], padding=3)
+        handles.append(bars)
+        description += [
+            f"{name}, {group}: {number(rate)}"
+            for group, rate in zip(chart.groups, rates, strict=True)
+        ]
+    axes.set_yticks(range(len(chart.groups)), [_label(group) for group in chart.groups])
+    axes.set(xlim=(0, 1.17), ylim=(len(chart.groups) - 0.5, -0.5))
+    _ticks(axes.xaxis, "rate")
+    axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
+    _legend(axes, list(chart.series), handles)
+    return description
+
+
+def _lines(chart: LineChart, axes: Axes) -> list[str]:
+    handles: list[object] = []
+    description = []
+    for place, (name, estimates) in enumerate(chart.series.items()):
+        known = {step: estimate for step, estimate in enumerate(estimates) if estimate}
+        colour = SERIES[place % len(SERIES)]
+        lows, highs = [e.low for e in known.values()], [e.high for e in known.values()]
+        axes.vlines(list(known), lows, highs, color=colour, alpha=0.45, linewidth=2)
+        handles += axes.plot(list(known), [e.value for e in known.values()], "o-", color=colour)
+        description += [
+            f"{name}, {chart.steps[step]}: {with_interval(estimate, chart.unit)}"
+            for step, estimate in known.items()
+        ]
+    if chart.line is not None:
+        axes.axhline(chart.line, color=RED, linestyle="--", linewidth=1.2, zorder=1)
+        beside = axes.get_yaxis_transform()
+        axes.text(1.01, chart.line, _label(chart.line_label, 10), transform=beside, c=RED)
+    shown = range(0, len(chart.steps), 1 + len(chart.steps) // 5)
+    axes.set_xticks(shown, [_label(chart.steps[step], 10) for step in shown])
+    axes.set_xlim(-0.5, len(chart.steps) - 0.5)
+    _ticks(axes.yaxis, chart.unit)
+    _legend(axes, list(chart.series), handles)
+    return description

@@ -1,0 +1,91 @@
+"""A document as GitHub Markdown, sized for one pull request comment."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from harness.render import parts
+from harness.render.text import clip, one_line, visible
+
+BUDGET = 50_000  # GitHub refuses a comment over 65,536 characters
+CASES = 10
+CASE_TEXT = 600
+DIFF_TEXT = 6_000
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_LIST_MARK = re.compile(r"^(\d*)([-+=](?=[-+= ]|$)|(?<=\d)[.)](?= |$))")
+# GitHub finds mentions, issue numbers and emoji after it has undone escapes.
+_REFERENCE = re.compile(r"@|#(?=\d)|:(?=[a-z0-9_+-]+:)")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def render(document: parts.Document) -> str:
+    heading = [f"## {_escape(document.title)}", _escape(document.subtitle)]
+    kept, room, cut = [], BUDGET, False
+    for block in filter(None, [*heading, *_blocks(document.parts, level=3)]):
+        size = len(block.encode()) + 2
+        if size <= room:
+            kept.append(block)
+            room -= size
+        else:
+            cut = True
+    if cut:
+        kept.append("*Some parts were left out to fit a comment. The HTML page has them.*")
+    return "\n\n".join(kept) + "\n"
+
+
+def _inert(text: str) -> str:
+    """Text that is safe inside an HTML tag."""
+    return _REFERENCE.sub("\\g<0>\u200b", one_line(text)).translate(_ENTITIES)
+
+
+def _escape(text: str) -> str:
+    return _LIST_MARK.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", _inert(text)))
+
+
+def _fenced(text: str, language: str) -> str:
+    longest = max(map(len, re.findall(r"`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}{language}\n{visible(text)}\n{fence}"
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    header, *body = (f"| {' | '.join(map(_escape, row))} |" for row in [columns, *rows])
+    return "\n".join([header, "|" + "---|" * len(columns), *body])
+
+
+def _case(case: parts.Case) -> str:
+    title = ": ".join(filter(None, [case.tag, case.title]))
+    texts = (
+        f"**{_escape(caption)}**\n\n{_fenced(clip(text, CASE_TEXT), 'text')}"
+        for caption, text in case.texts.items()
+    )
+    return "\n\n".join([f"<details><summary>{_inert(title)}</summary>", *texts, "</details>"])
+
+
+def _blocks(content: Sequence[parts.Part], level: int) -> Iterator[str]:
+    for part in content:
+        match part:
+            case parts.Section(title, inner):
+                if blocks := list(_blocks(inner, level + 1)):
+                    yield f"{'#' * level} {_escape(title)}"
+                    yield from blocks
+            case parts.Headline(text, _, detail):
+                yield f"**{_escape(text)}** {_escape(detail)}".rstrip()
+            case parts.Sentence(text, tone):
+                yield ("> " if tone in ("bad", "warning") else "") + _escape(text)
+            case parts.Bullets(items) if items:
+                yield "\n".join(f"- {_escape(item)}" for item in items)
+            case parts.Figures(items) if items:
+                cells = [(item.label, item.value, item.interval, item.note) for item in items]
+                yield _table(["Figure", "Value", "95% interval", "Note"], cells)
+            case parts.Table(columns, rows) if rows:
+                yield _table(columns, rows)
+            case parts.Diff(title, lines):
+                changes = _fenced(clip("\n".join(lines), DIFF_TEXT), "diff")
+                yield f"**{_escape(title)}**\n\n{changes}"
+            case parts.Cases(items):
+                bare = [f"{case.tag}: {case.title}" for case in items[:CASES] if not case.texts]
+                yield from (_case(case) for case in items[:CASES] if case.texts)
+                yield from _blocks([parts.Bullets(bare)], level)
+                if left_out := part.left_out(CASES):
+                    yield f"*... and {left_out:,} more.*"

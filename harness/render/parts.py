@@ -1,0 +1,98 @@
+"""The parts of a document. Every string is plain text, and each renderer keeps it so."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from harness.render.charts import Chart
+
+Tone = Literal["good", "bad", "warning", "neutral"]
+
+
+@dataclass(frozen=True)
+class Headline:
+    text: str
+    tone: Tone = "neutral"
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: str
+    interval: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Key figures: tiles on a page, aligned lines elsewhere."""
+
+    items: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of a row names the row."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Diff:
+    """Lines that start with `+`, `-`, `@` or a space, as in a unified diff."""
+
+    title: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Case:
+    """An item that opens to show long texts, by their captions."""
+
+    title: str
+    texts: Mapping[str, str]
+    tag: str = ""
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True)
+class Cases:
+    """`total` counts those left out too. A terminal shows only the first `in_terminal`."""
+
+    items: Sequence[Case]
+    total: int = 0
+    in_terminal: int = 2
+
+    def left_out(self, shown: int) -> int:
+        return max(self.total, len(self.items)) - min(shown, len(self.items))
+
+
+@dataclass(frozen=True)
+class Section:
+    """A section with no parts is left out."""
+
+    title: str
+    parts: Sequence["Part"]
+
+
+Part = Headline | Sentence | Bullets | Figures | Table | Diff | Cases | Section | Chart
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    parts: Sequence[Part]
+    subtitle: str = ""

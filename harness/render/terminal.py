@@ -1,0 +1,122 @@
+"""A document in a terminal. Charts are left to the HTML page."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from rich import table
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.segment import Segment, Segments
+from rich.text import Text
+
+from harness.render import parts
+from harness.render.text import clip, one_line, visible
+
+WIDEST = 100
+DIFF_LINES = 40
+CASE_TEXT = 140
+
+COLOURS = {"good": "green", "bad": "red", "warning": "yellow", "neutral": ""}
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+
+
+def show(document: parts.Document) -> None:
+    console = Console(force_jupyter=False)
+    console.width = min(console.width, WIDEST)
+    _print(document, console)
+
+
+def render(document: parts.Document) -> str:
+    output = io.StringIO()
+    _print(document, Console(file=output, width=80, color_system=None, force_jupyter=False))
+    return output.getvalue().rstrip()
+
+
+def _print(document: parts.Document, console: Console) -> None:
+    blocks: list[RenderableType] = [_text(document.title, "bold")]
+    if document.subtitle:
+        blocks.append(_text(document.subtitle, "dim"))
+    blocks.extend(_blocks(document.parts, depth=0))
+    segments = []
+    for block in blocks:
+        for line in console.render_lines(block, pad=False):
+            while line and not line[-1].text.strip():
+                line.pop()
+            for place, (text, style, _) in enumerate(line, 1):
+                text = text.encode(console.encoding, "replace").decode(console.encoding)
+                segments.append(Segment(text.rstrip() if place == len(line) else text, style))
+            segments.append(Segment.line())
+    console.print(Segments(segments), end="")
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(one_line(text), style=style)
+
+
+def _blocks(content: Sequence[parts.Part], depth: int) -> Iterator[RenderableType]:
+    for part in content:
+        if isinstance(part, parts.Section):
+            if inner := list(_blocks(part.parts, depth + 1)):
+                if not depth:
+                    yield Text()
+                yield _text(part.title, "bold")
+                yield from (Padding(block, (0, 0, 0, 2), expand=False) for block in inner)
+        elif blocks := list(_part(part)):
+            if not depth:
+                yield Text()
+            yield from blocks
+
+
+def _part(part: parts.Part) -> Iterator[RenderableType]:
+    match part:
+        case parts.Headline(text, tone, detail):
+            yield _text(text, f"bold {COLOURS[tone]}")
+            if detail:
+                yield _text(detail)
+        case parts.Sentence(text, tone):
+            yield _text(text, COLOURS[tone])
+        case parts.Bullets(items) if items:
+            yield _grid([(Text("-"), _text(item)) for item in items], gap=1)
+        case parts.Figures(items) if items:
+            yield _grid([_figure(item) for item in items])
+        case parts.Table(columns, rows) if rows:
+            header = [_text(column, "dim") for column in columns]
+            yield _grid([header, *([_text(cell) for cell in row] for row in rows)])
+        case parts.Diff(title, lines):
+            yield _text(title, "dim")
+            for line in lines[:DIFF_LINES]:
+                yield Text(visible(line), style=DIFF_COLOURS.get(line[:1], ""))
+            if len(lines) > DIFF_LINES:
+                yield _more(len(lines) - DIFF_LINES)
+        case parts.Cases():
+            yield from _cases(part)
+
+
+def _figure(figure: parts.Figure) -> list[Text]:
+    aside = " ".join(filter(None, [figure.interval and f"({figure.interval})", figure.note]))
+    return [_text(figure.label), Text(" ").join([_text(figure.value, "bold"), _text(aside)])]
+
+
+def _cases(cases: parts.Cases) -> Iterator[RenderableType]:
+    for case in cases.items[: cases.in_terminal]:
+        yield _text(": ".join(filter(None, [case.tag, case.title])), COLOURS[case.tone])
+        rows = [
+            (_text(caption, "dim"), Text(clip(one_line(text), CASE_TEXT)))
+            for caption, text in case.texts.items()
+        ]
+        if rows:
+            yield Padding(_grid(rows), (0, 0, 0, 2), expand=False)
+    if left_out := cases.left_out(cases.in_terminal):
+        yield _more(left_out)
+
+
+def _more(left_out: int) -> Text:
+    return Text(f"... and {left_out:,} more (see --html FILE)", style="dim")
+
+
+def _grid(rows: Sequence[Sequence[Text]], gap: int = 2) -> table.Table:
+    columns = (table.Column(overflow="fold") for _ in rows[0])
+    grid = table.Table.grid(*columns, padding=(0, gap, 0, 0))
+    for row in rows:
+        grid.add_row(*row)
+    return grid

@@ -1,0 +1,59 @@
+"""Text and numbers as every form shows them."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from harness.render.charts import Unit
+
+if TYPE_CHECKING:
+    from harness.stats.estimate import Estimate
+
+MISSING = "n/a"
+
+# Escape codes, marks that reorder the text around them, and halves of a character.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that would act on a screen instead of appearing on it."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut from the middle: the end of a text often matters as much as its start."""
+    if len(text) <= limit:
+        return text
+    gap = " [...] "
+    tail = (limit - len(gap)) // 3
+    return text[: limit - len(gap) - tail] + gap + text[-tail:]
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def number(value: float | None, unit: Unit = "rate") -> str:
+    """A rate as `84.0%`, a difference of rates as `+4.2`, anything else as `0.70`."""
+    if value is None or value != value:
+        return MISSING
+    if unit == "rate":
+        return f"{value:z.1%}"
+    return f"{100 * value:+z.1f}" if unit == "points" else f"{value:z.2f}"
+
+
+def interval(estimate: Estimate, unit: Unit = "rate") -> str:
+    return f"{number(estimate.low, unit)} to {number(estimate.high, unit)}"
+
+
+def with_interval(estimate: Estimate | None, unit: Unit = "rate") -> str:
+    """Such as `84.0% (78.1% to 89.1%)`."""
+    if estimate is None:
+        return MISSING
+    suffix = " points" if unit == "points" else ""
+    return f"{number(estimate.value, unit)}{suffix} ({interval(estimate, unit)})"
