@@ -1,0 +1,72 @@
+"""Two-sided tests: could chance alone have given this?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr, gammaln, ndtr
+
+from harness.stats.arrays import Column, Floats, as_floats, as_groups, as_weights, rows_of
+from harness.stats.effective_size import design_effect
+from harness.stats.estimate import NoEstimate
+
+
+@dataclass(frozen=True)
+class Trend:
+    z: float
+    """Positive when the two columns rise together."""
+    p_value: float
+
+
+def sign_test(one_way: int, other_way: int) -> float:
+    """The exact p-value that both ways are equally likely."""
+    if one_way == other_way:
+        return 1.0
+    return min(1.0, 2 * float(bdtr(min(one_way, other_way), one_way + other_way, 0.5)))
+
+
+def fisher_test(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """Fisher's exact p-value that two samples share one rate."""
+    total = hits + other_hits
+    possible = np.arange(max(0, total - other_size), min(size, total) + 1)
+    ways = _log_choose(size, possible) + _log_choose(other_size, total - possible)
+    chances = np.exp(ways - ways.max())
+    as_rare = chances <= chances[hits - possible[0]] * (1 + 1e-7)
+    return float(chances[as_rare].sum() / chances.sum())
+
+
+def mantel_test(
+    outcomes: Column, exposure: Column, strata: Column, *, groups: Column | None = None
+) -> Trend:
+    """Mantel's (1963) test for a trend of `outcomes` with the rank of `exposure` within strata.
+
+    With verdicts, lengths and human labels, it asks whether the judge follows length among
+    answers that people rated alike. Rows with a missing value are left out.
+    """
+    outcome = as_floats(outcomes, "outcomes")
+    exposed = as_floats(exposure, "exposure", len(outcome))
+    stratum = as_floats(strata, "strata", len(outcome))
+    used = as_weights(None, outcome, exposed, stratum) > 0
+    codes = rows_of(as_groups(groups, len(outcome)), used)
+    outcome, exposed, stratum = outcome[used], exposed[used], stratum[used]
+    products, variance = np.zeros(len(outcome)), 0.0
+    for level in np.unique(stratum):
+        rows = stratum == level
+        if (count := rows.sum()) > 1:
+            centred = outcome[rows] - outcome[rows].mean()
+            ranks = _midranks(exposed[rows]) / (count + 1) - 0.5
+            products[rows] = centred * ranks
+            variance += np.square(centred).sum() * np.square(ranks).sum() / (count - 1)
+    if variance < 1e-12:
+        raise NoEstimate("nothing varies within a stratum, so there is no trend to test")
+    variance *= design_effect(products - products.mean(), codes)
+    z = float(products.sum() / np.sqrt(variance))
+    return Trend(z, float(2 * ndtr(-abs(z))))
+
+
+def _midranks(values: Floats) -> Floats:
+    _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - (counts - 1) / 2)[index])
+
+
+def _log_choose(size: int, chosen: Column) -> Floats:
+    return np.asarray(gammaln(size + 1) - gammaln(chosen + 1) - gammaln(size - chosen + 1))
