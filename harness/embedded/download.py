@@ -5,7 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
+import huggingface_hub
 from filelock import FileLock, Timeout
+from huggingface_hub import constants
 from platformdirs import user_cache_path
 
 from harness.embedded.models import DEFAULT_IDENTITY, REPOSITORY, REVISION
@@ -54,8 +56,9 @@ def _build(target: Path) -> None:
 
     partial = target.with_suffix(".partial")
     partial.unlink(missing_ok=True)
-    checkpoint = _checkpoint(target.parent)
-    _require_space(target.parent, GGUF_BYTES, "JUDGE_LOCAL_DIR")
+    downloads = target.with_suffix(".download")
+    checkpoint = _in_hub_cache() or _download(downloads)
+    _require_space(target.parent, GGUF_BYTES)
     log.info("Converting %s to %s (%.1f GB), once.", REPOSITORY, target, GGUF_BYTES / GB)
     try:
         convert(checkpoint, partial)
@@ -63,53 +66,60 @@ def _build(target: Path) -> None:
             os.fsync(file.fileno())
         partial.replace(target)
     except (ValueError, KeyError) as error:
+        damaged = downloads if checkpoint == downloads else checkpoint.parents[1]
         raise JudgeError(
             f"The download of {REPOSITORY} is damaged: {error}. "
-            f"Delete {checkpoint.parent.parent} and run the command again."
+            f"Delete {damaged} and run the command again."
         ) from error
     finally:
         partial.unlink(missing_ok=True)
+    shutil.rmtree(downloads, ignore_errors=True)
 
 
-def _checkpoint(model_folder: Path) -> Path:
-    """The folder of the original weights, in the Hugging Face cache."""
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
-
-    cached = [try_to_load_from_cache(REPOSITORY, name, revision=REVISION) for name in FILES]
+def _in_hub_cache() -> Path | None:
+    """The folder of the original weights, if the user's Hugging Face cache has them."""
+    cached = [
+        huggingface_hub.try_to_load_from_cache(REPOSITORY, n, revision=REVISION) for n in FILES
+    ]
     paths = [Path(path) for path in cached if isinstance(path, str)]
-    if len(paths) == len(FILES):
-        return paths[0].parent
+    return paths[0].parent if len(paths) == len(FILES) else None
 
-    cache = Path(constants.HF_HUB_CACHE)
-    cache.mkdir(parents=True, exist_ok=True)
-    missing = CHECKPOINT_BYTES - sum(path.stat().st_size for path in paths)
-    same_disk = cache.stat().st_dev == model_folder.stat().st_dev
-    _require_space(cache, missing + same_disk * GGUF_BYTES, "HF_HOME and JUDGE_LOCAL_DIR")
+
+def _download(folder: Path) -> Path:
+    """Fetch the original weights. Files that an earlier attempt finished are kept."""
+    for abandoned in folder.rglob("*.incomplete"):
+        abandoned.unlink()
+    missing = CHECKPOINT_BYTES - sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+    _require_space(folder.parent, missing + GGUF_BYTES)
     log.info(
         "Downloading the embedded judge, %s (Apache-2.0, %.1f GB), from Hugging Face to %s. "
-        "It is then converted to a %.1f GB file in %s. Both happen once.",
-        *(REPOSITORY, missing / GB, cache, GGUF_BYTES / GB, model_folder),
+        "This happens once, and %.1f GB stay on disk.",
+        *(REPOSITORY, missing / GB, folder.parent, GGUF_BYTES / GB),
     )
     telemetry_was_off = constants.HF_HUB_DISABLE_TELEMETRY
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         # The model is public, so the user's token stays at home.
-        files = [hf_hub_download(REPOSITORY, n, revision=REVISION, token=False) for n in FILES]
+        for name in FILES:
+            huggingface_hub.hf_hub_download(
+                REPOSITORY, name, revision=REVISION, local_dir=folder, token=False
+            )
     except Exception as error:  # the hub passes on the errors of several transports
+        cause = str(error).partition("\n")[0].rstrip(".")
         raise JudgeError(
-            f"Cannot download {REPOSITORY}: {str(error).partition(chr(10))[0]} "
+            f"Cannot download {REPOSITORY}: {cause}. "
             "Check the connection to huggingface.co and run the command again, "
             "or name a model that you already have with --model path/to/model.gguf."
         ) from error
     finally:
         constants.HF_HUB_DISABLE_TELEMETRY = telemetry_was_off
-    return Path(files[0]).parent
+    return folder
 
 
-def _require_space(folder: Path, needed: int, setting: str) -> None:
+def _require_space(folder: Path, needed: int) -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:
         raise JudgeError(
             f"The embedded judge needs {needed / GB:.1f} GB in {folder}, which has "
-            f"{free / GB:.1f} GB free. Make room, or point {setting} at another disk."
+            f"{free / GB:.1f} GB free. Make room, or point JUDGE_LOCAL_DIR at another disk."
         )

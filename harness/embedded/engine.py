@@ -47,7 +47,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=self._log,
             # By default OpenMP threads spin while they wait, which is ruinous on shared cores.
-            env={"GOMP_SPINCOUNT": "1000", "OPENBLAS_NUM_THREADS": "1", **os.environ},
+            env={"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1", **os.environ},
         )
         if self._exchange(b"") is None:
             cause = self._cause()
@@ -153,6 +153,13 @@ def _model_file(name: str) -> Path:
 
 
 def _load_failure(path: Path, cause: str) -> str:
+    if "libgomp" in cause:
+        return (
+            "The embedded judge needs the OpenMP library, libgomp. Run apt-get install libgomp1 "
+            "(Debian, Ubuntu) or dnf install libgomp (Fedora, Red Hat)."
+        )
+    if cause.startswith(("ImportError", "ModuleNotFoundError")):
+        return f"The embedded judge cannot start: {cause}. {INSTALL}."
     return (
         f"Cannot load the model {path}: {cause}. If the file is damaged, delete it and "
         f"fetch it again ({DEFAULT_MODEL} is rebuilt on the next run)."

@@ -68,7 +68,8 @@ class Model:
 
 
 def read_requests(requests: SimpleQueue[bytes]) -> None:
-    for line in sys.stdin.buffer:
+    # Not sys.stdin: Python aborts at exit if a thread is still reading that.
+    for line in os.fdopen(os.dup(0), "rb"):
         requests.put(line)
     os._exit(0)  # the parent has gone, perhaps in the middle of a request
 
