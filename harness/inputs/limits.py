@@ -1,0 +1,37 @@
+"""How much input is read before it is refused. docs/files.md states the same figures."""
+
+from harness.errors import InputError
+
+FILE_BYTES = 50_000_000_000
+DOCUMENT_BYTES = 500_000_000
+"""For what is held whole: a .json file, an unpacked workbook or log, a Parquet row group."""
+YAML_BYTES = 200_000
+ROW_CHARACTERS = 20_000_000
+COLUMNS = 1_000
+NESTING = 50
+
+
+def check_size(name: str, size: int, limit: int, fix: str) -> None:
+    if size > limit:
+        raise InputError(f"{name} holds {size:,} bytes, and the limit is {limit:,}. {fix}")
+
+
+def check_nesting(place: str, value: object) -> None:
+    level = [value]
+    for _ in range(NESTING + 1):
+        nests = [part for part in level if isinstance(part, dict | list)]
+        if not nests:
+            return
+        level = [part for n in nests for part in (n.values() if isinstance(n, dict) else n)]
+    raise too_deep(place)
+
+
+def too_deep(place: str) -> InputError:
+    return InputError(f"{place}: nested more than {NESTING} levels deep. Flatten it.")
+
+
+def too_long(place: str) -> InputError:
+    return InputError(
+        f"{place}: longer than the limit of {ROW_CHARACTERS:,} characters. "
+        "Look for a missing line break or closing quote, or shorten the text."
+    )
