@@ -33,6 +33,7 @@ SCHEMA = {
     "required": ["verdict"],
     "additionalProperties": False,
 }
+SHAPE = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": SCHEMA}}
 
 
 def byte_alphabet():
@@ -137,8 +138,7 @@ def prompt_tokens(model, text):
 
 
 def test_reply_follows_the_schema_and_names_no_folder(tiny, capfd):
-    shape = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": SCHEMA}}
-    response = ask(tiny.model, response_format=shape, max_tokens=200)
+    response = ask(tiny.model, response_format=SHAPE, max_tokens=200)
     (choice,) = response["choices"]
     assert json.loads(choice["message"]["content"]) in [{"verdict": "yes"}, {"verdict": "no"}]
     assert choice["finish_reason"] == "stop"
@@ -147,8 +147,16 @@ def test_reply_follows_the_schema_and_names_no_folder(tiny, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_capped_reply_says_so(tiny):
-    assert ask(tiny.model)["choices"][0]["finish_reason"] == "length"
+@pytest.mark.parametrize("cap", [1, 3, 8])
+def test_a_capped_reply_says_so(tiny, cap):
+    response = ask(tiny.model, response_format=SHAPE, max_tokens=cap)
+    assert response["choices"][0]["finish_reason"] == "length"
+
+
+def test_a_reply_that_fills_the_context_is_cut_off_not_shifted(tiny):
+    response = ask(tiny.model, "x" * 8170, response_format=SHAPE, max_tokens=100)
+    assert response["choices"][0]["finish_reason"] == "length"
+    assert response["usage"]["total_tokens"] == engine.CONTEXT_TOKENS
 
 
 def test_template_adds_only_the_roles(tiny):
@@ -173,7 +181,9 @@ def test_control_tokens_in_graded_text_stay_text(tiny, token):
     assert prompt_tokens(tiny.model, f"a<{token}") > prompt_tokens(tiny.model, "a" * len(token))
 
 
-@pytest.mark.parametrize("text", ["<answer>[1]</answer>", "{{ x }} {% if %}", "é\u2028\n😀"])
+@pytest.mark.parametrize(
+    "text", ["<answer>[1]</answer>", "{{ x }} {% if %}", "é\u2028\n😀", "a\0b", "<__media__>"]
+)
 def test_other_text_arrives_unchanged(tiny, text):
     assert prompt_tokens(tiny.model, text) == prompt_tokens(tiny.model, "a" * len(text.encode()))
 
