@@ -12,6 +12,7 @@ from harness.inputs.problems import listed, quoted, suggestion
 from harness.inputs.values import as_structure
 
 ANSWERS = ("answer", "answer_a", "answer_b")
+LENGTHS = {"answer": "length", "answer_a": "length_a", "answer_b": "length_b"}
 TEXTS = ("question", "context", "reference", *ANSWERS)
 STRUCTURED = ("context", "reference", "messages")
 """A cell in these columns may hold a list or an object."""

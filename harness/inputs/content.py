@@ -1,5 +1,6 @@
 """What identifies an item. Labels are stored under these hashes, so they must never change."""
 
+import re
 import unicodedata
 from collections.abc import Container, Mapping
 from typing import Any
@@ -10,6 +11,8 @@ from harness.digest import digest
 from harness.inputs.columns import STRUCTURED, TEXTS
 from harness.inputs.escapes import unescape_csv
 from harness.inputs.values import as_structure, as_text
+
+HASH = re.compile(r"[0-9a-f]{32}")
 
 
 def content_hash(values: Mapping[str, Any]) -> str:

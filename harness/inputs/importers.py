@@ -1,13 +1,197 @@
-"""Results of other evaluation tools, as rows."""
+"""Results of promptfoo, inspect-ai and deepeval as rows.
 
-import zipfile
-from collections.abc import Iterator
+These tools count some errors as failures. Here such an item has no verdict, and `status` says why.
+"""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
+from harness.inputs.columns import canonical, is_label, question_id
+from harness.inputs.transcripts import is_transcript, transcript_text
+from harness.inputs.values import as_structure, as_text
 
-def rows_of(document: Any) -> Iterator[dict[str, Any]] | None:
+Json = dict[str, Any]
+
+_PROMPTFOO_ERROR = 2
+# Older releases mark a failed grader by nothing but its reason.
+_PROMPTFOO_GRADER_FAILED = re.compile(
+    r"No output$|API (call )?error|Could not extract JSON|\S+ produced malformed response"
+    r"|Error parsing|Rate limit exceeded|Request failed after"
+)
+_INSPECT_GRADES = {"C": True, "I": False, "N": False}
+
+
+@dataclass(frozen=True)
+class _Check:
+    """One assertion, scorer or metric on one item."""
+
+    name: str
+    verdict: Any
+    reason: str | None
+    error: str | None
+    model: str | None
+
+
+@dataclass(frozen=True)
+class _Result:
+    id: str
+    values: Json
+    checks: list[_Check]
+    verdict: bool | None = None
+    """The tool's own overall verdict, where it has one."""
+    error: str | None = None
+
+
+def rows_of(document: Any) -> list[Json] | None:
+    """The rows of another tool's results, or None for any other document."""
+    results = _at(document, "results", "results") or _at(document, "results") or document
+    if isinstance(results, list) and results and is_promptfoo_result(results[0]):
+        in_order = sorted(results, key=lambda r: (r.get("testIdx", 0), r.get("promptIdx", 0)))
+        return _rows([_promptfoo(result, index) for index, result in enumerate(in_order)])
+    if not isinstance(document, dict):
+        return None
+    if _at(document, "eval", "task"):
+        if document.get("status") != "success":
+            logging.getLogger("harness").warning("The inspect-ai run did not finish every sample.")
+        return _rows([_inspect(sample) for sample in document.get("samples") or ()])
+    run = document.get("testRunData", document)
+    lists = [run.get(key) or [] for key in ("testCases", "conversationalTestCases", "test_results")]
+    cases = [_snake_case(case) for cases in lists for case in cases if isinstance(case, dict)]
+    if any("metrics_data" in case for case in cases):
+        return _rows([_deepeval(case, index) for index, case in enumerate(cases)])
     return None
 
 
-def rows_of_inspect_archive(archive: zipfile.ZipFile) -> Iterator[dict[str, Any]]:
-    raise NotImplementedError
+def is_promptfoo_result(row: Any) -> bool:
+    marks = ("gradingResult", "failureReason", "testIdx")
+    return isinstance(row, dict) and "success" in row and any(mark in row for mark in marks)
+
+
+def _rows(results: list[_Result]) -> list[Json]:
+    several_checks = any(len(result.checks) > 1 for result in results)
+    repeated = len({result.id for result in results}) < len(results)
+    ids: Counter[str] = Counter()
+    rows = []
+    for result in results:
+        checks = result.checks
+        error = result.error or next(filter(None, (check.error for check in checks)), None)
+        status = f"error: {as_text(error)[:200]}" if error else "graded" if checks else "not graded"
+        row = {"id": _numbered(result.id, ids, "#"), **result.values, "status": status}
+        if repeated:
+            row.setdefault("group", result.id)
+        row["judge_model"] = ", ".join(sorted({c.model for c in checks if c.model})) or None
+        verdict = result.verdict
+        if several_checks:
+            names: Counter[str] = Counter()
+            for check in checks:
+                name = _numbered(question_id(check.name.casefold()).strip("_"), names, "_")
+                row[f"judge.{name}"] = check.verdict if status == "graded" else None
+                row[f"reason.{name}"] = check.reason
+        elif checks:
+            verdict = checks[0].verdict if verdict is None else verdict
+            row["reason"] = checks[0].reason
+        rows.append(row | {"judge": verdict if status == "graded" else None})
+    return rows
+
+
+def _promptfoo(result: Json, index: int) -> _Result:
+    grading = result.get("gradingResult") or {}
+    given = (_at(result, "testCase", "metadata") or {}) | (result.get("vars") or {})
+    values = _carried(given) | {
+        "question": _question(_at(result, "prompt", "raw")),
+        "answer": _at(result, "response", "output"),
+        "model": _at(result, "provider", "label") or _at(result, "provider", "id"),
+    }
+    checks, verdict = [], result["success"]
+    parts = grading.get("componentResults") or [grading]
+    for part in parts:
+        assertion, reason = part.get("assertion") or {}, as_text(part.get("reason"))
+        failed = _at(part, "metadata", "graderError") or _PROMPTFOO_GRADER_FAILED.match(reason)
+        grader = assertion.get("provider") or _at(result, "testCase", "options", "provider")
+        if assertion.get("type") == "human":
+            # A rating in promptfoo's viewer overwrites the result, so the judge's is rebuilt.
+            values["human"] = part["pass"]
+            verdict = all(other["pass"] for other in parts if other is not part)
+        elif part and reason != "No assertions" and not part.get("componentResults"):
+            name = assertion.get("metric") or assertion.get("type") or "assertion"
+            model = grader if isinstance(grader, str) else _at(grader, "id")
+            error = (reason or "the grader failed") if failed else None
+            checks.append(_Check(name, part["pass"], reason, error, model))
+    # `error` is also set when an assertion merely fails.
+    errored = result.get("failureReason") == _PROMPTFOO_ERROR or not grading
+    key = given.get("id", f"test-{result.get('testIdx', index) + 1}")
+    error = (result.get("error") or "no result") if errored else None
+    return _Result(as_text(key), values, checks, verdict, error)
+
+
+def _inspect(sample: Json) -> _Result:
+    choices = _at(sample, "output", "choices")
+    turn = {"role": "user", "content": choices[0]["message"]["content"]} if choices else None
+    values = _carried(sample.get("metadata") or {}) | {
+        "question": _question(sample["input"]),
+        "reference": sample.get("target"),
+        "answer": _at(sample, "output", "completion") or (turn and transcript_text([turn])),
+        "model": _at(sample, "output", "model"),
+    }
+    checks = []
+    for scorer, score in (sample.get("scores") or {}).items():
+        value, reason = score.get("value"), score.get("explanation")
+        model = _at((_at(score, "metadata", "grading") or [None])[-1], "model")
+        failed = score.get("reason") in ("grader_failed", "scoring_failed", "excluded")
+        failed = failed or as_text(reason).startswith("Grade not found")
+        for name, grade in (value if isinstance(value, dict) else {scorer: value}).items():
+            error = (reason or "no score") if failed or grade is None else None
+            if grade == "P":
+                error = "partial credit is neither a pass nor a fail"
+            checks.append(
+                _Check(name, _INSPECT_GRADES.get(as_text(grade), grade), reason, error, model)
+            )
+    return _Result(as_text(sample["id"]), values, checks, error=_at(sample, "error", "message"))
+
+
+def _deepeval(case: Json, index: int) -> _Result:
+    values = _carried(case.get("metadata") or case.get("additional_metadata") or {}) | {
+        "question": case.get("input"),
+        "context": case.get("retrieval_context") or case.get("context"),
+        "reference": case.get("expected_output"),
+        "answer": case.get("actual_output"),
+    }
+    if case.get("turns"):
+        values["messages"] = case["turns"]
+    checks = []
+    for metric in map(_snake_case, case.get("metrics_data") or ()):
+        error = metric.get("error") or ("no score" if metric.get("score") is None else None)
+        name, model = metric["name"].removesuffix(" [GEval]"), metric.get("evaluation_model")
+        checks.append(_Check(name, metric.get("success"), metric.get("reason"), error, model))
+    return _Result(case.get("name") or f"test_case_{index}", values, checks, case.get("success"))
+
+
+def _carried(metadata: Mapping[str, Any]) -> Json:
+    """Labels and the like from a test's own fields. --map reaches the rest, under `metadata`."""
+    named: Iterable[tuple[str, Any]] = ((canonical(k) or "", v) for k, v in metadata.items())
+    wanted = ("group", "split", "context", "reference")
+    return {k: v for k, v in named if k in wanted or is_label(k)} | {"metadata": metadata or None}
+
+
+def _question(prompt: Any) -> Any:
+    messages = as_structure(prompt)
+    return transcript_text(messages) if is_transcript(messages) else prompt
+
+
+def _numbered(name: str, seen: Counter[str], mark: str) -> str:
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name}{mark}{seen[name]}"
+
+
+def _snake_case(fields: Json) -> Json:
+    return {re.sub("(?=[A-Z])", "_", key).lower(): value for key, value in fields.items()}
+
+
+def _at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

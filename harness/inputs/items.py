@@ -90,7 +90,8 @@ def unknown_question(column: str, questions: Iterable[str]) -> str:
 
 def _answered(source: Source, mapping: Mapping[str, str] | None) -> Iterator[Row]:
     """The rows, all of one kind and each with its answers."""
-    problems, first, needed = Problems(), None, ("answer",)
+    problems, first = Problems(), None
+    needed: tuple[str, ...] = ("answer",)
     columns: dict[str, Any] = {}
     for row in read_rows(source, mapping):
         values = row.values

@@ -4,11 +4,16 @@ from harness.errors import InputError
 
 FILE_BYTES = 50_000_000_000
 DOCUMENT_BYTES = 500_000_000
-"""For what is held whole: a .json file, an unpacked workbook or log, a Parquet row group."""
+"""For what is held whole: a .json file, an unpacked workbook, one sample of a log."""
 YAML_BYTES = 200_000
 ROW_CHARACTERS = 20_000_000
 COLUMNS = 1_000
+CELLS = 100_000_000
+"""In a table of verdicts, which is held whole."""
 NESTING = 50
+SCORES = 101
+EXCEL_CELL = 32_767
+EXCEL_ROWS = 1_048_576
 
 
 def check_size(name: str, size: int, limit: int, fix: str) -> None:

@@ -23,11 +23,17 @@ class Problems:
             others = f" (and {rows - 1:,} more like it)" if rows > 1 else ""
             self._lines.append(f"{place}{others}: {problem}")
 
+    def error(self) -> InputError:
+        rest = [f"... and {self._count - SHOWN:,} more."] if self._count > SHOWN else []
+        return InputError("\n".join(self._lines + rest))
+
     def raise_any(self) -> None:
-        if self._count > SHOWN:
-            self._lines.append(f"... and {self._count - SHOWN:,} more.")
-        if self._lines:
-            raise InputError("\n".join(self._lines))
+        if self:
+            raise self.error()
+
+
+def unopened(path: object, error: OSError) -> InputError:
+    return InputError(f"Cannot read {path}: {error.strerror}. Check its name and permissions.")
 
 
 def quoted(value: object) -> str:

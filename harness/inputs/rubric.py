@@ -1,16 +1,29 @@
 """A rubric: the questions that the judge answers, and the rules that it follows."""
 
+import re
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from harness.digest import digest
-from harness.inputs.yaml_files import load_yaml
+from harness.errors import InputError
+from harness.inputs import limits
+from harness.inputs.yaml_files import STRICT, load_yaml
+
+
+def check_scale(scale: tuple[int, int], pass_at: int | None) -> None:
+    low, high = scale
+    if not 0 < high - low < limits.SCORES:
+        raise InputError(
+            f"a scale runs from low to high, such as 1 to 5, with at most {limits.SCORES} scores"
+        )
+    if pass_at is not None and not low < pass_at <= high:
+        raise InputError(f"pass_at must be from {low + 1} to {high}")
 
 
 class Question(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = STRICT
 
     id: str = Field(pattern=r"^\w[\w-]*$")
     text: str = Field(min_length=1)
@@ -20,19 +33,24 @@ class Question(BaseModel):
     about_length: bool = False
     """The question judges brevity or length, so it is right to react to padding."""
 
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _read_scale(cls, scale: object) -> object:
+        if isinstance(scale, str) and (ends := re.fullmatch(r"(-?\d+) ?[-–] ?(\d+)", scale)):
+            return ends.groups()
+        if scale is not None and not (isinstance(scale, list | tuple) and len(scale) == 2):
+            raise ValueError("a scale is its lowest and highest score, such as [1, 5]")
+        return scale
+
     @model_validator(mode="after")
     def _check_scale(self) -> Self:
         if self.scale is None:
             if self.pass_at is not None:
                 raise ValueError("pass_at needs a scale, such as `scale: [1, 5]`")
             return self
-        low, high = self.scale
-        if low >= high:
-            raise ValueError("a scale runs from low to high, such as [1, 5]")
+        check_scale(self.scale, self.pass_at)
         if self.pass_at is None and self.required:
             raise ValueError("a required scale needs pass_at, the lowest score that passes")
-        if self.pass_at is not None and not low < self.pass_at <= high:
-            raise ValueError(f"pass_at must be from {low + 1} to {high}")
         return self
 
     @property
@@ -42,7 +60,7 @@ class Question(BaseModel):
 
 
 class Rubric(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = STRICT
 
     name: str = Field(min_length=1)
     version: str = Field(min_length=1)

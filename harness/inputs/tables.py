@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 from harness.errors import InputError
 from harness.inputs import limits
 from harness.inputs.columns import ANSWERS, Header, Layout
-from harness.inputs.formats import READERS, Record, read_objects
+from harness.inputs.formats import READERS
+from harness.inputs.problems import unopened
+from harness.inputs.records import Record, read_objects
 from harness.inputs.transcripts import unfold_transcript
 from harness.inputs.values import as_text
 
@@ -107,10 +109,8 @@ def _file_records(path: Path, header: Header) -> Iterator[Record]:
         yield from READERS[suffix](path, header)
     except InputError:
         raise
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file. Check the name and the folder.") from None
-    except PermissionError:
-        raise InputError(f"{path}: permission denied. Close it in other programs.") from None
+    except (FileNotFoundError, PermissionError) as error:
+        raise unopened(path, error) from None
     except Exception as error:  # the libraries raise nearly anything on a damaged file
         raise InputError(
             f"{path} cannot be read as {suffix} ({type(error).__name__}: {str(error)[:200]}). "

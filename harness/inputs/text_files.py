@@ -59,12 +59,20 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                 if len(line) > limits.ROW_CHARACTERS:
                     raise limits.too_long(f"{path}, line {number}")
                 yield line
-        except UnicodeError as error:
-            raise undecodable(path, error) from None
+        except UnicodeError:
+            raise _undecodable(path, encoding) from None
 
 
-def undecodable(path: Path, error: UnicodeError) -> InputError:
-    near = ""
-    if isinstance(error, UnicodeDecodeError):
-        near = f" near {error.object[max(error.start - 30, 0) : error.end + 10]!r}"
-    return InputError(f"{path} is damaged or mixes encodings{near}. Save it again as UTF-8.")
+def read_text(path: Path) -> str:
+    encoding = encoding_of(path)
+    try:
+        return path.read_text(encoding)
+    except UnicodeError:
+        raise _undecodable(path, encoding) from None
+
+
+def _undecodable(path: Path, encoding: str) -> InputError:
+    with path.open(encoding=encoding, errors="replace") as file:
+        lines = enumerate(iter(partial(file.readline, limits.ROW_CHARACTERS), ""), 1)
+        number = next((number for number, line in lines if "\ufffd" in line), 1)
+    return InputError(f"{path}, line {number}: damaged text or mixed encodings. Save it as UTF-8.")

@@ -13,10 +13,8 @@ import orjson
 from harness.errors import InputError
 from harness.inputs.columns import STRUCTURED, canonical
 from harness.inputs.escapes import escape_csv, escape_xlsx
+from harness.inputs.limits import EXCEL_CELL, EXCEL_ROWS
 from harness.inputs.values import as_plain, as_structure, as_text
-
-EXCEL_CELL = 32_767
-EXCEL_ROWS = 1_048_576
 
 Cells = Iterable[Sequence[Any]]
 
