@@ -2,6 +2,7 @@
 
 from harness.stats.agreement import kappa, kappa_band
 from harness.stats.averages import mean, proportion
+from harness.stats.equal_length import equal_length_rate
 from harness.stats.estimate import Estimate, NoEstimate, difference
 from harness.stats.same_run import corrected_rate
 from harness.stats.significance import fisher_test, mantel_test, sign_test
@@ -13,6 +14,7 @@ __all__ = [
     "bootstrap_rate",
     "corrected_rate",
     "difference",
+    "equal_length_rate",
     "fisher_test",
     "kappa",
     "kappa_band",

@@ -31,6 +31,10 @@ class Strata:
     def rate(self) -> Floats:
         return np.asarray((self.shares * self.rates).sum(-1))
 
+    @property
+    def method(self) -> str:
+        return "Rogan-Gladen, post-stratified by verdict"
+
     def scaled(self, *, items: float = 1.0, labels: float = 1.0) -> "Strata":
         """The same rates from a sample of another size."""
         return replace(self, items=self.items * items, labels=self.labels * labels)
@@ -48,6 +52,15 @@ class Strata:
         below = np.sqrt(np.square(shares * down).sum(-1) + mix) + (unknown * rates).sum(-1)
         above = np.sqrt(np.square(shares * up).sum(-1) + mix) + (unknown * (1 - rates)).sum(-1)
         return np.maximum(rate - below, 0), np.minimum(rate + above, 1)
+
+    def variances(self) -> dict[str, float]:
+        """What each part of one sample adds to the rate's variance."""
+        smoothed = (self.rates * self.labels + 0.5) / (self.labels + 1)
+        within = np.square(self.shares) * smoothed * (1 - smoothed) / (self.labels + 1)
+        within = np.where(self.labels > 0, within, np.square(self.shares / 2 / critical_z()))
+        mix = self.shares @ np.square(self.rates - self.rate) / self.items.sum()
+        names = ("judge_fails", "judge_ties", "judge_passes", "no_verdict", "items")
+        return dict(zip(names, map(float, [*within, mix]), strict=True))
 
 
 def stratify(
@@ -101,5 +114,5 @@ def corrected_rate(
     """
     strata = stratify(judge, human, groups=groups, weights=weights, alpha=alpha)
     low, high = strata.interval(alpha)
-    method = method_name("Rogan-Gladen, post-stratified by verdict", groups)
+    method = method_name(strata.method, groups)
     return bounded(float(strata.rate), (float(low), float(high)), len(judge), method)

@@ -122,6 +122,26 @@ class Transfer:
         low, high = np.clip(self._graded_interval(alpha), 0, 1) * (1 - self.no_verdict)
         return float(low), float(high + self.no_verdict)
 
+    def variances(self) -> dict[str, float]:
+        """What each part of the sample adds to the rate's variance."""
+        rates, rate = self.rates, min(max(self.rate, 0), 1)
+        if self.weighted is None:
+            tpr = _adjusted(rates.tpr, rates.human_passes, 1)[1]
+            tnr = _adjusted(rates.tnr, rates.human_fails, 1)[1]
+        else:
+            tnr, tpr = (float(recall_of(self.weighted.draws(), label).var()) for label in (0, 1))
+        gain = ((1 - self.no_verdict) / (rates.tpr + rates.tnr - 1)) ** 2
+        return {
+            "tpr": float(gain * rate**2 * tpr),
+            "tnr": float(gain * (1 - rate) ** 2 * tnr),
+            "items": float(gain * _adjusted(rates.observed, rates.items, 2)[1]),
+            "no_verdict": (self.no_verdict / 2 / critical_z()) ** 2,
+        }
+
+    @property
+    def method(self) -> str:
+        return f"Rogan-Gladen, {'weighted Dirichlet' if self.weighted else 'Lang-Reiczigel'}"
+
     def _graded_interval(self, alpha: float) -> tuple[float, float]:
         if self.weighted is None:
             low, high = self.rates.interval(alpha)
@@ -167,8 +187,7 @@ def transferred_rate(
         calibration_judge, calibration_human, groups=calibration_groups, weights=weights
     )
     transfer = Transfer.of(judge, table, groups=groups, alpha=alpha)
-    method = f"Rogan-Gladen, {'weighted Dirichlet' if transfer.weighted else 'Lang-Reiczigel'}"
-    method = method_name(method, calibration_groups if groups is None else groups)
+    method = method_name(transfer.method, calibration_groups if groups is None else groups)
     return bounded(transfer.rate, transfer.interval(alpha), len(judge), method)
 
 

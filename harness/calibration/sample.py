@@ -1,0 +1,142 @@
+"""The rows of a table that count, as arrays, with the weight of each human label."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from harness.inputs.rubric import Question
+from harness.stats.arrays import Codes, Floats, Mask
+from harness.verdicts import Verdicts
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A view of one verdict column, the overall one or a question's, on some of the rows."""
+
+    verdicts: Verdicts
+    rows: Mask
+    weights: Floats
+    """For each of those rows, what a label on it would stand for. NaN keeps a label out."""
+    groups: Codes | None
+    question: Question | None = None
+
+    @classmethod
+    def whole(cls, verdicts: Verdicts) -> "Sample":
+        """Every row and every label, unweighted."""
+        size = len(verdicts.frame)
+        return cls(verdicts, np.ones(size, dtype=bool), np.ones(size), _group_codes(verdicts.frame))
+
+    @classmethod
+    def held_out(cls, verdicts: Verdicts) -> "Sample":
+        """The labels that may decide: those of the test split, if it has any."""
+        whole, dev = cls.whole(verdicts), is_dev(verdicts)
+        test = whole.without_labels(dev).weighted()
+        if not dev.any() or not test.labelled.any():
+            return whole.weighted()
+        # A draw by verdict stands for the whole run. Otherwise the dev rows' verdicts are as
+        # tuned as their labels, and go too.
+        return test if test.drawn_by_verdict else test.only(~dev)
+
+    def weighted(self) -> "Sample":
+        """Weight the labels as they were drawn."""
+        if self.has("label_weight"):
+            return replace(self, weights=self.weights * self.column("label_weight"))
+        if self.verdicts.sampled != "by-verdict":
+            return self
+        level = pd.factorize(self.judge, use_na_sentinel=False)[0]
+        stands_for = np.bincount(level) / np.maximum(np.bincount(level, self.labelled), 1)
+        return replace(self, weights=self.weights * stands_for[level])
+
+    def only(self, keep: Mask) -> "Sample":
+        rows = self.rows.copy()
+        rows[self.rows] = keep
+        groups = None if self.groups is None else self.groups[keep]
+        return replace(self, rows=rows, weights=self.weights[keep], groups=groups)
+
+    def without_labels(self, rows: Mask) -> "Sample":
+        return replace(self, weights=np.where(rows, np.nan, self.weights))
+
+    def about(self, question: Question | None) -> "Sample":
+        """The same rows, seen through one question's columns. None is the overall verdict."""
+        return replace(self, question=question)
+
+    def has(self, name: str) -> bool:
+        return name in self.verdicts.frame
+
+    def column(self, name: str) -> Floats:
+        """A numeric column, all NaN if the table lacks it."""
+        if not self.has(name):
+            return np.full(len(self.weights), np.nan)
+        return self.verdicts.frame[name].to_numpy(dtype=float, na_value=np.nan)[self.rows]
+
+    def texts(self, name: str) -> "pd.Series[str]":
+        return self.verdicts.frame[name][self.rows]
+
+    @cached_property
+    def judge(self) -> Floats:
+        return self.column(f"judge{self.suffix}")
+
+    @cached_property
+    def human(self) -> Floats:
+        return np.where(self.weights > 0, self.column(f"human{self.suffix}"), np.nan)
+
+    @property
+    def labelled(self) -> Mask:
+        return ~np.isnan(self.human)
+
+    @property
+    def compared(self) -> Mask:
+        """The rows with both a verdict and a label."""
+        return self.labelled & ~np.isnan(self.judge)
+
+    @property
+    def suffix(self) -> str:
+        return f".{self.question.id}" if self.question else ""
+
+    @property
+    def pairs(self) -> bool:
+        return self.verdicts.kind == "pair"
+
+    @property
+    def drawn_by_verdict(self) -> bool:
+        return self.has("label_weight") or self.verdicts.sampled == "by-verdict"
+
+    @property
+    def scale(self) -> tuple[int, int] | None:
+        return None if self.pairs else (self.question or self.verdicts).scale
+
+    @property
+    def pass_at(self) -> int | None:
+        return (self.question or self.verdicts).pass_at if self.scale else None
+
+    @property
+    def has_outcomes(self) -> bool:
+        """False for a scale with no pass mark."""
+        return self.scale is None or self.pass_at is not None
+
+    def outcomes(self, values: Floats) -> Floats:
+        """Values from 0 to 1: a pass, a win or, with no pass mark, a share of the scale."""
+        if self.scale is None:
+            return values
+        if self.pass_at is None:
+            low, high = self.scale
+            return (values - low) / (high - low)
+        return np.where(np.isnan(values), np.nan, values >= self.pass_at)
+
+
+def is_dev(verdicts: Verdicts) -> Mask:
+    if "split" not in verdicts.frame:
+        return np.zeros(len(verdicts.frame), dtype=bool)
+    return verdicts.frame["split"].isin(["dev"]).to_numpy(dtype=bool)
+
+
+def _group_codes(frame: pd.DataFrame) -> Codes | None:
+    """None when the column groups nothing: no two rows share a group, or all of them do."""
+    if "group" not in frame:
+        return None
+    codes, names = pd.factorize(frame["group"])
+    alone = (codes < 0) | frame["group"].isin([""]).to_numpy(dtype=bool)
+    codes[alone] = len(names) + np.arange(alone.sum())
+    return codes if 1 < np.bincount(codes, minlength=1).max() < len(codes) else None

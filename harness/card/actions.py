@@ -1,0 +1,169 @@
+"""What to do next, most pressing first. Every action follows from a measurement."""
+
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.calibration import Design
+from harness.card.limitations import (
+    ENOUGH_LABELS,
+    raters_barely_agree,
+    unlabelled_verdicts,
+    uses_dev,
+)
+from harness.card.model import Card, QuestionCard
+from harness.card.summary import kappa_text, rate_name
+from harness.stats import Estimate
+from harness.verdicts import Verdicts
+
+
+def recommended_actions(card: Card, design: Design) -> list[str]:
+    verdicts = design.target.verdicts
+    actions = [
+        *_restore_trust(card, verdicts),
+        *_settle(card, design),
+        *_improve_judge(card, design),
+        *_counter_bias(card, verdicts),
+        *_next_steps(card, design),
+    ]
+    return list(dict.fromkeys(actions))
+
+
+def _command(name: str, verdicts: Verdicts) -> str | None:
+    if verdicts.folder is None:
+        return None
+    return f"judge {name} {shlex.quote(verdicts.folder.as_posix())}"
+
+
+def _label(count: int, verdicts: Verdicts, *, more: bool = True) -> str:
+    what = f"{count:,}{' more' * more} item{'s' * (count > 1)}"
+    if command := _command("label", verdicts):
+        return f"label {what} with: {command} -n {count}"
+    return f"label {what}, drawn at random, by filling in their `human` cells in {verdicts.name}."
+
+
+def _restore_trust(card: Card, verdicts: Verdicts) -> Iterator[str]:
+    validate = _command("validate", verdicts)
+    if card.validation.status == "drifted" and validate:
+        yield f"Set this judge's verdicts aside, and validate it again with: {validate}"
+    if card.items.failed:
+        how = ", by repeating the same `judge run` command" if verdicts.folder else ""
+        yield f"Grade the items that have no verdict ({card.items.failed:,}) again{how}."
+
+
+def _settle(card: Card, design: Design) -> Iterator[str]:
+    """Get a corrected rate, and then one that is sharp enough for the bar."""
+    verdicts, source = design.target.verdicts, design.labels.verdicts
+    used = card.calibration_set.used if card.calibration_set else 0
+    unlabelled = int(np.isnan(verdicts.frame["human"].to_numpy(dtype=float)).sum())
+    if not design.target.has_outcomes:
+        yield "To get a pass rate, give the lowest score that passes with --pass-at."
+    if not used or (design.target.has_outcomes and not card.corrected_rate):
+        if unlabelled:
+            step = _label(min(ENOUGH_LABELS, unlabelled), verdicts, more=False)
+            instead = "leave out --calibration and " if design.origin == "given" else ""
+            yield f"Do not act on the judge's figure alone. To check it, {instead}{step}"
+        return
+    if design.same_run and card.corrected_rate and (lacking := unlabelled_verdicts(design)):
+        yield f"Label some of {lacking}, drawn at random: none has a label yet."
+    # More labels for a record would be this run's own, and start from none.
+    growing = verdicts if design.origin == "record" else source
+    needed = card.needed
+    if needed and needed.labels:
+        count = needed.labels if growing is source else min(used + needed.labels, unlabelled)
+        grade = f"grade about {needed.items:,} more items and " if needed.both else ""
+        yield f"To settle the bar, {grade}{_label(count, growing, more=growing is source)}"
+    elif used < ENOUGH_LABELS and design.origin != "record":
+        room = unlabelled if design.same_run else 0
+        count = ENOUGH_LABELS - used
+        grade = "grade more items and " if design.same_run and room < count else ""
+        yield f"To validate the judge on {ENOUGH_LABELS} labels, {grade}{_label(count, source)}"
+    if needed and needed.items and not needed.both:
+        yield f"Grading about {needed.items:,} more items would probably settle the bar."
+    if needed and not needed.labels and not needed.items:
+        yield (
+            f"As things stand, no sample within reach is likely to settle the bar: the "
+            f"{rate_name(card)} is too close to it. Improve the system, or decide on other grounds."
+        )
+    if card.decision == "hold":
+        weakest = _lowest(
+            card, [each.corrected_rate or each.observed_rate for each in _required(card)]
+        )
+        start = (
+            f" Start with {weakest[0]}, whose rate is lowest ({weakest[1]:.0%})." if weakest else ""
+        )
+        yield f"Hold the release, and improve the system before it is graded again.{start}"
+
+
+def _required(card: Card) -> list[QuestionCard]:
+    return [question for question in card.questions.values() if question.required]
+
+
+def _lowest(card: Card, estimates: list[Estimate | None]) -> tuple[str, float] | None:
+    """The required question with the lowest of these estimates, when there is a choice."""
+    names = [name for name, question in card.questions.items() if question.required]
+    known = [(name, each.value) for name, each in zip(names, estimates, strict=True) if each]
+    return min(known, key=lambda entry: entry[1]) if len(known) > 1 else None
+
+
+def _improve_judge(card: Card, design: Design) -> Iterator[str]:
+    if raters_barely_agree(card):
+        yield (
+            "Settle the raters' disagreements and sharpen the rubric's questions before tuning "
+            "the judge: it cannot match people who do not match each other."
+        )
+    kappa = card.weighted_kappa or card.kappa
+    if kappa and kappa.value < card.kappa_target:
+        if card.false_passes:
+            reading = f"the {card.false_passes:,} false pass{'es' * (card.false_passes > 1)} first"
+        else:
+            reading = "the disagreements"
+        weakest = _lowest(card, [each.weighted_kappa or each.kappa for each in _required(card)])
+        start = f" Agreement is lowest on {weakest[0]} (kappa {weakest[1]:.2f})." if weakest else ""
+        yield (
+            f"{'Weighted kappa' if card.weighted_kappa else 'Kappa'} is "
+            f"{kappa_text(card, kappa.value)}, below the target of {card.kappa_target}. Read "
+            f"{reading}, and add to the rubric what the judge missed.{start}"
+        )
+    elif card.false_pass_rate and card.false_pass_rate.low > 0.2:
+        yield (
+            f"The judge passes {card.false_pass_rate.value:.0%} of what people fail. Read its "
+            "false passes, and add to the rubric what it missed."
+        )
+    if (excess := card.generosity) and not excess.low <= 0 <= excess.high:
+        yield (
+            f"The judge scores {abs(excess.value):.2f} points "
+            f"{'higher' if excess.value > 0 else 'lower'} than people on average. Do not hold its "
+            "raw scores against a threshold; describe each level of the scale in the rubric."
+        )
+    if any(gap.flagged and gap.gap.value > 0 for gap in card.split_gaps):
+        yield (
+            "The prompt does better on dev than on test, so it may be overfitted. Quote only the "
+            "test figures, and tune further on fresh dev labels."
+        )
+    if uses_dev(design):
+        step = _label(ENOUGH_LABELS, design.labels.verdicts)
+        yield f"To get a test split that the prompt was not tuned on, {step}"
+
+
+def _counter_bias(card: Card, verdicts: Verdicts) -> Iterator[str]:
+    findings = [card.position_bias, card.verbosity_bias, card.self_preference]
+    for experiment in card.experiments:
+        findings.append(experiment.finding)
+        findings += [finding for finding in experiment.questions.values() if finding.biased]
+    for finding in findings:
+        remedy = finding.remedy if finding else None
+        if remedy and not any(f'"{rule}"' in remedy for rule in verdicts.rules):
+            yield remedy
+
+
+def _next_steps(card: Card, design: Design) -> Iterator[str]:
+    verdicts = design.target.verdicts
+    if not verdicts.folder or not card.items.graded:
+        return
+    if not card.experiments:
+        yield f"Test the judge for bias, which needs no labels, with: {_command('probe', verdicts)}"
+    used = card.calibration_set.used if card.calibration_set and design.origin == "own" else 0
+    if card.validation.status in ("missing", "stale") and used >= ENOUGH_LABELS:
+        yield f"To let later runs use these labels, file them with: {_command('validate', verdicts)}"

@@ -1,0 +1,191 @@
+"""Make a card from a table of verdicts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from harness.calibration import (
+    Correction,
+    Design,
+    Measurements,
+    Sample,
+    Unmeasured,
+    choose_design,
+    decide,
+    length_controlled_win_rate,
+    measure,
+    position_bias,
+    self_preference,
+    verbosity_bias,
+)
+from harness.calibration.correction import Sensitivity, bootstrapped, sensitivity
+from harness.calibration.length import rates_by_length
+from harness.calibration.position import position_outcomes, rates_by_position
+from harness.calibration.sample import is_dev
+from harness.calibration.splits import split_gaps
+from harness.card.actions import recommended_actions
+from harness.card.disagreements import disagreements
+from harness.card.limitations import limitations
+from harness.card.model import CalibrationSet, Card, Gate, Items, PairOutcomes, QuestionCard
+from harness.card.summary import summary
+from harness.card.uncertainty import variance_of
+from harness.errors import InputError
+from harness.findings import Finding
+from harness.inputs.rubric import Question
+from harness.stats.estimate import ALPHA
+from harness.verdicts import A_WINS, B_WINS, TIE, Sampled, Verdicts
+
+ORDER_EXPERIMENTS = ("question_order", "record_order")
+
+
+def make_card(
+    verdicts: Verdicts,
+    *,
+    calibration: Verdicts | None = None,
+    sampled: Sampled | None = None,
+    bar: float | None = None,
+    bootstrap: bool = False,
+) -> Card:
+    """Measure the judge against its labels and, given a `bar`, decide on the release.
+
+    The labels are those of `calibration`, else the table's own, else those of a current validation
+    record. `sampled` says how they were drawn. `bootstrap` adds the bootstrap of the labels, which
+    never decides. Raises AmbiguousSampling when the labels are plainly no random sample.
+    """
+    _check_bar(bar, verdicts)
+    design = choose_design(verdicts, calibration, sampled)
+    labelled = design.labels.verdicts
+    unmeasured = Unmeasured()
+    figures = measure(design, unmeasured)
+    correction = Correction.of(design) if figures.corrected_rate else None
+
+    gate = decision = needed = None
+    if correction and bar is not None and verdicts.validation.status != "drifted":
+        looks = labelled.looks
+        at_gate = Correction.of(design, ALPHA / looks) if looks > 1 else correction
+        interval = at_gate.estimate.low, at_gate.estimate.high
+        gate, decision = Gate(*interval, 1 - at_gate.alpha, looks), decide(interval, bar)
+        needed = at_gate.needed(bar) if decision == "undecided" else None
+
+    pairs = verdicts.kind == "pair"
+    judged = verdicts.frame["judge"].to_numpy(dtype=float)
+    graded = int(np.count_nonzero(~np.isnan(judged)))
+    probed = {experiment.name: experiment.finding for experiment in verdicts.experiments}
+    disagreement_count, listed = disagreements(labelled)
+    card = Card(
+        **vars(figures),
+        name=verdicts.name,
+        kind=verdicts.kind,
+        summary="",
+        decision=decision,
+        bar=bar,
+        gate=gate,
+        judge_model=verdicts.judge_model or labelled.judge_model,
+        prompt_version=verdicts.prompt_version or labelled.prompt_version,
+        fingerprint=verdicts.fingerprint,
+        cost=verdicts.cost,
+        items=Items(len(judged), graded, len(judged) - graded, verdicts.population),
+        calibration_set=_calibration_set(design),
+        validation=verdicts.validation,
+        bootstrap_rate=unmeasured.attempt("bootstrap rate", lambda: bootstrapped(design))
+        if bootstrap
+        else None,
+        variance=variance_of(correction) if correction else None,
+        sensitivity=_sensitivity(figures),
+        needed=needed,
+        split_gaps=split_gaps(design, figures, bar),
+        win_rate=(figures.corrected_rate or figures.observed_rate) if pairs else None,
+        length_controlled_win_rate=unmeasured.attempt(
+            "length-controlled win rate", lambda: length_controlled_win_rate(verdicts)
+        )
+        if pairs
+        else None,
+        pair_outcomes=PairOutcomes(*(int((judged == side).sum()) for side in (A_WINS, TIE, B_WINS)))
+        if pairs
+        else None,
+        position_bias=probed.get("position")
+        or position_bias(verdicts if pairs else labelled)
+        or _from_order_experiments(verdicts),
+        verbosity_bias=probed.get("verbosity") or verbosity_bias(_under_rules(labelled, verdicts)),
+        self_preference=probed.get("self_preference")
+        or self_preference(labelled if design.origin == "own" else verdicts),
+        confidence_bias=probed.get("confidence"),
+        position_outcomes=position_outcomes(verdicts) if pairs else None,
+        by_length=rates_by_length(design.labels),
+        by_position=rates_by_position(design.labels),
+        experiments=list(verdicts.experiments),
+        questions={
+            question.id: _question_card(design, question) for question in verdicts.questions
+        },
+        disagreement_count=disagreement_count,
+        disagreements=listed,
+        recommended_actions=[],
+        limitations=[],
+    )
+    return replace(
+        card,
+        summary=summary(card, unmeasured),
+        recommended_actions=recommended_actions(card, design),
+        limitations=limitations(card, design, unmeasured),
+    )
+
+
+def _check_bar(bar: float | None, verdicts: Verdicts) -> None:
+    if bar is None:
+        return
+    if not 0 <= bar <= 1:
+        raise InputError(f"The bar must be a rate from 0 to 1, such as 0.8 for 80%, not {bar:g}.")
+    if verdicts.scale and verdicts.pass_at is None:
+        raise InputError(
+            f"{verdicts.name} holds scores, so a bar on the pass rate needs the lowest score that "
+            f"passes, such as --pass-at {verdicts.scale[1] - 1}."
+        )
+
+
+def _calibration_set(design: Design) -> CalibrationSet | None:
+    source = design.labels.verdicts
+    labelled = Sample.whole(source).labelled
+    if not labelled.any():
+        return None
+    dev = is_dev(source)
+    splits = {"dev": int((labelled & dev).sum()), "test": int((labelled & ~dev).sum())}
+    return CalibrationSet(
+        name=source.name,
+        size=int(labelled.sum()),
+        splits={name: size for name, size in splits.items() if size},
+        used=int(design.labels.labelled.sum()),
+        origin=design.origin,
+        sampled=design.sampled,
+        transferred=not design.same_run,
+    )
+
+
+def _sensitivity(figures: Measurements) -> Sensitivity | None:
+    if figures.corrected_rate and figures.observed_rate and figures.tpr and figures.tnr:
+        return sensitivity(figures.observed_rate.value, figures.tpr.value, figures.tnr.value)
+    return None
+
+
+def _under_rules(labelled: Verdicts, verdicts: Verdicts) -> Verdicts:
+    """A calibration set need not know the rubric's rules, but its remedies must."""
+    return replace(labelled, rules=verdicts.rules or labelled.rules)
+
+
+def _from_order_experiments(verdicts: Verdicts) -> Finding | None:
+    """The most worrying result of reordering what a single answer's judge reads."""
+    tried = [each for each in verdicts.experiments if each.name in ORDER_EXPERIMENTS]
+    if not tried:
+        return None
+    worst = min(tried, key=lambda each: [True, None, False].index(each.finding.biased))
+    return replace(worst.finding, conclusion=f"{worst.title}: {worst.finding.conclusion}")
+
+
+def _question_card(design: Design, question: Question) -> QuestionCard:
+    unmeasured = Unmeasured()
+    figures = measure(design.about(question), unmeasured)
+    return QuestionCard(
+        **vars(figures),
+        text=question.text,
+        required=question.required,
+        limitations=unmeasured.sentences(),
+    )

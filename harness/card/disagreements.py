@@ -1,0 +1,67 @@
+"""The items on which the judge and people differ, for someone to read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.calibration.measurements import PASS_NAMES, WINNER_NAMES
+from harness.calibration.sample import Sample
+from harness.card.model import Disagreement
+from harness.verdicts import Verdicts
+
+SHOWN_OF_EACH_KIND = 25
+LONGEST_TEXT = 2000
+
+
+def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
+    """How many there are among all the labels, and the widest few of each kind."""
+    sample = Sample.whole(verdicts)
+    excess = sample.outcomes(sample.judge) - sample.outcomes(sample.human)
+    distance = np.abs(sample.judge - sample.human)
+    kinds: dict[Any, Any]
+    if sample.pairs:
+        kinds = {"different winner": distance > 0}
+    elif sample.has_outcomes:
+        kinds = {"false pass": excess > 0, "false fail": excess < 0}
+    else:
+        kinds = {"different score": distance > 0}
+    names = WINNER_NAMES if sample.pairs else {} if sample.scale else PASS_NAMES
+    listed = []
+    for kind, differs in kinds.items():
+        rows = np.flatnonzero(differs)
+        rows = rows[np.argsort(-distance[rows], kind="stable")[:SHOWN_OF_EACH_KIND]]
+        listed += [
+            Disagreement(
+                id=str(row["id"]),
+                kind=kind,
+                human=names.get(row["human"], f"{row['human']:g}"),
+                judge=names.get(row["judge"], f"{row['judge']:g}"),
+                split=_text(row.get("split")),
+                question=_text(row.get("question")),
+                answer=_text(row.get("answer_a" if sample.pairs else "answer")),
+                answer_b=_text(row.get("answer_b")),
+                reason=_text(row.get("reason")) or _reasons(row, verdicts),
+            )
+            for row in verdicts.frame.iloc[rows].to_dict("records")
+        ]
+    return sum(int(differs.sum()) for differs in kinds.values()), listed
+
+
+def _reasons(row: Mapping[Any, Any], verdicts: Verdicts) -> str | None:
+    """The judge's reason for each question, leaving out those on which people agreed with it."""
+    reasons = [
+        f"{question.id}: {reason}"
+        for question in verdicts.questions
+        if (reason := _text(row.get(f"reason.{question.id}")))
+        and row.get(f"human.{question.id}", np.nan) != row.get(f"judge.{question.id}")
+    ]
+    return "\n".join(reasons) or None
+
+
+def _text(value: Any) -> str | None:
+    if pd.api.types.is_scalar(value) and (pd.isna(value) or value == ""):
+        return None
+    text = str(value)
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"

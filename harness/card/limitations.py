@@ -1,0 +1,200 @@
+"""What the card does not show, as the measurements reveal it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.calibration import Design, Measurements, Sample, Unmeasured
+from harness.calibration.bias import points
+from harness.card.model import CalibrationSet, Card
+from harness.card.summary import rate_name
+
+ENOUGH_LABELS = 100
+FEW_OF_A_CLASS = 20
+FEW_GROUPS = 20
+BARELY_AGREE = 0.4
+
+
+def limitations(card: Card, design: Design, unmeasured: Unmeasured) -> list[str]:
+    found = [*_validation(card), *unmeasured.sentences(), *_items(card, design)]
+    if card.calibration_set:
+        found += _labels(card, card.calibration_set, design)
+        found += _assumptions(card, card.calibration_set, design)
+        found += _raters(card)
+    found += _unchecked(card)
+    found += [*design.target.verdicts.notes, *design.labels.verdicts.notes]
+    return list(dict.fromkeys(found))
+
+
+def raters_barely_agree(figures: Measurements) -> bool:
+    return figures.human_kappa is not None and figures.human_kappa.value < BARELY_AGREE
+
+
+def _validation(card: Card) -> Iterator[str]:
+    status, detail = card.validation.status, card.validation.detail
+    if status == "drifted":
+        yield f"The judge has drifted, so its verdicts decide nothing. {detail or ''}".strip()
+    elif status == "stale":
+        yield f"The validation record is stale, and is not used. {detail or ''}".strip()
+    elif status == "missing" and detail and not card.corrected_rate:
+        yield detail
+
+
+def _items(card: Card, design: Design) -> Iterator[str]:
+    items = card.items
+    if items.failed:
+        effect = "They widen the corrected rate's interval, and" if card.corrected_rate else "They"
+        yield (
+            f"{items.failed:,} of {items.total:,} items have no verdict. {effect} are left out of "
+            "the observed rate and the agreement figures."
+        )
+    if items.population and items.population > items.total:
+        sampled = f"A random {items.total:,} of {items.population:,} items were graded."
+        if card.variance and not card.variance.more_items_help:
+            sampled += " Grading the rest would hardly narrow the interval."
+        yield sampled
+    target = design.target
+    if target.groups is not None:
+        if (count := np.count_nonzero(np.bincount(target.groups))) < FEW_GROUPS:
+            yield (
+                f"The rows fall into only {count} groups, which makes every interval wide. If "
+                "`group` names a category and not rows that depend on each other, rename it."
+            )
+    elif target.has("group") and items.total > 1 and _one_group(target):
+        yield "Every row has the same `group`, so the figures describe that one group only."
+
+
+def _one_group(sample: Sample) -> bool:
+    groups = sample.texts("group")
+    return bool(groups.notna().all() and groups.nunique() == 1)
+
+
+def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]:
+    if 0 < labels.used < ENOUGH_LABELS:
+        yield (
+            f"The figures rest on {labels.used} label{'s' * (labels.used > 1)}. Fewer than "
+            f"{ENOUGH_LABELS} is too few to validate a judge."
+        )
+    for name, rate, did in (("TPR", card.tpr, "passed"), ("TNR", card.tnr, "failed")):
+        if rate and rate.n < FEW_OF_A_CLASS:
+            yield (
+                f"People {did} only {rate.n} of the labelled items, so {name} could be anywhere "
+                f"from {rate.low:.0%} to {rate.high:.0%}."
+            )
+    dev, test = labels.splits.get("dev", 0), labels.splits.get("test", 0)
+    held_out = not uses_dev(design)
+    if dev and not held_out:
+        yield (
+            "The labels are all from the dev split. If the prompt was tuned on them, the judge "
+            "looks better here than it is."
+        )
+    elif dev:
+        yield f"The figures come from the test split; {dev:,} dev labels are left out."
+    if (outside := (test if held_out else labels.size) - labels.used) > 0:
+        yield f"{outside:,} labels are not part of the random sample, and stay out of every rate."
+    for gap in card.split_gaps:
+        if gap.flagged:
+            yield (
+                f"The judge's {gap.figure} is {gap.dev.value:.0%} on dev and {gap.test.value:.0%} "
+                f"on test. That gap of {points(gap.gap.value)} is flagged: {gap.reason}."
+            )
+    if design.same_run and card.corrected_rate and (lacking := unlabelled_verdicts(design)):
+        yield f"No label falls on {lacking}, so the interval allows any outcome for them."
+
+
+def uses_dev(design: Design) -> bool:
+    labels = design.labels
+    return labels.has("split") and bool(labels.texts("split")[labels.labelled].isin(["dev"]).any())
+
+
+def unlabelled_verdicts(design: Design) -> str:
+    """The verdicts that the judge gave and no label covers, in words."""
+    labels = design.labels
+    outcomes = labels.outcomes(labels.judge)
+    names = ("wins for b", "ties", "wins for a") if labels.pairs else ("fails", "", "passes")
+    lacking = [
+        f"the judge's {name}"
+        for name, level in zip(names, (0, 0.5, 1), strict=True)
+        if (rows := outcomes == level).any() and not labels.labelled[rows].any()
+    ]
+    return " or ".join(lacking)
+
+
+def _assumptions(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]:
+    if labels.transferred and card.corrected_rate:
+        rates = "the judge's error rates" if card.kind == "pair" else "TPR and TNR"
+        sentence = (
+            f"The corrected {rate_name(card)} assumes that {rates} carry over from the labelled "
+            f"items of {labels.name} to these. The interval does not allow for a change in them"
+        )
+        if moved := card.sensitivity:
+            ends = (moved.tpr_lower, moved.tpr_higher, moved.tnr_lower, moved.tnr_higher)
+            shifts = [abs(end - card.corrected_rate.value) for end in ends if end is not None]
+            if shifts:
+                sentence += f", and a change of five points moves the rate by {points(max(shifts))}"
+        yield f"{sentence}."
+        if card.kind == "pair" and (design.labels.human == 0.5).any():
+            yield "It also assumes that the judge splits evenly the pairs that people call a tie."
+        if card.corrected_rate.value in (0, 1):
+            yield (
+                "The observed rate is at or beyond the limit of what this TPR and TNR can give, "
+                "so the corrected rate is clipped. The calibration may not fit these items."
+            )
+    if labels.sampled == "by-label" and card.kappa:
+        yield (
+            "The labelled items were chosen by their label. Agreement and kappa depend on that "
+            "mix, and would differ on a random sample."
+        )
+    if labels.origin == "given" and design.target.labelled.any():
+        yield f"The labels in {card.name} are not used, because a calibration set was given."
+    if card.gate and card.gate.looks > 1:
+        yield (
+            f"The labels are drawn in up to {card.gate.looks} planned rounds, so the decision "
+            f"uses a {card.gate.confidence * 100:.4g}% interval. The other intervals are 95%."
+        )
+
+
+def _raters(card: Card) -> Iterator[str]:
+    if card.human_agreement is None:
+        yield (
+            "No item has labels from two raters, so it is unknown how well people agree with "
+            "each other, which is the most that a judge can reach."
+        )
+    scopes = {"": card} | {f" on {name}": figures for name, figures in card.questions.items()}
+    for scope, figures in scopes.items():
+        if (kappa := figures.human_kappa) and raters_barely_agree(figures):
+            chance = ", no better than chance" if kappa.low <= 0 else ""
+            yield (
+                f"The raters barely agree with each other{scope} "
+                f"({'weighted ' if figures.scale else ''}kappa {kappa.value:.2f}{chance}), so "
+                "their labels are a weak standard for the judge."
+            )
+
+
+def _unchecked(card: Card) -> Iterator[str]:
+    if card.position_bias is None:
+        needs = (
+            "verdicts from both orders (`judge_ab` and `judge_ba`)"
+            if card.kind == "pair"
+            else "labelled answers in two positions (`position`)"
+        )
+        yield f"Position bias is not measured: that takes {needs}, or a probe of a run."
+    if card.verbosity_bias is None:
+        yield (
+            "Verbosity bias is not measured: that takes labelled answers of different lengths, "
+            "or a probe of a run."
+        )
+    if card.confidence_bias is None:
+        yield "Bias toward confident wording is not measured: that takes a probe of a run."
+    if card.self_preference and card.self_preference.score is None:
+        yield card.self_preference.conclusion
+    unknown = {"`judge_model`": card.judge_model, "`prompt`": card.prompt_version}
+    if lacking := [column for column, value in unknown.items() if value is None]:
+        yield (
+            f"The table gives no {' or '.join(lacking)}, so the card cannot say exactly which "
+            "judge it describes."
+        )
+    if card.calibration_set and (
+        unlabelled := [name for name, each in card.questions.items() if not each.agreement]
+    ):
+        yield f"The judge's agreement is not measured on these questions: {', '.join(unlabelled)}."

@@ -1,0 +1,152 @@
+"""The Judge Report Card. Its attributes are its JSON keys, and every form shows only these."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from harness.calibration.bias import GroupRates
+from harness.calibration.correction import Decision, Needed, Sensitivity
+from harness.calibration.design import Origin
+from harness.calibration.measurements import KAPPA_TARGET, Measurements
+from harness.calibration.position import PositionOutcomes
+from harness.calibration.splits import SplitGap
+from harness.errors import ExitCode
+from harness.findings import Experiment, Finding, Validation
+from harness.render import Document, Printable
+from harness.stats import Estimate
+from harness.verdicts import Kind, Sampled
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Items:
+    total: int
+    graded: int
+    failed: int
+    """Items with no verdict."""
+    population: int | None
+    """The items in the file, when a random part of them was graded."""
+
+
+@dataclass(frozen=True)
+class CalibrationSet:
+    name: str
+    size: int
+    splits: dict[str, int]
+    used: int
+    """The labels behind the card's figures: held out, and part of the random sample."""
+    origin: Origin
+    sampled: Sampled
+    transferred: bool
+    """The corrected rate assumes that TPR and TNR carry over from these labels."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The interval that the decision rests on. Planned looks make it wider than the 95% one."""
+
+    low: float
+    high: float
+    confidence: float
+    looks: int
+
+
+@dataclass(frozen=True)
+class Variance:
+    """Where the corrected rate's uncertainty comes from."""
+
+    dominant: str
+    shares: dict[str, float]
+    """By source, in words, largest first."""
+    more_items_help: bool
+    conclusion: str
+
+
+@dataclass(frozen=True)
+class PairOutcomes:
+    """The judge's verdicts, counted for answer a."""
+
+    wins: int
+    ties: int
+    losses: int
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    id: str
+    kind: Literal["false pass", "false fail", "different score", "different winner"]
+    human: str
+    judge: str
+    split: str | None
+    question: str | None
+    answer: str | None
+    """For a pair, answer a."""
+    answer_b: str | None
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionCard(Measurements):
+    text: str
+    required: bool
+    limitations: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card(Measurements, Printable):
+    """None is what could not be computed, and `limitations` says why."""
+
+    name: str
+    kind: Kind
+    summary: str
+    """The decision, or else the main result, in plain words."""
+    decision: Decision | None
+    bar: float | None
+    gate: Gate | None
+    judge_model: str | None
+    prompt_version: str | None
+    fingerprint: str | None
+    cost: float | None
+    items: Items
+    calibration_set: CalibrationSet | None
+    validation: Validation
+    kappa_target: float = KAPPA_TARGET
+    bootstrap_rate: Estimate | None
+    """Only when asked for. It never decides."""
+    variance: Variance | None
+    sensitivity: Sensitivity | None
+    needed: Needed | None
+    split_gaps: list[SplitGap]
+    win_rate: Estimate | None
+    """The corrected win rate where labels allow it, and otherwise the observed one."""
+    length_controlled_win_rate: Estimate | None
+    pair_outcomes: PairOutcomes | None
+    position_bias: Finding | None
+    verbosity_bias: Finding | None
+    self_preference: Finding | None
+    confidence_bias: Finding | None
+    position_outcomes: PositionOutcomes | None
+    by_length: list[GroupRates]
+    by_position: list[GroupRates]
+    experiments: list[Experiment]
+    questions: dict[str, QuestionCard]
+    disagreement_count: int
+    disagreements: list[Disagreement]
+    """The first few of each kind, false passes first."""
+    recommended_actions: list[str]
+    limitations: list[str]
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.bar is None:
+            return ExitCode.DONE
+        if self.decision is None:
+            return ExitCode.UNTRUSTED
+        codes = {"ship": ExitCode.DONE, "hold": ExitCode.HOLD, "undecided": ExitCode.UNDECIDED}
+        return codes[self.decision]
+
+    def document(self) -> Document:
+        from harness.card import layout
+
+        return layout.document(self)
