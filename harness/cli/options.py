@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from harness.render import Printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 
 
 def _mapping(_ctx: object, _param: object, entries: tuple[str, ...]) -> dict[str, str]:
@@ -38,8 +40,8 @@ def _bar(_ctx: object, _param: object, text: str | None) -> float | None:
         return None
     number = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
     rate = float(number[1] + ("e-2" if number[2] else "")) if number else None
-    if rate is None or not 0 < rate < 1:
-        raise click.BadParameter(f"{text!r} is not a rate between 0 and 1. Write 0.8 or 80%")
+    if rate is None or not 0 <= rate <= 1:
+        raise click.BadParameter(f"{text!r} is not a rate from 0 to 1. Write 0.8 or 80%")
     return rate
 
 
@@ -56,6 +58,14 @@ scale_option = click.option(
 )
 pass_at_option = click.option(
     "--pass-at", type=int, metavar="N", help="The lowest score that passes."
+)
+sampled_option = click.option(
+    "--sampled",
+    type=click.Choice(["random", "by-verdict", "by-label"]),
+    help="How a table's labelled rows were chosen.",
+)
+labels_option = click.option(
+    "--labels", metavar="FILE", help="A table of id and human, to join to a table of verdicts."
 )
 bar_option = click.option(
     "--bar",
@@ -75,6 +85,14 @@ def output_options(command: Command) -> Command:
     ):
         command = option(command)
     return command
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
+    """Refuse to write over a file that is being read, as a forgotten file name would."""
+    read = {Path(name).resolve() for name in inputs if name}
+    for path in filter(None, outputs):
+        if path.resolve() in read or (path.exists() and path.suffix.lower() in TABLE_SUFFIXES):
+            raise click.UsageError(f"{path} holds data. Name another file to write the result to.")
 
 
 def emit(result: "Printable", *, as_json: bool, html: Path | None, markdown: Path | None) -> None:

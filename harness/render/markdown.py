@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.render import parts
+from harness.render.charts import ConfusionChart
 from harness.render.text import clip, one_line, visible
 
 BUDGET = 50_000  # GitHub refuses a comment over 65,536 characters
@@ -63,7 +64,7 @@ def _case(case: parts.Case) -> str:
 
 
 def _blocks(content: Sequence[parts.Part], level: int) -> Iterator[str]:
-    for part in content:
+    for part in parts.with_details(content):
         match part:
             case parts.Section(title, inner):
                 if blocks := list(_blocks(inner, level + 1)):
@@ -71,8 +72,13 @@ def _blocks(content: Sequence[parts.Part], level: int) -> Iterator[str]:
                     yield from blocks
             case parts.Headline(text, _, detail):
                 yield f"**{_escape(text)}** {_escape(detail)}".rstrip()
-            case parts.Sentence(text, tone):
-                yield ("> " if tone in ("bad", "warning") else "") + _escape(text)
+            case parts.Sentence(text, tone, lead):
+                quote = "> " if tone in ("bad", "warning") else ""
+                yield quote + (lead and f"**{_escape(lead)}** ") + _escape(text)
+            case parts.Facts(facts) if facts:
+                yield "\n".join(f"- **{_escape(k)}**: {_escape(v)}" for k, v in facts.items())
+            case ConfusionChart():
+                yield from _blocks([parts.confusion_table(part)], level)
             case parts.Bullets(items) if items:
                 yield "\n".join(f"- {_escape(item)}" for item in items)
             case parts.Figures(items) if items:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from harness.render import drawing
 from harness.render.charts import Chart
-from harness.render.parts import Document, Part
+from harness.render.parts import Document, Part, with_details
 from harness.render.text import clip, one_line, visible
 
 
@@ -23,7 +23,7 @@ def render_fragment(document: Document) -> str:
 
 def _rows(content: Sequence[Part]) -> list[tuple[bool, list[Part]]]:
     """Charts that follow one another share a row."""
-    runs = groupby(content, key=lambda part: isinstance(part, Chart))
+    runs = groupby(with_details(content), key=lambda part: isinstance(part, Chart))
     return [(are_charts, list(run)) for are_charts, run in runs]
 
 

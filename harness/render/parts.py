@@ -1,10 +1,10 @@
 """The parts of a document. Every string is plain text, and each renderer keeps it so."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.render.charts import Chart
+from harness.render.charts import Chart, ConfusionChart
 
 Tone = Literal["good", "bad", "warning", "neutral"]
 
@@ -18,13 +18,23 @@ class Headline:
 
 @dataclass(frozen=True)
 class Sentence:
+    """`lead` opens it in bold."""
+
     text: str
     tone: Tone = "neutral"
+    lead: str = ""
 
 
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Short texts by their captions."""
+
+    items: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -88,7 +98,40 @@ class Section:
     parts: Sequence["Part"]
 
 
-Part = Headline | Sentence | Bullets | Figures | Table | Diff | Cases | Section | Chart
+@dataclass(frozen=True)
+class Detail:
+    """Parts that a terminal leaves out, to stay short."""
+
+    parts: Sequence["Part"]
+
+
+Part = (
+    Headline
+    | Sentence
+    | Bullets
+    | Facts
+    | Figures
+    | Table
+    | Diff
+    | Cases
+    | Section
+    | Detail
+    | Chart
+)
+
+
+def with_details(content: Sequence[Part]) -> Iterator[Part]:
+    for part in content:
+        yield from with_details(part.parts) if isinstance(part, Detail) else [part]
+
+
+def confusion_table(chart: ConfusionChart) -> Table:
+    """The chart's counts, for the forms that draw nothing."""
+    rows = zip(chart.levels, chart.counts, strict=True)
+    return Table(
+        ["", *(f"Judge: {level}" for level in chart.levels)],
+        [[f"People: {level}", *(f"{items:,}" for items in row)] for level, row in rows],
+    )
 
 
 @dataclass(frozen=True)

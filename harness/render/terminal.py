@@ -10,6 +10,7 @@ from rich.segment import Segment, Segments
 from rich.text import Text
 
 from harness.render import parts
+from harness.render.charts import ConfusionChart
 from harness.render.text import clip, one_line, visible
 
 WIDEST = 100
@@ -73,8 +74,14 @@ def _part(part: parts.Part) -> Iterator[RenderableType]:
             yield _text(text, f"bold {COLOURS[tone]}")
             if detail:
                 yield _text(detail)
-        case parts.Sentence(text, tone):
+        case parts.Sentence(text, tone, ""):
             yield _text(text, COLOURS[tone])
+        case parts.Sentence(text, tone, lead):
+            yield Text(" ").join([_text(lead, f"bold {COLOURS[tone]}"), _text(text)])
+        case parts.Facts(facts) if facts:
+            yield _grid([(_text(caption, "dim"), _text(text)) for caption, text in facts.items()])
+        case ConfusionChart():
+            yield from _part(parts.confusion_table(part))
         case parts.Bullets(items) if items:
             yield _grid([(Text("-"), _text(item)) for item in items], gap=1)
         case parts.Figures(items) if items:

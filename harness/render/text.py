@@ -57,3 +57,7 @@ def with_interval(estimate: Estimate | None, unit: Unit = "rate") -> str:
         return MISSING
     suffix = " points" if unit == "points" else ""
     return f"{number(estimate.value, unit)}{suffix} ({interval(estimate, unit)})"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"

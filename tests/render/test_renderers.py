@@ -35,6 +35,7 @@ def text_parts(text):
         render.Headline(text, "good", text),
         render.Figures([render.Figure(text, text, text, text)]),
         render.Section(text, [render.Sentence(text), render.Bullets([text])]),
+        render.Detail([render.Sentence(text, "bad", text), render.Facts({text: text})]),
         render.Table([text, text], [[text, text]]),
         render.Diff(text, [f"+{text}"]),
         render.Cases([render.Case(text, {text: text}, text), render.Case(text, {}, text)]),

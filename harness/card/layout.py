@@ -1,0 +1,253 @@
+"""What the card shows, and in what order. The renderers give it its forms."""
+
+from collections.abc import Iterator
+
+from harness.calibration import Measurements
+from harness.card import layout_bias, plots
+from harness.card.layout_winner import WARNING
+from harness.card.model import Card, Disagreement
+from harness.card.summary import kappa_text, rate_name
+from harness.render import (
+    Bullets,
+    Case,
+    Cases,
+    Detail,
+    Document,
+    Facts,
+    Figure,
+    Figures,
+    Headline,
+    Part,
+    Section,
+    Sentence,
+    Table,
+    Tone,
+)
+from harness.render.charts import Unit
+from harness.render.text import MISSING, count, dollars, interval, number, with_interval
+from harness.stats import Estimate
+
+DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
+
+
+def document(card: Card) -> Document:
+    warnings = [text for text in card.limitations if text.startswith(WARNING)]
+    limitations = [text for text in card.limitations if text not in warnings]
+    parts = [
+        _headline(card),
+        *(Sentence(text, "warning") for text in warnings),
+        Figures(list(_key_figures(card))),
+        *plots.rate_against_bar(card),
+        *plots.confusion(card),
+        Facts(_facts(card)),
+        Section("Recommended actions", [_listed(card.recommended_actions)]),
+        Section("Agreement with people", list(_agreement(card))),
+        Section(f"How sure the corrected {rate_name(card)} is", list(_uncertainty(card))),
+        Section("Rubric questions", list(_questions(card))),
+        layout_bias.section(card),
+        Section("Limitations", [_listed(limitations)]),
+        Section("Disagreements", [_disagreements(card)]),
+    ]
+    return Document(f"Judge Report Card: {card.name}", parts)
+
+
+def _listed(sentences: list[str]) -> Part:
+    return Bullets(sentences) if sentences else Sentence("None.")
+
+
+def _headline(card: Card) -> Headline:
+    refused = card.bar is not None or card.validation.status == "drifted"
+    tone = DECISION_TONES.get(card.decision or "", "warning" if refused else "neutral")
+    outcomes = card.pair_outcomes
+    if not outcomes:
+        return Headline(card.summary, tone)
+    tally = [
+        (outcomes.wins, "win", ""),
+        (outcomes.ties, "tie", ""),
+        (outcomes.losses, "loss", "losses"),
+    ]
+    detail = "With the judge, answer a has {}, {} and {}.".format(*(count(*n) for n in tally))
+    if card.fingerprint:
+        detail += " In a run with --against, answer a is the new one."
+    return Headline(card.summary, tone, detail)
+
+
+def _figure(label: str, estimate: Estimate | None, note: str = "", unit: Unit = "rate") -> Figure:
+    if estimate is None:
+        return Figure(label, MISSING)
+    return Figure(label, number(estimate.value, unit), interval(estimate, unit), note)
+
+
+def _key_figures(card: Card) -> Iterator[Figure]:
+    rate = rate_name(card)
+    if not card.scale or card.pass_at is not None:
+        yield _figure(f"Corrected {rate}", card.corrected_rate, "allows for the judge's errors")
+        yield _figure(f"Observed {rate}", card.observed_rate, "the judge alone")
+    if card.kind == "pair":
+        yield _figure("Length-controlled win rate", card.length_controlled_win_rate)
+        if card.position_outcomes and card.position_bias:
+            flips = card.position_bias.score
+            yield _figure("Flip score", flips, "winner changes with the order", "number")
+    kappa, band = card.weighted_kappa or card.kappa, card.weighted_kappa_band or card.kappa_band
+    label = "Weighted kappa" if card.weighted_kappa else "Kappa"
+    if kappa:
+        note = f"{band}; target {card.kappa_target}"
+        yield Figure(label, kappa_text(card, kappa.value), interval(kappa, "number"), note)
+    else:
+        yield Figure(label, MISSING)
+    if card.scale:
+        yield _figure("Generosity", card.generosity, "judge's score minus people's", "number")
+    if card.kind == "single" and (not card.scale or card.pass_at is not None):
+        yield _figure("TPR", card.tpr, "good answers that it passes")
+        yield _figure("TNR", card.tnr, "bad answers that it fails")
+
+
+def _facts(card: Card) -> dict[str, str]:
+    items = f"{card.items.graded:,} graded"
+    if card.items.failed:
+        items += f", {card.items.failed:,} with no verdict"
+    if card.items.population:
+        items += f", from {card.items.population:,}"
+    if card.cost is not None:
+        items += f"; cost {dollars(card.cost)}"
+    calibration = "none"
+    if labels := card.calibration_set:
+        splits = ", ".join(f"{size:,} {split}" for split, size in labels.splits.items())
+        how = labels.sampled.replace("-", " ").replace("random", "at random")
+        calibration = f"{labels.name}: {count(labels.size, 'label')} ({splits}), drawn {how}"
+    version = card.prompt_version or "not stated"
+    facts = {
+        "Judge model": card.judge_model or "not stated",
+        "Prompt version": version
+        + (f" (judge {card.fingerprint[:8]})" if card.fingerprint else ""),
+        "Calibration set": calibration,
+        "Items": items,
+    }
+    if card.scale:
+        passing = "" if card.pass_at is None else f", passing at {card.pass_at}"
+        facts["Scale"] = f"{card.scale[0]} to {card.scale[1]}{passing}"
+    if card.fingerprint:
+        facts["Validation"] = card.validation.status
+    return facts
+
+
+def _agreement_facts(figures: Measurements) -> dict[str, str]:
+    facts = {}
+    if figures.agreement:
+        facts["Exact agreement" if figures.scale else "Agreement"] = with_interval(
+            figures.agreement
+        )
+    if figures.human_agreement:
+        facts["Raters with each other"] = with_interval(figures.human_agreement)
+    if figures.human_kappa:
+        name = "Raters' weighted kappa" if figures.scale else "Raters' kappa"
+        facts[name] = with_interval(figures.human_kappa, "number")
+    if figures.pass_agreement:
+        facts["Agreement on pass or fail"] = with_interval(figures.pass_agreement)
+    if figures.weighted_kappa and figures.kappa:
+        name = "Kappa on pass or fail" if figures.pass_agreement else "Unweighted kappa"
+        facts[name] = with_interval(figures.kappa, "number")
+    for name, mistakes, rate, did in (
+        ("False passes", figures.false_passes, figures.false_pass_rate, "fail"),
+        ("False fails", figures.false_fails, figures.false_fail_rate, "pass"),
+    ):
+        if mistakes is not None:
+            share = f"; {with_interval(rate)} of what people {did}" if rate else ""
+            facts[name] = f"{mistakes:,}{share}"
+    return facts
+
+
+def _agreement(card: Card) -> Iterator[Part]:
+    yield Facts(_agreement_facts(card))
+    yield Detail(list(plots.score_confusion(card)))
+    rows = [
+        [
+            gap.figure[0].upper() + gap.figure[1:],
+            number(gap.dev.value),
+            number(gap.test.value),
+            with_interval(gap.gap, "points") + ", flagged" * gap.flagged,
+        ]
+        for gap in card.split_gaps
+    ]
+    yield Table(["", "Dev", "Test", "Dev minus test"], rows)
+
+
+def _uncertainty(card: Card) -> Iterator[Part]:
+    if card.variance:
+        yield Sentence(card.variance.conclusion)
+    if moved := card.sensitivity:
+        yield Sentence(
+            f"With TPR five points lower or higher the rate would be {number(moved.tpr_lower)} or "
+            f"{number(moved.tpr_higher)}; with TNR, {number(moved.tnr_lower)} or "
+            f"{number(moved.tnr_higher)}."
+        )
+    if card.bootstrap_rate:
+        yield Sentence(
+            f"A bootstrap of the labels alone gives {with_interval(card.bootstrap_rate)}. It leaves "
+            "out the noise in the observed rate, so it decides nothing."
+        )
+    if (rate := card.corrected_rate) and (labels := card.calibration_set):
+        sizes = f"{count(labels.used, 'label')} and {count(rate.n, 'item')}"
+        yield Detail([Sentence(f"It rests on {sizes}. Method: {rate.method}.")])
+
+
+def _questions(card: Card) -> Iterator[Part]:
+    yield from plots.questions(card)
+    rows, details = [], []
+    for name, question in card.questions.items():
+        kappa = question.weighted_kappa or question.kappa
+        observed, tpr, tnr = (
+            number(rate and rate.value)
+            for rate in (question.observed_rate, question.tpr, question.tnr)
+        )
+        rows.append(
+            [
+                name if question.required else f"{name} (optional)",
+                observed,
+                with_interval(question.corrected_rate),
+                number(kappa.value if kappa else None, "number"),
+                tpr,
+                tnr,
+            ]
+        )
+        intervals = {
+            "Question": question.text,
+            "Observed": with_interval(question.observed_rate),
+            "Weighted kappa" if question.weighted_kappa else "Kappa": with_interval(
+                kappa, "number"
+            ),
+            "Generosity": with_interval(question.generosity, "number"),
+            "TPR": with_interval(question.tpr),
+            "TNR": with_interval(question.tnr),
+        }
+        known = {caption: text for caption, text in intervals.items() if text != MISSING}
+        texts = known | _agreement_facts(question)
+        if question.limitations:
+            texts["Limitations"] = " ".join(question.limitations)
+        details.append(Case(name, texts))
+    columns = ["Question", "Observed", "Corrected", "Kappa", "TPR", "TNR"]
+    kept = [at for at in range(len(columns)) if any(row[at] != MISSING for row in rows)]
+    yield Table([columns[at] for at in kept], [[row[at] for at in kept] for row in rows])
+    yield Detail([Cases(details)])
+
+
+def _disagreements(card: Card) -> Cases:
+    return Cases([_case(each) for each in card.disagreements], card.disagreement_count)
+
+
+def _case(each: Disagreement) -> Case:
+    texts = {
+        "Question": each.question,
+        "Answer" if each.answer_b is None else "Answer a": each.answer,
+        "Answer b": each.answer_b,
+        "Judge's reason": each.reason,
+    }
+    about = ["dev"] * (each.split == "dev")
+    if each.judge not in ("pass", "fail"):
+        about.insert(0, f"people {each.human}, judge {each.judge}")
+    return Case(
+        f"{each.id} ({'; '.join(about)})" if about else each.id,
+        {caption: text for caption, text in texts.items() if text},
+        each.kind.capitalize(),
+        "bad" if each.kind == "false pass" else "warning",
+    )

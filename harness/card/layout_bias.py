@@ -1,0 +1,88 @@
+"""The card's bias section: findings from the table's columns, and the probes' experiments."""
+
+from collections.abc import Iterator
+
+from harness.card import plots
+from harness.card.model import Card
+from harness.findings import Example, Experiment, Finding
+from harness.render import Case, Cases, Detail, Facts, Part, Section, Sentence, Table, Tone
+from harness.render.text import number, with_interval
+
+RESULTS = {True: "found", False: "ruled out", None: "not shown"}
+TONES: dict[bool | None, Tone] = {True: "bad", False: "good", None: "neutral"}
+
+
+def section(card: Card) -> Section:
+    probed = [experiment.finding for experiment in card.experiments]
+    parts: list[Part] = []
+    for title, finding in named_findings(card).items():
+        if finding and finding not in probed:
+            parts += _finding(title, finding)
+        elif not finding and title in ("Position bias", "Verbosity bias"):
+            parts.append(Sentence("", lead=f"{title}: not measured."))
+    if groups := [*card.by_length, *card.by_position]:
+        did = "win" if card.kind == "pair" else "pass"
+        rows = [
+            [each.name, f"{each.n:,}", with_interval(each.human), with_interval(each.judge)]
+            for each in groups
+        ]
+        parts.append(Table(["", "Items", f"People: {did} rate", f"Judge: {did} rate"], rows))
+    parts += plots.rates_by(card, "length", card.by_length)
+    parts += plots.rates_by(card, "position", card.by_position)
+    parts += plots.position_outcomes(card)
+    for experiment in card.experiments:
+        parts += _experiment(experiment)
+    return Section("Bias", parts)
+
+
+def named_findings(card: Card) -> dict[str, Finding | None]:
+    return {
+        "Position bias": card.position_bias,
+        "Verbosity bias": card.verbosity_bias,
+        "Self-preference": card.self_preference,
+        "Confidence bias": card.confidence_bias,
+    }
+
+
+def _finding(title: str, finding: Finding) -> Iterator[Part]:
+    score = f" Score {with_interval(finding.score, 'number')}." if finding.score else ""
+    result = "" if finding.biased is None else f" {RESULTS[finding.biased]}."
+    yield Sentence(finding.conclusion + score, TONES[finding.biased], f"{title}:{result}")
+    if finding.remedy:  # the recommended actions repeat it
+        yield Detail([Sentence(finding.remedy, lead="Remedy:")])
+
+
+def _experiment(experiment: Experiment) -> Iterator[Part]:
+    yield from _finding(f"{experiment.title} (probe)", experiment.finding)
+    figures = {name: with_interval(each, "number") for name, each in experiment.figures.items()}
+    yield Facts(figures)
+    questions = experiment.questions.items()
+    rows = [
+        [name, with_interval(each.score, "number"), each.conclusion] for name, each in questions
+    ]
+    yield Detail([Table(["Question", "Score", "Conclusion"], rows)])
+    if questions:
+        brief = (
+            f"{name} {number(each.score.value if each.score else None, 'number')}"
+            + " (found)" * bool(each.biased)
+            for name, each in questions
+        )
+        yield Sentence(f"By question: {', '.join(brief)}.")
+    found = bool(experiment.finding.biased)
+    if example := experiment.illustration:
+        shown = Cases([Case(example.id, _texts(example), "The change")])
+        yield shown if found or experiment.name == "verbosity" else Detail([shown])
+    changed = Cases([_changed(example) for example in experiment.examples], in_terminal=1)
+    yield changed if found else Detail([changed])
+
+
+def _texts(example: Example) -> dict[str, str]:
+    if example.original == example.changed:
+        return {"Text": example.original}
+    return {"Original": example.original, "Changed": example.changed}
+
+
+def _changed(example: Example) -> Case:
+    texts = _texts(example) | {"Reason": example.reason}
+    filled = {caption: text for caption, text in texts.items() if text}
+    return Case(example.id, filled, f"{example.before} became {example.after}", "warning")

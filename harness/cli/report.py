@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli import options
+
+
+@click.command()
+@click.argument("source")
+@options.bar_option
+@click.option("--calibration", metavar="SOURCE", help="Take TPR and TNR from this labelled set.")
+@options.labels_option
+@options.sampled_option
+@options.scale_option
+@options.pass_at_option
+@options.map_option
+@click.option("--bootstrap", is_flag=True, help="Also show the bootstrap of the labels alone.")
+@options.output_options
+@click.pass_context
+def report(
+    ctx: click.Context,
+    source: str,
+    as_json: bool,
+    html: Path | None,
+    markdown: Path | None,
+    **settings: Any,
+) -> None:
+    """Show how far to trust the judge, and whether the system clears its bar.
+
+    SOURCE is a run's folder or a table of verdicts made elsewhere. No model is called.
+
+    \b
+    Examples:
+      judge report runs/rc1 --bar 0.8 --html card.html
+      judge report verdicts.csv --map judge=grade --map human=label
+      judge report scores.xlsx --scale 1-5 --pass-at 4 --json
+
+    \b
+    Exit codes with --bar:
+      0  ship: the whole interval is at or above the bar
+      1  hold: the whole interval is below the bar
+      3  undecided: the interval crosses the bar
+      4  the judge cannot be trusted: no usable calibration
+    """
+    from harness import reporting
+
+    options.check_outputs([html, markdown], [source, settings["calibration"], settings["labels"]])
+    card = reporting.report(source, **settings)
+    options.emit(card, as_json=as_json, html=html, markdown=markdown)
+    ctx.exit(card.exit_code)
