@@ -10,6 +10,7 @@ class ExitCode(IntEnum):
     UNDECIDED = 3
     UNTRUSTED = 4
     INCOMPLETE = 5
+    INTERRUPTED = 130
 
 
 class HarnessError(Exception):

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from harness.cli import main
+from tests.endpoint import Endpoint
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -23,6 +24,17 @@ def workdir(tmp_path, monkeypatch):
 def cli():
     """Run `judge` in this process: cli("report", path, "--json").stdout"""
     return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    """A scripted judge on loopback. Waits between attempts are shortened."""
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
+    monkeypatch.setattr("harness.grading.caller.FIRST_WAIT", 0.005)
+    monkeypatch.setattr("harness.grading.throttle.STAGGER_SECONDS", 0)
+    with Endpoint() as server:
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

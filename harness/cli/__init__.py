@@ -3,8 +3,12 @@
 Each command imports its machinery when it runs, so that `judge --help` is instant.
 """
 
+import errno
+import gc
 import importlib
 import io
+import logging
+import os
 import sys
 from typing import Any
 
@@ -33,9 +37,28 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except KeyboardInterrupt:
+            click.echo("\nStopped. Nothing is lost: the same command goes on from here.", err=True)
+            ctx.exit(ExitCode.INTERRUPTED)
         except (HarnessError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {_described(error)}", err=True)
             ctx.exit(ExitCode.BAD_INPUT)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # the progress bar redirects sys.stderr
+
+
+def _described(error: Exception) -> str:
+    if not isinstance(error, OSError) or error.errno is None:
+        return str(error)
+    fixes = dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Free some space")
+    fixes |= dict.fromkeys(
+        (errno.EACCES, errno.EPERM, errno.EROFS), "Use a folder that you may write to"
+    )
+    fix = fixes.get(error.errno, "Check the path")
+    return f"{error.filename or 'a file'}: {error.strerror}. {fix}, and run the command again."
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -45,3 +68,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console may not have every character
+    messages = logging.getLogger("harness")
+    messages.setLevel(logging.INFO)
+    messages.handlers = [_Messages()]
+    # Process-wide tuning belongs here, never in the library. Collections of young objects would
+    # take a tenth of a run's CPU, and litellm's newer HTTP handler saves as much again.
+    gc.set_threshold(50_000, 20, 100)
+    os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "true")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads is all that they do

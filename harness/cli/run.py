@@ -1,0 +1,89 @@
+"""judge run"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli.options import bar_option, emit, map_option, output_options
+from harness.errors import ExitCode
+
+if TYPE_CHECKING:
+    from harness.runs.run import Run
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+_JUDGE_OPTIONS = ("model", "api_base", "rubric", "prompt", "concurrency")
+_FORMS = ("as_json", "html", "markdown")
+
+
+@click.command()
+@click.argument("items", type=_FILE)
+@click.option("--judge", "settings", type=_FILE, help="Settings. Default: judge.yaml, if there.")
+@click.option("--model", metavar="ID", help="A litellm id or a GGUF file. Default: embedded judge.")
+@click.option("--api-base", metavar="URL", help="The model's endpoint.")
+@click.option("--rubric", type=_FILE, help="A rubric's file, or a built-in one's name.")
+@click.option("--prompt", type=_FILE, help="A Jinja prompt. Default: the built-in one.")
+@click.option("--out", type=click.Path(path_type=Path), help="The run's folder. Default: in runs/.")
+@click.option(
+    "--against", type=_FILE, help="Judge each answer against the one of the same id here."
+)
+@click.option("--concurrency", type=_COUNT, metavar="N", help="The most calls in flight.")
+@click.option("--sample", type=_COUNT, metavar="N", help="Grade a random part of this size.")
+@click.option("--seed", type=int, metavar="N", help="For the sample and the orders. Default: 0.")
+@map_option
+@click.option("--dry-run", is_flag=True, help="Check the rows and estimate the price. No calls.")
+@click.option("--max-cost", type=float, metavar="USD", help="The most that this command may spend.")
+@bar_option
+@output_options
+def run(
+    items: Path, settings: Path | None, dry_run: bool, bar: float | None, **options: Any
+) -> None:
+    """Grade answers with a judge, and print the card.
+
+    The same command resumes a run, and asks only for the items that have no verdict.
+
+    \b
+    Examples:
+      judge run examples/support.jsonl
+      judge run answers.csv --model openai/gpt-4.1-mini --max-cost 20 --out runs/rc1
+      judge run new.jsonl --against old.jsonl --rubric preference
+    """
+    from harness.calibration import AmbiguousSampling
+    from harness.judge import Judge
+    from harness.reporting import report
+
+    judge = Judge.from_file(settings, **{name: options.pop(name) for name in _JUDGE_OPTIONS})
+    forms = {name: options.pop(name) for name in _FORMS}
+    if dry_run:
+        del options["max_cost"]
+        emit(judge.dry_run(items, **options), **forms)
+        return
+    graded = judge.run(items, **options)
+    code: int = ExitCode.DONE
+    try:
+        card = report(graded, bar=bar)
+    except AmbiguousSampling as error:
+        click.echo(f"No card yet: {error}\nGive it to: judge report {graded.folder}", err=True)
+        code = ExitCode.DONE if bar is None else ExitCode.BAD_INPUT
+    else:
+        emit(card, **forms)
+        code = card.exit_code
+    _say_how_it_ended(graded)
+    raise SystemExit(ExitCode.INCOMPLETE if graded.items.failed else code)
+
+
+def _say_how_it_ended(graded: "Run") -> None:
+    from harness.grading.progress import spend_text
+
+    counts, spent = graded.items, graded.manifest.spent
+    spend = spend_text(spent or 0, unpriced=spent is None)
+    lines = [f"Graded {counts.graded:,} of {counts.total:,} items ({spend}) into {graded.folder}"]
+    for cause, number in graded.failures.items():
+        detail = graded.index.details.get(cause)
+        lines.append(f"  {number:,} {cause}" + (f", such as: {detail}" if detail else ""))
+    if graded.stopped:
+        lines.append(f"Stopped early. {graded.stopped}")
+    if counts.failed:
+        lines.append(f"The same command asks again for the {counts.failed:,} without a verdict.")
+    click.echo("\n".join(lines), err=True)

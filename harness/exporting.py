@@ -1,0 +1,69 @@
+"""A run as one row an item, in a table that `judge report` reads back."""
+
+from collections.abc import Iterator
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+from harness.assembly import assemble
+from harness.inputs.columns import is_verdict
+from harness.inputs.writing import write_table
+from harness.runs.run import Run
+from harness.runs.table import reasons
+from harness.verdicts import A_WINS, B_WINS, TIE, Verdicts
+
+_WINNERS = {A_WINS: "a", TIE: "tie", B_WINS: "b"}
+_BATCH = 10_000
+
+
+def export(run: Run, path: Path) -> None:
+    verdicts = assemble(run)
+    frame = verdicts.frame
+    numbers = [name for name in frame if is_verdict(name) or name == "label_weight"]
+    numbers = [name for name in numbers if name.startswith("judge") or frame[name].notna().any()]
+    copied = [name for name in ("status", "split") if name in frame]
+    facts = {"judge_model": verdicts.judge_model, "prompt": verdicts.prompt_version}
+    if verdicts.sampled:
+        facts |= {"sampled": verdicts.sampled, "looks": str(verdicts.looks)}
+    facts |= {
+        f"rubric.{question.id}": question.model_dump_json(exclude_defaults=True)
+        for question in verdicts.questions
+    }
+    own = [name for name in run.index.columns if not _is_replaced(name) and name not in facts]
+    explained = [f"reason.{question.id}" for question in verdicts.questions]
+    columns = dict.fromkeys(
+        [*own, *copied, "judge", "human", *numbers, *explained, "error", *facts]
+    )
+
+    def rows() -> Iterator[dict[str, Any]]:
+        entries = run.index.entries(range(len(frame)))
+        for cells, (values, replies) in zip(
+            _cells(verdicts, numbers, copied), entries, strict=True
+        ):
+            errors = [reply.detail for reply in replies if reply and reply.detail]
+            kept = {name: values.get(name) for name in own} | {"error": "; ".join(errors) or None}
+            yield kept | cells | reasons(run.rubric, replies) | facts
+
+    write_table(path, rows(), list(columns))
+
+
+def _is_replaced(column: str) -> bool:
+    """An item's own verdict columns come from some other judge."""
+    return is_verdict(column) or column.partition(".")[0] in ("reason", "rubric", "label_weight")
+
+
+def _cells(verdicts: Verdicts, numbers: list[str], copied: list[str]) -> Iterator[dict[str, Any]]:
+    def written(name: str, value: float) -> object:
+        if isnan(value):
+            return None
+        if name == "label_weight":
+            return value
+        return _WINNERS[value] if verdicts.kind == "pair" else int(value)
+
+    for start in range(0, len(verdicts.frame), _BATCH):
+        part = verdicts.frame.iloc[start : start + _BATCH]
+        columns = {name: [written(name, v) for v in part[name].tolist()] for name in numbers}
+        columns |= {name: part[name].tolist() for name in copied}
+        yield from (
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        )

@@ -1,0 +1,68 @@
+"""A ceiling on spend that calls in flight cannot overshoot."""
+
+import asyncio
+
+from harness.errors import InputError
+from harness.inputs.settings import Price
+
+# Chat framing that the provider adds around the messages.
+FRAMING_TOKENS = 32
+
+
+class OverBudget(Exception):
+    """The next call might cost more than is left."""
+
+
+def dollars(price: Price, input_tokens: float, output_tokens: float) -> float:
+    return (input_tokens * price.input + output_tokens * price.output) / 1e6
+
+
+class Budget:
+    """Each call first sets aside the most that it could cost, and gives back what it did not."""
+
+    def __init__(self, ceiling: float | None = None) -> None:
+        if ceiling is not None and not ceiling >= 0:
+            raise InputError("--max-cost is an amount in US dollars, such as 20.")
+        self.ceiling = ceiling
+        self.spent = 0.0
+        """What the provider's usage figures come to."""
+        self.unpriced = False
+        """Some call's cost is unknown, so `spent` is too low."""
+        self._charged = 0.0
+        self._holds = 0
+        self._settled = asyncio.Event()
+
+    def worst_case(self, price: Price | None, request_bytes: int, cap: int) -> float:
+        """No tokenizer makes more tokens than there are bytes."""
+        if self.ceiling is None:
+            return 0.0
+        if price is None:
+            raise InputError(
+                "--max-cost needs the model's price, which is unknown. Set it in judge.yaml, in "
+                "dollars for a million tokens: `price: {input: 0.40, output: 1.60}`."
+            )
+        return dollars(price, request_bytes + FRAMING_TOKENS, cap)
+
+    def try_hold(self, amount: float) -> bool:
+        if self.ceiling is not None and self._charged + amount > self.ceiling:
+            return False
+        self._charged += amount
+        self._holds += 1
+        return True
+
+    async def hold(self, amount: float) -> None:
+        while not self.try_hold(amount):
+            if not self._holds:
+                raise OverBudget
+            self._settled.clear()
+            await self._settled.wait()
+
+    def settle(self, held: float, cost: float | None) -> None:
+        """A call of unknown cost, such as one that timed out, keeps all that it set aside."""
+        self._holds -= 1
+        if cost is None:
+            self.unpriced = True
+        else:
+            self.spent += cost
+            self._charged += cost - held
+        self._settled.set()

@@ -1,0 +1,56 @@
+"""Replies by the hash of their whole request. Only replies with a verdict are kept."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import orjson
+
+from harness.errors import HarnessError
+from harness.grading.replies import Reply
+
+PATH = Path(".judge") / "cache-v1.sqlite"
+
+
+class Cache:
+    def __init__(self, path: Path | None = PATH) -> None:
+        """Without a path, the cache is empty and leaves no file."""
+        self.since = 0.0
+        """Replies from before this time do not count, because the judge has changed since."""
+        if path and not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.with_name(".gitignore").write_text("*\n")
+        with _plain_errors():
+            self._db = sqlite3.connect(
+                path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
+            )
+            self._db.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+                "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, at REAL, reply BLOB)"
+            )
+
+    def get(self, key: str) -> Reply | None:
+        with _plain_errors():
+            query = "SELECT reply FROM replies WHERE key = ? AND at >= ?"
+            row = self._db.execute(query, (key, self.since)).fetchone()
+        return Reply(**orjson.loads(row[0])) if row else None
+
+    def put(self, reply: Reply) -> None:
+        with _plain_errors():
+            values = (reply.key, reply.at, orjson.dumps(reply))
+            self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", values)
+
+    def close(self) -> None:
+        self._db.close()
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise HarnessError(
+            f"{PATH}: {error}. Check that the disk has room and the folder is writable. "
+            "A damaged cache can be deleted: runs keep their own replies."
+        ) from None

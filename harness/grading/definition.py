@@ -1,0 +1,69 @@
+"""Everything that makes a judge this judge, and its fingerprint."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from harness import embedded
+from harness.digest import digest
+from harness.grading.secrets import public_url, without_secrets
+from harness.inputs.prompt import Prompt
+from harness.inputs.rubric import Rubric
+from harness.inputs.settings import Price
+
+LOCAL_PREFIX = "local/"
+
+
+@dataclass(frozen=True)
+class Definition:
+    kind: Literal["single", "pair"]
+    model: str
+    rubric: Rubric
+    prompt: Prompt
+    params: dict[str, Any] = field(repr=False)
+    api_base: str | None = field(default=None, repr=False)
+    price: Price | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.model.startswith(LOCAL_PREFIX)
+
+    @cached_property
+    def model_identity(self) -> str:
+        """The model's name, or for the embedded judge something that follows its file."""
+        if self.is_local:
+            return LOCAL_PREFIX + embedded.identity(self.model.removeprefix(LOCAL_PREFIX))
+        return self.model
+
+    @cached_property
+    def public_params(self) -> dict[str, Any]:
+        return without_secrets(self.params)
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """A hash of each part, which tells what changed between two judges."""
+        return {
+            "model": digest(self.model_identity),
+            "parameters": digest(self.public_params),
+            "prompt": digest(self.prompt.text.strip()),
+            "rubric": digest(self.rubric.model_dump(mode="json", exclude_defaults=True)),
+        }
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([self.kind, self.parts])[:16]
+
+    @cached_property
+    def endpoint(self) -> str | None:
+        """Where calls go when it is not the provider's usual address, without credentials."""
+        provider = self.model.partition("/")[0] if "/" in self.model else "openai"
+        provider = provider.upper().removesuffix("_CHAT")
+        url = (
+            self.api_base
+            or os.environ.get(f"{provider}_BASE_URL")
+            or os.environ.get(f"{provider}_API_BASE")
+        )
+        return public_url(url) if url and not self.is_local else None

@@ -1,0 +1,77 @@
+"""The parameters that an endpoint accepts, learned from its refusals."""
+
+import logging
+import re
+from typing import Any
+
+from harness.grading.calls import reply_schema
+from harness.grading.definition import Definition
+
+log = logging.getLogger("harness")
+
+MAX_TOKEN_CAP = 32_768
+_FORMATS = ("json_schema", "json_object", "prompt_only")
+_ABOUT_FORMAT = re.compile(r"response.?format|json.?(schema|object|mode)|structured|grammar", re.I)
+
+
+class Dialect:
+    """Starts with a JSON schema at temperature 0, and steps down once for all later calls."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._is_ollama = definition.model.startswith("ollama")
+        self._schema = {"name": "verdicts", "strict": True, "schema": reply_schema(definition)}
+        self._format = _FORMATS[0]
+        self._params = {"temperature": 0} | definition.public_params
+        self._cap_name = "max_tokens"
+        if "max_completion_tokens" in self._params:
+            self._cap_name = "max_completion_tokens"
+        self.cap: int = self._params.pop(self._cap_name, None) or (
+            256 + 128 * len(definition.rubric.questions)
+        )
+        self._ceiling = max(self.cap, MAX_TOKEN_CAP)
+        self._raised = 0
+        self.version = 0
+        """Counts the steps taken, so that calls refused together step down only once."""
+
+    def sent(self, prompt_bytes: int, cap: int) -> dict[str, Any]:
+        """What goes with the prompt, as it is recorded."""
+        sent = {name: value for name, value in self._params.items() if value is not None}
+        if self._is_ollama:
+            # Ollama silently drops what does not fit. Powers of two spare it most reloads.
+            sent.setdefault("num_ctx", max(8192, 1 << (prompt_bytes // 2 + cap).bit_length()))
+        return sent | {self._cap_name: cap, "response_format": self._format}
+
+    def params(self, sent: dict[str, Any]) -> dict[str, Any]:
+        """The same, as litellm takes it."""
+        params = dict(sent)
+        match params.pop("response_format"):
+            case "json_schema":
+                params["response_format"] = {"type": "json_schema", "json_schema": self._schema}
+            case "json_object":
+                params["response_format"] = {"type": "json_object"}
+        return params
+
+    def step_down(self, refusal: str) -> bool:
+        """Give up what the refusal names. False when it names nothing that can go."""
+        if "temperature" in refusal.lower() and self._params.get("temperature") is not None:
+            self._params["temperature"] = None
+            log.warning("The model refuses a temperature, so calls go without one.")
+        elif "max_completion_tokens" in refusal and self._cap_name == "max_tokens":
+            self._cap_name = "max_completion_tokens"
+        elif _ABOUT_FORMAT.search(refusal) and self._format != _FORMATS[-1]:
+            refused, self._format = self._format, _FORMATS[_FORMATS.index(self._format) + 1]
+            log.warning("The endpoint refuses %s, so calls step down to %s.", refused, self._format)
+        else:
+            return False
+        self.version += 1
+        return True
+
+    def larger_cap(self, cap: int) -> int:
+        return min(cap * 4, self._ceiling)
+
+    def needed_cap(self, cap: int) -> None:
+        """A call got its verdict with a larger cap. When that recurs, later calls start there."""
+        self._raised += cap > self.cap
+        if cap > self.cap and self._raised >= 3:
+            self.cap, self._raised = cap, 0
+            log.warning("Replies keep running out of tokens, so the cap is now %d.", cap)

@@ -1,0 +1,57 @@
+"""One private event loop on a background thread, for every call of the process.
+
+It makes the blocking API work inside a notebook's running loop, keeps connections open between
+calls, and spares litellm the second loop that its logging cannot handle.
+"""
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+"""Set by an async caller that runs the blocking API on a thread and may want it to stop."""
+
+
+@cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        loop = asyncio.new_event_loop()
+    else:
+        import uvloop
+
+        loop = uvloop.new_event_loop()
+    # litellm prepares each call on this executor. More threads would only fight for the GIL.
+    loop.set_default_executor(ThreadPoolExecutor(1))
+    threading.Thread(target=loop.run_forever, name="judge-calls", daemon=True).start()
+    return loop
+
+
+def run(work: Coroutine[Any, Any, Result]) -> Result:
+    """Wait for the work. On Ctrl-C it is cancelled and has unwound before this raises."""
+    finished = threading.Event()
+
+    async def watched() -> Result:
+        try:
+            return await work
+        finally:
+            finished.set()
+
+    future = asyncio.run_coroutine_threadsafe(watched(), _loop_of(os.getpid()))
+    stop = cancelled.get()
+    try:
+        while not finished.wait(0.1):
+            if stop and stop.is_set():
+                raise asyncio.CancelledError
+    except BaseException:
+        future.cancel()
+        finished.wait(5)
+        raise
+    return future.result()

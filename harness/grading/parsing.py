@@ -1,0 +1,140 @@
+"""Reads the judge's verdicts out of a reply, or says why it cannot. It never guesses or repairs."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Said = str | int
+Choices = Mapping[str, Sequence[Said]]
+"""The verdicts that each question allows, by its id."""
+
+MAX_REPLY_CHARACTERS = 1_000_000
+MAX_BROKEN_OBJECTS = 200
+
+_LANDMARK = re.compile(r"""<(/?)(?:think|thinking|reasoning)>|\{\s*["']""", re.I)
+_NOT_WORD = re.compile(r"[\W_]+")
+_CONFLICT = object()
+
+
+class Unreadable(ValueError):
+    """The reply does not hold one verdict of the judge's own for each question."""
+
+
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for name, value in pairs:
+        name = name.strip().casefold()
+        merged[name] = value if merged.get(name, value) == value else _CONFLICT
+    return merged
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False)
+
+
+def parse_reply(
+    content: str | None, allowed: Choices, *, shown: str = "", cut_off: bool = False
+) -> tuple[dict[str, Said], dict[str, str]]:
+    """The verdicts and the reasons, by question.
+
+    `shown` is what the judge was given: an object that is copied from it is a quotation.
+    """
+    if not content or content.isspace():
+        raise Unreadable("the reply is empty")
+    if len(content) > MAX_REPLY_CHARACTERS:
+        raise Unreadable(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
+    objects, end = _objects_after_thinking(content)
+    if cut_off and content[end:].strip(" \r\n\t`"):
+        raise Unreadable("the reply was cut off")
+    named = [each for each in objects if any(name.casefold() in each for name in allowed)]
+    if not named:
+        raise Unreadable("the reply holds no JSON object with the rubric's questions")
+    if "verdict" in shown.casefold():
+        quotable = _squashed(shown)
+        named = [each for each in named if not _is_quoted(each, allowed, quotable)]
+        if not named:
+            raise Unreadable("the only verdicts are copied from the graded text")
+    first, *others = (_read_object(each, allowed) for each in named)
+    if any(verdicts != first[0] for verdicts, _ in others):
+        raise Unreadable("the reply holds verdicts that conflict")
+    return first
+
+
+def _objects_after_thinking(content: str) -> tuple[list[dict[str, Any]], int]:
+    """Top-level objects, and where the last one ends. Tags inside a JSON string are only text."""
+    objects: list[dict[str, Any]] = []
+    position = end = failures = 0
+    thinking = broken = False
+    while landmark := _LANDMARK.search(content, position):
+        position = landmark.end()
+        if landmark[1] == "/":
+            objects, thinking, broken = [], False, False
+        elif landmark[1] == "":
+            thinking = True
+        else:
+            try:
+                found, end = _DECODER.raw_decode(content, landmark.start())
+            except (ValueError, RecursionError):
+                broken, failures = True, failures + 1
+                if failures > MAX_BROKEN_OBJECTS:
+                    break
+            else:
+                objects.append(found)
+                position = end
+    if broken:
+        raise Unreadable("the reply holds JSON that is broken or unfinished")
+    if thinking:
+        raise Unreadable("the reply ends while the judge is still thinking")
+    return objects, end
+
+
+def _read_object(found: dict[str, Any], allowed: Choices) -> tuple[dict[str, Said], dict[str, str]]:
+    verdicts, reasons = {}, {}
+    for name, choices in allowed.items():
+        entry = found.get(name.casefold())
+        if entry is _CONFLICT or (isinstance(entry, dict) and entry.get("verdict") is _CONFLICT):
+            raise Unreadable(f"`{name}` is answered twice, differently")
+        if not isinstance(entry, dict) or "verdict" not in entry:
+            raise Unreadable(f"`{name}` has no verdict")
+        verdict = _spelling(entry["verdict"])
+        if verdict not in choices:
+            raise Unreadable(f"the verdict for `{name}` is not {_either(choices)}")
+        reason = entry.get("reason")
+        if not isinstance(reason, str) or not reason.strip():
+            raise Unreadable(f"`{name}` has no reason")
+        verdicts[name] = choices[choices.index(verdict)]
+        # An escaped half of a surrogate pair is valid JSON, but cannot be saved as UTF-8.
+        reasons[name] = reason.strip().encode(errors="replace").decode()
+    return verdicts, reasons
+
+
+def _spelling(verdict: Any) -> Any:
+    if isinstance(verdict, bool):
+        return "yes" if verdict else "no"
+    if isinstance(verdict, str):
+        word = verdict.strip().removesuffix(".").lower()
+        return int(word) if re.fullmatch(r"-?[0-9]{1,9}", word) else word
+    return verdict
+
+
+def _either(choices: Sequence[Said]) -> str:
+    if isinstance(choices[0], int):
+        return f"a whole number from {choices[0]} to {choices[-1]}"
+    return " or ".join(map(str, choices))
+
+
+def _squashed(text: str) -> str:
+    """Letters and digits alone, so that spacing, quotes and escapes cannot hide a copy."""
+    return _NOT_WORD.sub("", text).casefold()
+
+
+def _is_quoted(found: dict[str, Any], allowed: Choices, quotable: str) -> bool:
+    entries = [found[name.casefold()] for name in allowed if name.casefold() in found]
+    return all(
+        isinstance(entry, dict)
+        and any(
+            _squashed("".join(f"{field}{value}" for field, value in fields)) in quotable
+            for fields in (entry.items(), reversed(entry.items()))
+        )
+        for entry in entries
+    )

@@ -1,0 +1,58 @@
+"""How many calls are in flight: fewer when the endpoint struggles, more when it recovers."""
+
+import asyncio
+import time
+from collections import deque
+
+BACK_OFF = 0.75
+SCOUT_SECONDS = 2.0
+STAGGER_SECONDS = 0.003
+
+
+class Throttle:
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self.limit = float(most)
+        self._in_flight = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._calm_after = 0.0
+        self._answered = asyncio.Event()
+
+    async def wait_to_start(self, worker: int) -> None:
+        """One call goes ahead, so that a wrong key or a refused parameter is met once."""
+        if worker:
+            try:
+                await asyncio.wait_for(self._answered.wait(), SCOUT_SECONDS)
+            except TimeoutError:
+                self._answered.set()
+            await asyncio.sleep(worker * STAGGER_SECONDS)  # calls in lockstep leave the CPU idle
+
+    def release_workers(self) -> None:
+        self._answered.set()
+
+    async def __aenter__(self) -> None:
+        while self._in_flight >= int(self.limit):
+            self._waiting.append(turn := asyncio.get_running_loop().create_future())
+            await turn
+        self._in_flight += 1
+
+    async def __aexit__(self, *_: object) -> None:
+        self._in_flight -= 1
+        self._wake()
+
+    def succeeded(self) -> None:
+        self._answered.set()
+        self.limit = min(self.most, self.limit + 1 / self.limit**0.5)
+        self._wake()
+
+    def struggled(self) -> None:
+        """Refusals come in bursts, and a burst counts once."""
+        if (now := time.monotonic()) >= self._calm_after:
+            self.limit, self._calm_after = max(1.0, self.limit * BACK_OFF), now + 1
+
+    def _wake(self) -> None:
+        free = int(self.limit) - self._in_flight
+        while free > 0 and self._waiting:
+            if not (turn := self._waiting.popleft()).done():
+                turn.set_result(None)
+                free -= 1

@@ -1,0 +1,52 @@
+"""What passes between the grader and whatever carries its calls."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol
+
+from harness.inputs.prompt import Message
+from harness.inputs.settings import Price
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str | None
+    finish_reason: str | None
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+
+
+class Cause(StrEnum):
+    """Why a call has no verdict. The value is the item's status."""
+
+    UNREADABLE = "unreadable"
+    TRUNCATED = "truncated"
+    FILTERED = "content_filter"
+    TOO_LONG = "prompt_too_long"
+    REJECTED = "rejected"
+    RATE_LIMIT = "rate_limit"
+    SERVER = "server_error"
+    TIMEOUT = "timeout"
+    UNREACHABLE = "unreachable"
+    KEY = "bad_key"
+    MODEL = "unknown_model"
+    QUOTA = "quota_spent"
+
+
+@dataclass
+class Fault(Exception):
+    cause: Cause
+    detail: str
+    retry_after: float | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fault, (self.cause, self.detail, self.retry_after)
+
+
+class Transport(Protocol):
+    price: Price | None
+
+    async def send(self, messages: list[Message], params: dict[str, Any]) -> Completion:
+        """Make one attempt, and raise Fault if it fails."""

@@ -1,0 +1,119 @@
+"""A versioned Jinja prompt, rendered in a sandbox."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import jinja2
+from jinja2 import nodes
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+
+from harness.errors import InputError
+from harness.inputs.fence import Fenced
+
+Message = dict[str, str]
+
+MAX_PROMPT_CHARACTERS = 20_000_000
+RUBRIC_VARIABLES = frozenset({"rubric", "rules", "questions", "reply_format"})
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if operator == "**" or any(isinstance(n, int) and n > 10_000 for n in (left, right)):
+            raise SecurityError("a prompt cannot use ** or multiply by more than 10,000")
+        return super().call_binop(context, operator, left, right)
+
+
+def _printed(value: Any) -> Any:
+    if isinstance(value, Fenced):
+        return value.fence
+    return "" if value is None else value
+
+
+_SANDBOX = _Sandbox(
+    undefined=jinja2.StrictUndefined, finalize=_printed, trim_blocks=True, lstrip_blocks=True
+)
+
+
+class Prompt:
+    """One template. Its `system` and `user` blocks are the messages; without blocks, all is `user`.
+
+    The file's name is its version.
+    """
+
+    def __init__(self, text: str, version: str, place: str) -> None:
+        self.text, self.version, self.place = text, version, place
+        try:
+            tree = _SANDBOX.parse(text)
+            self._template = _SANDBOX.from_string(text)
+        except jinja2.TemplateSyntaxError as error:
+            raise InputError(f"{place}, line {error.lineno}: {error.message}") from None
+        if other := tree.find((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)):
+            raise InputError(
+                f"{place}, line {other.lineno}: a prompt is one file and cannot read another. "
+                "Paste the other file's text in."
+            )
+        blocks = {block.name: block for block in tree.find_all(nodes.Block)}
+        if blocks and not ({"user"} <= blocks.keys() <= {"system", "user"}):
+            raise InputError(f"{place}: name the blocks `system` and `user`, or use no block.")
+        if blocks and (stray := next(filter(_is_content, tree.body), None)):
+            raise InputError(
+                f"{place}, line {stray.lineno}: this is outside the `system` and `user` blocks, "
+                "so the judge would never see it. Move it into one of them."
+            )
+        self.variables = _variables(tree)
+        self._roles = [role for role in ("system", "user") if role in blocks]
+        self._fixed_system = "system" in blocks and _variables(blocks["system"]) <= RUBRIC_VARIABLES
+        self._system: tuple[object, Message] | None = None
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> Self:
+        path = Path(path)
+        try:
+            return cls(path.read_text(encoding="utf-8-sig"), path.stem, str(path))
+        except OSError as error:
+            raise InputError(f"{path}: cannot read the prompt: {error.strerror}.") from None
+        except UnicodeError:
+            raise InputError(f"{path}: save the prompt as UTF-8.") from None
+
+    def render(self, variables: Mapping[str, Any]) -> list[Message]:
+        context = self._template.new_context(dict(variables))
+        try:
+            if not self._roles:
+                return [_message("user", self._template.root_render_func(context))]
+            return [self._render_block(role, context) for role in self._roles]
+        except jinja2.UndefinedError as error:
+            known = ", ".join(sorted(variables))
+            raise InputError(f"{self.place}: {error.message}. This row offers: {known}.") from None
+        except Exception as error:  # a template can raise anything that Python can
+            raise InputError(f"{self.place} cannot be rendered: {error}") from None
+
+    def _render_block(self, role: str, context: Context) -> Message:
+        if role == "user" or not self._fixed_system:
+            return _message(role, self._template.blocks[role](context))
+        if self._system is None or self._system[0] is not context["rubric"]:
+            self._system = context["rubric"], _message(role, self._template.blocks[role](context))
+        return self._system[1]
+
+
+def _message(role: str, pieces: Iterable[str]) -> Message:
+    kept, size = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        if (size := size + len(piece)) > MAX_PROMPT_CHARACTERS:
+            raise SecurityError(f"it is longer than {MAX_PROMPT_CHARACTERS:,} characters")
+    return {"role": role, "content": "".join(kept).strip()}
+
+
+def _variables(tree: nodes.Node) -> set[str]:
+    names = list(tree.find_all(nodes.Name))
+    return {n.name for n in names} - {n.name for n in names if n.ctx != "load"} - {"loop"}
+
+
+def _is_content(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.Output):
+        return any(not isinstance(n, nodes.TemplateData) or n.data.strip() for n in node.nodes)
+    return not isinstance(node, nodes.Block)

@@ -1,0 +1,226 @@
+"""The judge: a model, a rubric and a prompt, and the ways to have it grade."""
+
+import asyncio
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from harness import embedded, shipped
+from harness.errors import InputError, JudgeError
+from harness.grading import loop
+from harness.grading.calls import CallMaker, orders
+from harness.grading.definition import LOCAL_PREFIX, Definition
+from harness.grading.estimate import DryRun, estimate
+from harness.grading.grader import Grader
+from harness.grading.replies import Reply, ReplyLog
+from harness.grading.secrets import only_secrets, public_url
+from harness.grading.verdict import Verdict
+from harness.inputs.items import read_items
+from harness.inputs.prompt import Prompt
+from harness.inputs.rubric import Rubric
+from harness.inputs.settings import Price, Settings
+from harness.inputs.tables import Source, source_name
+from harness.runs import writing
+from harness.runs.index import ITEMS, REPLIES
+from harness.runs.manifest import JudgeRecord
+from harness.runs.plan import Plan, make_plan
+from harness.runs.run import Run, locked
+
+Result = TypeVar("Result")
+
+SETTINGS = Path("judge.yaml")
+
+
+class Judge:
+    """With no model, the embedded one judges. With no rubric or prompt, the built-in ones apply."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        rubric: Rubric | str | Path | None = None,
+        prompt: Prompt | str | Path | None = None,
+        params: Mapping[str, Any] | None = None,
+        api_base: str | None = None,
+        price: Price | Mapping[str, float] | None = None,
+        concurrency: int | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        self.model = _model_name(model)
+        if not isinstance(rubric, Rubric):
+            rubric = Rubric.from_file(shipped.find_rubric(rubric))
+        self.rubric = rubric
+        self._prompt = Prompt.from_file(prompt) if isinstance(prompt, str | Path) else prompt
+        self._params = dict(params or {})
+        # These say how to reach the judge, not who it is, so they stay out of the fingerprint.
+        self._api_base = self._params.pop("api_base", self._params.pop("base_url", None))
+        self._api_base = api_base or self._api_base
+        self._timeout = self._params.pop("timeout", timeout)
+        if fixed := self._params.keys() & {"model", "messages", "response_format", "stream", "n"}:
+            raise InputError(f"Remove {', '.join(sorted(fixed))} from params: the tool sets it.")
+        if concurrency is not None and concurrency < 1:
+            raise InputError("The concurrency must be at least 1.")
+        self._price = None if price is None else Price.model_validate(price)
+        self._concurrency = concurrency
+        self._makers: dict[str, CallMaker] = {}
+
+    @classmethod
+    def from_file(cls, path: str | Path | None = None, **overrides: Any) -> Self:
+        """Read judge.yaml, by default the working folder's if it has one. Keywords override it."""
+        return cls(**dict(_settings(path)) | _given(overrides))
+
+    @classmethod
+    def from_run(cls, run: Run, path: str | Path | None = None, **overrides: Any) -> Self:
+        """The judge that graded a run. A run holds no key or price, so judge.yaml adds those."""
+        stored, settings = run.manifest.judge, _settings(path)
+        if settings.model and _model_name(settings.model) != stored.model:
+            settings = Settings()
+        if not settings.api_base or public_url(settings.api_base) != stored.endpoint:
+            settings = settings.model_copy(update={"api_base": stored.endpoint})
+        own = {"model": stored.model, "rubric": run.rubric, "prompt": run.prompt}
+        own["params"] = stored.params | only_secrets(settings.params)
+        judge = cls(**dict(settings) | own | _given(overrides))
+        if changes := stored.changes_to(JudgeRecord.of(judge.definition(stored.kind))):
+            raise InputError(
+                f"The judge of {run.folder} cannot be asked again. Changed: {', '.join(changes)}. "
+                "Grade the items again with `judge run`."
+            )
+        return judge
+
+    def __repr__(self) -> str:
+        return f"Judge({self.model!r}, rubric={self.rubric.name!r})"
+
+    def definition(self, kind: Literal["single", "pair"] = "single") -> Definition:
+        return self._maker(kind).definition
+
+    def grade(self, **item: Any) -> Verdict:
+        """Grade one item, given as columns: `answer`, or `answer_a` and `answer_b`, and others."""
+        (checked,) = read_items([item])
+        maker = self._maker(checked.kind)
+        calls = [maker.make(checked.values, o) for o in orders(checked.kind, 0, checked.id)]
+        replies: list[Reply] = []
+        with Grader(maker.definition, progress=False) as grader:
+            grader.grade([calls], 1, replies.append, "")
+        last = {reply.order: reply for reply in replies}
+        if len(last) < len(calls):
+            raise JudgeError(grader.stopped)
+        return Verdict.of(self.rubric, [last[call.order] for call in calls])
+
+    def run(
+        self,
+        items: Source,
+        *,
+        out: str | Path | None = None,
+        against: Source | None = None,
+        mapping: Mapping[str, str] | None = None,
+        sample: int | None = None,
+        seed: int | None = None,
+        max_cost: float | None = None,
+        progress: bool = True,
+    ) -> Run:
+        """Grade a path, a DataFrame or dicts into a run's folder. The same call resumes."""
+        folder = Path(out) if out else None
+        scratch = folder.parent if folder else writing.RUNS
+        scratch.mkdir(parents=True, exist_ok=True)
+        with self._planned(items, against, mapping, sample, seed, folder, scratch) as plan:
+            source = source_name(items)
+            folder = folder or writing.default_folder(plan, source)
+            grader = Grader(plan.maker.definition, max_cost=max_cost, progress=progress)
+            with grader, locked(folder):
+                plan = writing.start(folder, plan, source)
+                with closing(ReplyLog(folder / REPLIES)) as log:
+                    queue = plan.lacking(log)
+                    grader.grade(plan.calls(queue, log), len(queue), log.append, "Grading")
+                run = Run(folder, grader.stopped)
+                run.record_spend()
+                return run
+
+    def dry_run(
+        self,
+        items: Source,
+        *,
+        out: str | Path | None = None,
+        against: Source | None = None,
+        mapping: Mapping[str, str] | None = None,
+        sample: int | None = None,
+        seed: int | None = None,
+        batch: bool = False,
+    ) -> DryRun:
+        """Check every row, and say what `run` would take. Nothing is called or stored."""
+        folder = Path(out) if out else None
+        with self._planned(items, against, mapping, sample, seed, folder, None) as plan:
+            log = ReplyLog((folder or writing.default_folder(plan, source_name(items))) / REPLIES)
+            todo = plan.calls(plan.lacking(log), log)
+            return estimate(plan.maker.definition, plan.first_call(), len(plan.queue), todo, batch)
+
+    async def agrade(self, **item: Any) -> Verdict:
+        return await _on_thread(lambda: self.grade(**item))
+
+    async def arun(self, items: Source, **options: Any) -> Run:
+        """`run`, without blocking the caller's event loop. Cancelling it stops the calls."""
+        return await _on_thread(lambda: self.run(items, **options))
+
+    def _maker(self, kind: Literal["single", "pair"]) -> CallMaker:
+        if kind not in self._makers:
+            prompt = self._prompt or Prompt.from_file(shipped.default_prompt(kind))
+            reach = self._api_base, self._price, self._concurrency, self._timeout
+            definition = Definition(kind, self.model, self.rubric, prompt, self._params, *reach)
+            self._makers[kind] = CallMaker(definition)
+        return self._makers[kind]
+
+    @contextmanager
+    def _planned(
+        self,
+        source: Source,
+        against: Source | None,
+        mapping: Mapping[str, str] | None,
+        sample: int | None,
+        seed: int | None,
+        folder: Path | None,
+        scratch: Path | None,
+    ) -> Iterator[Plan]:
+        if sample is not None and sample < 1:
+            raise InputError("--sample must be at least 1.")
+        items = read_items(source, mapping, against)
+        first = next(items)
+        maker = self._maker(first.kind)
+        earlier = folder and writing.check_folder(folder, JudgeRecord.of(maker.definition))
+        if seed is None:
+            seed = earlier.seed if earlier else 0
+        with tempfile.TemporaryDirectory(prefix=".plan-", dir=scratch) as draft:
+            path = Path(draft) / ITEMS
+            yield make_plan(maker, chain([first], items), path, seed=seed, sample=sample)
+
+
+def _settings(path: str | Path | None) -> Settings:
+    return Settings.from_file(path or SETTINGS) if path or SETTINGS.exists() else Settings()
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _model_name(model: str | None) -> str:
+    if not model or model == LOCAL_PREFIX.rstrip("/"):
+        return LOCAL_PREFIX + embedded.DEFAULT_MODEL
+    is_file = model.lower().endswith(".gguf") and (
+        Path(model).exists() or "/" not in model or model[0] in "./~"
+    )
+    return LOCAL_PREFIX + model if is_file else model
+
+
+async def _on_thread(work: Callable[[], Result]) -> Result:
+    stop = threading.Event()
+
+    def stoppable() -> Result:
+        loop.cancelled.set(stop)
+        return work()
+
+    try:
+        return await asyncio.to_thread(stoppable)
+    finally:
+        stop.set()

@@ -1,0 +1,1 @@
+"""A run on disk: its items, every reply, and a copy of the judge that gave them."""

@@ -1,0 +1,128 @@
+"""One pass over a run's files, keeping only numbers and offsets, so that any size fits."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from math import nan
+from pathlib import Path
+from sys import intern
+from typing import Any
+
+import numpy as np
+
+from harness import journal
+from harness.grading.calls import SLOTS, draw
+from harness.grading.replies import GRADED, Reply
+from harness.inputs.columns import ANSWERS, is_label
+from harness.inputs.fence import as_text
+from harness.inputs.rubric import Rubric
+from harness.runs.manifest import Manifest
+
+ITEMS, REPLIES = "items.jsonl", "replies.jsonl"
+PENDING = "pending"
+"""The run stopped before the item's turn. The turns are random, so the rest is a fair sample."""
+INTERRUPTED = "interrupted"
+
+_DESCRIPTIVE = ("group", "split", "position", "model", "model_a", "model_b")
+_LENGTHS = dict(zip(ANSWERS, ("length", "length_a", "length_b"), strict=True))
+_PAIR_NUMBERS = {"a": 1.0, "tie": 0.5, "b": 0.0}
+
+
+class Index:
+    def __init__(self, folder: Path, manifest: Manifest, rubric: Rubric) -> None:
+        self._folder, self._slots = folder, SLOTS[manifest.judge.kind]
+        self.ids: list[str] = []
+        self.contents: list[str] = []
+        self.sparse: dict[str, dict[int, Any]] = {}
+        """Labels by column and row."""
+        self.dense: dict[str, list[Any]] = {}
+        """Descriptive columns, and lengths."""
+        self.columns: dict[str, None] = {}
+        """The items' own columns, in order."""
+        self._item_offsets, self._keys = array("q"), array("q")
+        self._read_items()
+        shape = len(self.ids), len(self._slots)
+        self._reply_offsets = np.full(shape, -1)
+        self.verdicts = np.full((*shape, 1 + len(rubric.questions)), nan, dtype=np.float32)
+        """By item and order: the outcome, then each question's verdict."""
+        self._failures: dict[tuple[int, int], str] = {}
+        self.details: dict[str, str] = {}
+        """One example of each kind of failure."""
+        self.reported_models: Counter[str] = Counter()
+        self.spent = self.cost = 0.0
+        self.unpriced = False
+        self.oldest_verdict = np.inf
+        self._read_replies([question.id for question in rubric.questions])
+        self.status = self._statuses(manifest.seed)
+
+    def _read_items(self) -> None:
+        for row, (offset, line) in enumerate(journal.read(self._folder / ITEMS)):
+            values = line["values"]
+            self.ids.append(values["id"])
+            self.contents.append(line["content"])
+            self._item_offsets.append(offset)
+            self._keys.extend(map(hash, line["keys"]))
+            if not values.keys() <= self.columns.keys():
+                self._add_columns(values, row)
+            for answer, length in _LENGTHS.items():
+                if values.get(length) is None and values.get(answer) is not None:
+                    values[length] = len(as_text(values[answer]).split())
+            for name, cells in self.dense.items():
+                cell = values.get(name)
+                cells.append(intern(cell) if type(cell) is str else cell)
+            for name, labels in self.sparse.items():
+                if values.get(name) is not None:
+                    labels[row] = values[name]
+
+    def _add_columns(self, values: dict[str, Any], rows: int) -> None:
+        for name in values:
+            self.columns[name] = None
+            if is_label(name):
+                self.sparse.setdefault(name, {})
+            elif name in _DESCRIPTIVE or (name in _LENGTHS and values[name] is not None):
+                self.dense.setdefault(_LENGTHS.get(name, name), [None] * rows)
+
+    def _read_replies(self, questions: list[str]) -> None:
+        rows = {item_id: row for row, item_id in enumerate(self.ids)}
+        for offset, reply in journal.read(self._folder / REPLIES):
+            cost = reply["cost"]
+            self.unpriced |= cost is None
+            self.spent += 0 if reply["cached"] else cost or 0
+            row, slot = rows.get(reply["id"]), self._slots.index(reply["order"])
+            if row is None or self._keys[row * len(self._slots) + slot] != hash(reply["key"]):
+                continue  # the item has changed or gone since
+            self.cost += cost or 0
+            self._reply_offsets[row, slot] = offset
+            if reply["status"] == GRADED:
+                said = [reply["outcome"], *map(reply["verdicts"].get, questions)]
+                self.verdicts[row, slot] = [_PAIR_NUMBERS.get(each, each) for each in said]
+                self._failures.pop((row, slot), None)
+                self.reported_models[reply["model"]] += 1
+                self.oldest_verdict = min(self.oldest_verdict, reply["at"])
+            else:
+                self.verdicts[row, slot] = nan
+                self._failures[row, slot] = intern(reply["status"])
+                self.details[reply["status"]] = reply["detail"]
+
+    def _statuses(self, seed: int) -> list[str]:
+        status = [GRADED] * len(self.ids)
+        answered = self._reply_offsets >= 0
+        if not answered.all():
+            turns = np.array([draw(seed, item_id) for item_id in self.ids], dtype=np.uint64)
+            reached = turns[answered.all(axis=1)]
+            last_turn = reached.max(initial=0)
+            for row in np.flatnonzero(~answered.all(axis=1)):
+                status[row] = PENDING if turns[row] > last_turn else INTERRUPTED
+        for (row, _), cause in self._failures.items():
+            status[row] = cause
+        return status
+
+    def entries(self, rows: Iterable[int]) -> Iterator[tuple[dict[str, Any], list[Reply | None]]]:
+        """Each row's values, and its latest reply in each order."""
+        with (self._folder / ITEMS).open("rb") as items, (self._folder / REPLIES).open("rb") as log:
+            for row in rows:
+                offsets = self._reply_offsets[row].tolist()
+                yield (
+                    journal.read_at(items, self._item_offsets[row])["values"],
+                    [Reply(**journal.read_at(log, at)) if at >= 0 else None for at in offsets],
+                )

@@ -1,0 +1,68 @@
+"""run.json: which judge graded which items, and what it cost."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from harness.grading.definition import Definition
+from harness.stored import Stored
+
+
+class JudgeRecord(BaseModel):
+    """A judge as it is stored with runs and validation records. It holds no key."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    fingerprint: str
+    kind: Literal["single", "pair"]
+    model: str
+    params: dict[str, Any]
+    endpoint: str | None
+    prompt_version: str
+    rubric_name: str
+    rubric_version: str
+    parts: dict[str, str]
+
+    @classmethod
+    def of(cls, definition: Definition) -> Self:
+        return cls(
+            fingerprint=definition.fingerprint,
+            kind=definition.kind,
+            model=definition.model,
+            params=definition.public_params,
+            endpoint=definition.endpoint,
+            prompt_version=definition.prompt.version,
+            rubric_name=definition.rubric.name,
+            rubric_version=definition.rubric.version,
+            parts=definition.parts,
+        )
+
+    def changes_to(self, other: "JudgeRecord") -> list[str]:
+        """What differs, such as `prompt (1.0 to 1.1)`."""
+        named = {
+            "model": (self.model, other.model),
+            "parameters": (str(self.params), str(other.params)),
+            "prompt": (self.prompt_version, other.prompt_version),
+            "rubric": tuple(f"{j.rubric_name} {j.rubric_version}" for j in (self, other)),
+        }
+        return [
+            f"{part} ({old} to {new})" if old != new else f"{part} (edited, still {new})"
+            for part, (old, new) in named.items()
+            if self.parts[part] != other.parts[part]
+        ]
+
+
+class Manifest(Stored):
+    judge: JudgeRecord
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    source: str
+    source_items: int
+    source_digest: str
+    """A hash of every item in the source, whatever their order."""
+    selection: Literal["all", "sample", "labelled"]
+    items_digest: str
+    """The same hash over the items that the run took."""
+    seed: int
+    spent: float | None = 0.0
+    """Dollars paid for this run, its probes and its checks. None is unknown."""

@@ -1,0 +1,115 @@
+"""Checks every row and lines the items up, before anything is paid for."""
+
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from harness import journal
+from harness.errors import InputError
+from harness.grading.calls import SLOTS, Call, CallMaker, Order, draw, orders
+from harness.grading.replies import ReplyLog
+from harness.inputs.items import Item, check_labels
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The items wait in a file, so that a million of them need little memory."""
+
+    maker: CallMaker
+    seed: int
+    path: Path
+    queue: NDArray[np.int64]
+    """Where each item's line starts, in the seeded random order of grading."""
+    source_items: int
+    source_digest: str
+    items_digest: str
+    selection: Literal["all", "sample", "labelled"]
+
+    def lacking(self, log: ReplyLog) -> NDArray[np.int64]:
+        """The part of the queue that does not have its verdicts yet."""
+        if log.is_empty:
+            return self.queue
+        done = [offset for offset, line in journal.read(self.path) if not self._todo(line, log)]
+        return self.queue[~np.isin(self.queue, done)]
+
+    def calls(self, queue: Iterable[int], log: ReplyLog) -> Iterator[list[Call]]:
+        with self.path.open("rb") as file:
+            for offset in queue:
+                line = journal.read_at(file, offset)
+                yield [self.maker.make(line["values"], order) for order in self._todo(line, log)]
+
+    def first_call(self) -> Call:
+        _, line = next(journal.read(self.path))
+        return self.maker.make(line["values"], SLOTS[self.maker.definition.kind][0])
+
+    def _todo(self, line: dict[str, Any], log: ReplyLog) -> list[Order | None]:
+        item_id, kind = line["values"]["id"], self.maker.definition.kind
+        keys = dict(zip(SLOTS[kind], line["keys"], strict=True))
+        return [
+            o for o in orders(kind, self.seed, item_id) if not log.has((item_id, o, None, keys[o]))
+        ]
+
+
+def make_plan(
+    maker: CallMaker,
+    items: Iterable[Item],
+    path: Path,
+    *,
+    seed: int,
+    sample: int | None = None,
+    is_labelled: Callable[[Item], bool] | None = None,
+) -> Plan:
+    """Write the items to `path`. A sample is the head of the queue, so a larger one extends it."""
+    definition = maker.definition
+    offsets, draws = array("q"), array("Q")
+    count = source_sum = kept_sum = 0
+    with journal.naming(path), path.open("wb") as file:
+        for item in items:
+            count, source_sum = count + 1, source_sum + int(item.content, 16)
+            if is_labelled and not is_labelled(item):
+                continue
+            check_labels(item, definition.rubric.questions)
+            try:
+                keys = [maker.make(item.values, order).key for order in SLOTS[definition.kind]]
+            except InputError as error:
+                raise InputError(f"{item.place}: {error}") from None
+            kept_sum += int(item.content, 16)
+            offsets.append(file.tell())
+            draws.append(draw(seed, item.id))
+            line = {"content": item.content, "keys": keys, "values": item.values}
+            file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    if not offsets:
+        raise InputError("None of these items has a label yet. Label some with `judge label RUN`.")
+    ranks = np.argsort(draws, kind="stable")
+    starts = np.array(offsets)
+    selection: Literal["all", "sample", "labelled"] = "labelled" if len(starts) < count else "all"
+    if sample is not None and sample < len(ranks):
+        ranks, selection = ranks[:sample], "sample" if selection == "all" else selection
+        kept_sum = _keep_only(path, starts, np.sort(ranks))
+    return Plan(
+        maker, seed, path, starts[ranks], count, _hex(source_sum), _hex(kept_sum), selection
+    )
+
+
+def _keep_only(path: Path, starts: NDArray[np.int64], rows: NDArray[np.intp]) -> int:
+    """Move the rows to the front of the file and cut the rest. Returns the sum of their hashes."""
+    total = 0
+    with path.open("rb") as source, path.open("r+b") as target:
+        for row in rows:
+            source.seek(starts[row])
+            line = source.readline()
+            starts[row] = target.tell()
+            target.write(line)
+            total += int(orjson.loads(line)["content"], 16)
+        target.truncate()
+    return total
+
+
+def _hex(total: int) -> str:
+    return f"{total % 2**128:032x}"

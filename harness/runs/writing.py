@@ -1,0 +1,86 @@
+"""Starts a run's folder, or takes it up again."""
+
+import logging
+import re
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import yaml
+
+from harness import journal
+from harness.digest import digest
+from harness.errors import InputError
+from harness.grading.replies import ReplyLog
+from harness.runs.index import ITEMS, REPLIES
+from harness.runs.manifest import JudgeRecord, Manifest
+from harness.runs.plan import Plan
+from harness.runs.run import MANIFEST, PROMPT, RUBRIC, Run
+
+RUNS = Path("runs")
+
+
+def default_folder(plan: Plan, source: str) -> Path:
+    """The same judge on the same items gets the same name, so that the same command resumes."""
+    definition = plan.maker.definition
+    mark = digest([definition.fingerprint, definition.endpoint, plan.source_digest])[:6]
+    stem = re.sub(r"[^\w-]+", "-", Path(source).stem).strip("-")
+    part = "" if plan.selection == "all" else f"-{plan.selection}"
+    return RUNS / f"{stem}{part}-{mark}"
+
+
+def check_folder(folder: Path, judge: JudgeRecord) -> Manifest | None:
+    """The manifest of the run that is there, which must be this judge's."""
+    if not (folder / MANIFEST).exists():
+        if folder.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
+            raise InputError(f"{folder} exists and is not a run. Choose another --out.")
+        return None
+    earlier = Run(folder).manifest
+    changes = earlier.judge.changes_to(judge)
+    if earlier.judge.kind != judge.kind:
+        changes = [f"kind of item ({earlier.judge.kind} to {judge.kind})"]
+    elif earlier.judge.endpoint != judge.endpoint:
+        changes.append(f"endpoint ({earlier.judge.endpoint} to {judge.endpoint})")
+    if changes and not ReplyLog(folder / REPLIES).is_empty:
+        raise InputError(
+            f"{folder} was graded by a different judge. Changed: {', '.join(changes)}. "
+            "Give this one a folder of its own with --out."
+        )
+    return None if changes else earlier
+
+
+def start(folder: Path, plan: Plan, source: str) -> Plan:
+    """Move the plan's items into the folder, beside a copy of the judge. Hold its lock first."""
+    definition = plan.maker.definition
+    judge = JudgeRecord.of(definition)
+    earlier = check_folder(folder, judge)
+    manifest = Manifest(
+        judge=judge,
+        source=source,
+        source_items=plan.source_items,
+        source_digest=plan.source_digest,
+        selection=plan.selection,
+        items_digest=plan.items_digest,
+        seed=plan.seed,
+    )
+    if earlier:
+        manifest.created, manifest.spent = earlier.created, earlier.spent
+    manifest.save(folder / MANIFEST)
+    rubric = definition.rubric.model_dump(mode="json", exclude_defaults=True)
+    text = yaml.safe_dump(rubric, sort_keys=False, allow_unicode=True, width=100)
+    journal.replace(folder / RUBRIC, text.encode())
+    journal.replace(folder / PROMPT, definition.prompt.text.encode())
+    (folder / REPLIES).touch()
+    if earlier and earlier.source_digest != plan.source_digest and (folder / ITEMS).exists():
+        _set_aside(folder)
+    return replace(plan, path=plan.path.replace(folder / ITEMS))
+
+
+def _set_aside(folder: Path) -> None:
+    names = (folder / f"items.{number}.jsonl" for number in count(1))
+    kept = (folder / ITEMS).replace(next(name for name in names if not name.exists()))
+    logging.getLogger("harness").warning(
+        "The items have changed since %s was graded. It now follows the new ones, "
+        "and keeps the earlier ones in %s.",
+        *(folder, kept.name),
+    )
