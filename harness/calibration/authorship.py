@@ -14,7 +14,10 @@ from harness.stats.arrays import Floats, Mask
 from harness.stats.significance import Trend
 from harness.verdicts import Verdicts
 
-_PROVIDER = re.compile(r"^.*/|^(?:[a-z]+[.:])+(?=[a-z])")
+_PROVIDER = re.compile(
+    r"^(?:.*/)?(?:(?:openai|anthropic|azure|bedrock|google|vertex|ollama|chat|messages):)*"
+    r"(?:[a-z]+\.(?=[a-z]))*"
+)
 _VERSION = re.compile(
     r"(?:[-@_:](?:\d{4}-\d\d-\d\d|\d{8}|\d{4}|\d\d-\d\d|0\d\d|latest|preview|v\d+:\d+))+$"
 )
@@ -55,7 +58,7 @@ def self_preference(verdicts: Verdicts, second: Verdicts | None = None) -> Findi
 
 
 def _bare(model: str) -> str:
-    name = _VERSION.sub("", _PROVIDER.sub("", _PROVIDER.sub("", model.strip().casefold())))
+    name = _VERSION.sub("", _PROVIDER.sub("", model.strip().casefold()))
     return re.sub(r"[\W_]", "", name)
 
 
@@ -70,7 +73,7 @@ def _wrote(sample: Sample, column: str) -> Mask:
 def _own_side(sample: Sample) -> Floats:
     """1 for the judge's own answer. In a pair: 1 when only a is its own, and -1 when only b is."""
     if sample.pairs:
-        return _wrote(sample, "model_a").astype(float) - _wrote(sample, "model_b")
+        return np.asarray(_wrote(sample, "model_a").astype(float) - _wrote(sample, "model_b"))
     return _wrote(sample, "model").astype(float)
 
 
@@ -82,7 +85,7 @@ def _outcomes(sample: Sample) -> Floats:
 
 def _verdicts_of(second: Verdicts, verdicts: Verdicts) -> Floats:
     outcomes = pd.Series(_outcomes(Sample.whole(second)), index=second.frame["id"])
-    return outcomes[~outcomes.index.duplicated()].reindex(verdicts.frame["id"]).to_numpy()
+    return outcomes[~outcomes.index.duplicated()].reindex(verdicts.frame["id"]).to_numpy(np.float64)
 
 
 def _measured(sample: Sample, reference: Floats, name: str) -> Finding:

@@ -30,7 +30,7 @@ def is_biased(effect: Estimate, significant: bool) -> bool | None:
     """True when chance is ruled out, False when an effect of practical size is, else None."""
     if significant:
         return True
-    return False if -PRACTICAL_SIZE < effect.low and effect.high < PRACTICAL_SIZE else None
+    return False if max(-effect.low, effect.high) < PRACTICAL_SIZE else None
 
 
 def points(change: float) -> str:

@@ -38,11 +38,14 @@ class Design:
         return self.origin == "own" and self.sampled != "by-label"
 
     def about(self, question: Question) -> "Design":
+        """A question's labels are set aside if they were given selectively, say only to fails."""
         labels = self.labels.about(question)
-        unusable = self.unusable
-        if differ(self.labels.human, labels.labelled):
-            unusable = "which items have a label for this question depends on their overall label"
-        return replace(self, target=self.target.about(question), labels=labels, unusable=unusable)
+        if (labels.labelled != self.labels.labelled).any() and (
+            differ(self.labels.human, labels.labelled)
+            or (self.sampled == "random" and differ(labels.judge, labels.labelled))
+        ):
+            labels = labels.without_labels(labels.labelled)
+        return replace(self, target=self.target.about(question), labels=labels)
 
 
 def choose_design(

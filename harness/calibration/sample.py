@@ -46,7 +46,8 @@ class Sample:
         if self.verdicts.sampled != "by-verdict":
             return self
         level = pd.factorize(self.judge, use_na_sentinel=False)[0]
-        stands_for = np.bincount(level) / np.maximum(np.bincount(level, self.labelled), 1)
+        drawn = np.any([self.about(q).labelled for q in (None, *self.verdicts.questions)], axis=0)
+        stands_for = np.bincount(level) / np.maximum(np.bincount(level, drawn), 1)
         return replace(self, weights=self.weights * stands_for[level])
 
     def only(self, keep: Mask) -> "Sample":

@@ -166,4 +166,4 @@ def _next_steps(card: Card, design: Design) -> Iterator[str]:
         yield f"Test the judge for bias, which needs no labels, with: {_command('probe', verdicts)}"
     used = card.calibration_set.used if card.calibration_set and design.origin == "own" else 0
     if card.validation.status in ("missing", "stale") and used >= ENOUGH_LABELS:
-        yield f"To let later runs use these labels, file them with: {_command('validate', verdicts)}"
+        yield f"So that later runs can use these labels, run: {_command('validate', verdicts)}"

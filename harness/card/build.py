@@ -107,8 +107,7 @@ def make_card(
         or position_bias(verdicts if pairs else labelled)
         or _from_order_experiments(verdicts),
         verbosity_bias=probed.get("verbosity") or verbosity_bias(_under_rules(labelled, verdicts)),
-        self_preference=probed.get("self_preference")
-        or self_preference(labelled if design.origin == "own" else verdicts),
+        self_preference=probed.get("self_preference") or _self_preference(design),
         confidence_bias=probed.get("confidence"),
         position_outcomes=position_outcomes(verdicts) if pairs else None,
         by_length=rates_by_length(design.labels),
@@ -169,6 +168,15 @@ def _sensitivity(figures: Measurements) -> Sensitivity | None:
 def _under_rules(labelled: Verdicts, verdicts: Verdicts) -> Verdicts:
     """A calibration set need not know the rubric's rules, but its remedies must."""
     return replace(labelled, rules=verdicts.rules or labelled.rules)
+
+
+def _self_preference(design: Design) -> Finding | None:
+    """The risk lies in the graded answers, but a calibration set may be able to measure it."""
+    risk = self_preference(design.target.verdicts)
+    if risk and risk.score is None and design.origin != "own":
+        measured = self_preference(design.labels.verdicts)
+        return measured if measured and measured.score else risk
+    return risk
 
 
 def _from_order_experiments(verdicts: Verdicts) -> Finding | None:

@@ -145,6 +145,8 @@ def _assumptions(card: Card, labels: CalibrationSet, design: Design) -> Iterator
             "The labelled items were chosen by their label. Agreement and kappa depend on that "
             "mix, and would differ on a random sample."
         )
+    if labels.origin == "own" and labels.transferred and card.corrected_rate:
+        yield f"The rates describe the {card.corrected_rate.n:,} rows that have no label."
     if labels.origin == "given" and design.target.labelled.any():
         yield f"The labels in {card.name} are not used, because a calibration set was given."
     if card.gate and card.gate.looks > 1:

@@ -28,6 +28,8 @@ def summary(card: Card, unmeasured: Unmeasured) -> str:
             sentence += f", where the judge alone says {card.observed_rate.value:.1%}"
         return f"{sentence}.{_trust(card)}"
     lead = "" if card.bar is None else "No decision. "
+    if card.validation.status == "stale" and not card.calibration_set:
+        lead += "The judge's validation record is stale. "
     if not card.items.graded:
         return f"{lead}No item has a verdict."
     if card.observed_rate:

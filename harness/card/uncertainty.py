@@ -35,8 +35,8 @@ def variance_of(correction: Correction) -> Variance:
     narrowing = correction.narrowing(items=growth)
     helps = narrowing >= HARDLY_NARROWER
     conclusion = (
-        f"The largest source of uncertainty is {dominant} ({shares[dominant]:.0%} of the variance). "
-        f"Grading {more} would {'' if helps else 'hardly '}narrow the interval"
+        f"The largest source of uncertainty is {dominant} ({shares[dominant]:.0%} of the "
+        f"variance). Grading {more} would {'' if helps else 'hardly '}narrow the interval"
         f"{f' by {narrowing:.0%}' if helps else f' (by {narrowing:.0%})'}."
     )
     return Variance(dominant, shares, helps, conclusion)
