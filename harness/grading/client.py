@@ -83,12 +83,9 @@ class Client:
 
     def _fault(self, error: Exception) -> Fault:
         headers = getattr(error, "litellm_response_headers", None) or {}
-        message, cause = str(error), error.__cause__ or error.__context__
-        # The provider's code, such as insufficient_quota, is only on the error that litellm caught.
-        while cause and not isinstance(code := getattr(cause, "code", None), str):
-            cause = cause.__cause__ or cause.__context__
-        if cause and code not in message:
-            message += f" [{code}]"
+        message, body = str(error), getattr(error, "body", None)
+        if isinstance(body, dict) and (code := body.get("code")) and str(code) not in message:
+            message += f" [{code}]"  # such as insufficient_quota, which the words may not say
         message = self._redactor.anything_like_a_key(message)
         return classify(getattr(error, "status_code", None), message, headers)
 
