@@ -28,6 +28,7 @@ from harness.render.text import MISSING, count, dollars, interval, number, with_
 from harness.stats import Estimate
 
 DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
+BRIEF_COLUMNS = ("Observed", "Corrected", "Kappa", "TPR", "TNR")
 
 
 def document(card: Card) -> Document:
@@ -42,7 +43,7 @@ def document(card: Card) -> Document:
         Facts(_facts(card)),
         Section("Recommended actions", [_listed(card.recommended_actions)]),
         Section("Agreement with people", list(_agreement(card))),
-        Section(f"How sure the corrected {rate_name(card)} is", list(_uncertainty(card))),
+        Section("Uncertainty", list(_uncertainty(card))),
         Section("Rubric questions", list(_questions(card))),
         layout_bias.section(card),
         Section("Limitations", [_listed(limitations)]),
@@ -153,7 +154,7 @@ def _agreement_facts(figures: Measurements) -> dict[str, str]:
     ):
         if mistakes is not None:
             share = f"; {with_interval(rate)} of what people {did}" if rate else ""
-            facts[name] = f"{mistakes:,}{share}"
+            facts[name] = count(mistakes, "item") + share
     return facts
 
 
@@ -183,8 +184,8 @@ def _uncertainty(card: Card) -> Iterator[Part]:
         )
     if card.bootstrap_rate:
         yield Sentence(
-            f"A bootstrap of the labels alone gives {with_interval(card.bootstrap_rate)}. It leaves "
-            "out the noise in the observed rate, so it decides nothing."
+            f"A bootstrap of the labels alone gives {with_interval(card.bootstrap_rate)}. It "
+            "leaves out the noise in the observed rate, so it decides nothing."
         )
     if (rate := card.corrected_rate) and (labels := card.calibration_set):
         sizes = f"{count(labels.used, 'label')} and {count(rate.n, 'item')}"
@@ -193,42 +194,45 @@ def _uncertainty(card: Card) -> Iterator[Part]:
 
 def _questions(card: Card) -> Iterator[Part]:
     yield from plots.questions(card)
-    rows, details = [], []
+    full, brief, notes = {}, {}, []
     for name, question in card.questions.items():
-        kappa = question.weighted_kappa or question.kappa
-        observed, tpr, tnr = (
-            number(rate and rate.value)
-            for rate in (question.observed_rate, question.tpr, question.tnr)
-        )
-        rows.append(
-            [
-                name if question.required else f"{name} (optional)",
-                observed,
-                with_interval(question.corrected_rate),
-                number(kappa.value if kappa else None, "number"),
-                tpr,
-                tnr,
-            ]
-        )
-        intervals = {
-            "Question": question.text,
-            "Observed": with_interval(question.observed_rate),
-            "Weighted kappa" if question.weighted_kappa else "Kappa": with_interval(
-                kappa, "number"
-            ),
-            "Generosity": with_interval(question.generosity, "number"),
-            "TPR": with_interval(question.tpr),
-            "TNR": with_interval(question.tnr),
+        row = name if question.required else f"{name} (optional)"
+        full[row] = _question_cells(question)
+        brief[row] = {
+            column: text if column == "Corrected" else text.partition(" (")[0]
+            for column, text in full[row].items()
+            if column in BRIEF_COLUMNS
         }
-        known = {caption: text for caption, text in intervals.items() if text != MISSING}
-        texts = known | _agreement_facts(question)
-        if question.limitations:
-            texts["Limitations"] = " ".join(question.limitations)
-        details.append(Case(name, texts))
-    columns = ["Question", "Observed", "Corrected", "Kappa", "TPR", "TNR"]
-    kept = [at for at in range(len(columns)) if any(row[at] != MISSING for row in rows)]
-    yield Table([columns[at] for at in kept], [[row[at] for at in kept] for row in rows])
-    yield Detail([Cases(details)])
+        said = [question.text] * (question.text != name)
+        said += question.limitations if card.calibration_set else []
+        notes += [f"{name}: {' '.join(said)}"] * bool(said)
+    yield Detail([_by_question(full), Bullets(notes)], brief=[_by_question(brief)])
+
+
+def _question_cells(question: Measurements) -> dict[str, str]:
+    mistakes = f"{question.false_passes}, {question.false_fails}"
+    return {
+        "Observed": with_interval(question.observed_rate),
+        "Corrected": with_interval(question.corrected_rate),
+        "Agreement": with_interval(question.agreement),
+        "Raters": with_interval(question.human_agreement),
+        "Kappa": with_interval(question.weighted_kappa or question.kappa, "number"),
+        "Generosity": with_interval(question.generosity, "number"),
+        "TPR": with_interval(question.tpr),
+        "TNR": with_interval(question.tnr),
+        "False passes, fails": MISSING if question.false_passes is None else mistakes,
+    }
+
+
+def _by_question(rows: dict[str, dict[str, str]]) -> Table:
+    """Without the columns that no question fills."""
+    columns = [
+        column
+        for column in next(iter(rows.values()), ())
+        if any(cells[column] != MISSING for cells in rows.values())
+    ]
+    filled = [[name, *(cells[column] for column in columns)] for name, cells in rows.items()]
+    return Table(["Question", *columns], filled)
 
 
 def _disagreements(card: Card) -> Cases:

@@ -8,7 +8,7 @@ from harness.findings import Example, Experiment, Finding
 from harness.render import Case, Cases, Detail, Facts, Part, Section, Sentence, Table, Tone
 from harness.render.text import number, with_interval
 
-RESULTS = {True: "found", False: "ruled out", None: "not shown"}
+RESULTS = {True: "found", False: "ruled out"}
 TONES: dict[bool | None, Tone] = {True: "bad", False: "good", None: "neutral"}
 
 
@@ -17,7 +17,7 @@ def section(card: Card) -> Section:
     parts: list[Part] = []
     for title, finding in named_findings(card).items():
         if finding and finding not in probed:
-            parts += _finding(title, finding)
+            parts += _finding(finding, title)
         elif not finding and title in ("Position bias", "Verbosity bias"):
             parts.append(Sentence("", lead=f"{title}: not measured."))
     if groups := [*card.by_length, *card.by_position]:
@@ -30,8 +30,7 @@ def section(card: Card) -> Section:
     parts += plots.rates_by(card, "length", card.by_length)
     parts += plots.rates_by(card, "position", card.by_position)
     parts += plots.position_outcomes(card)
-    for experiment in card.experiments:
-        parts += _experiment(experiment)
+    parts += [Section(f"Probe: {each.title}", list(_experiment(each))) for each in card.experiments]
     return Section("Bias", parts)
 
 
@@ -44,30 +43,28 @@ def named_findings(card: Card) -> dict[str, Finding | None]:
     }
 
 
-def _finding(title: str, finding: Finding) -> Iterator[Part]:
+def brief_result(finding: Finding) -> str:
+    score = number(finding.score.value, "number") if finding.score else "unmeasured"
+    return score if finding.biased is None else f"{score} ({RESULTS[finding.biased]})"
+
+
+def _finding(finding: Finding, title: str = "") -> Iterator[Part]:
     score = f" Score {with_interval(finding.score, 'number')}." if finding.score else ""
-    result = "" if finding.biased is None else f" {RESULTS[finding.biased]}."
-    yield Sentence(finding.conclusion + score, TONES[finding.biased], f"{title}:{result}")
+    result = "" if finding.biased is None else f"{RESULTS[finding.biased]}."
+    lead = f"{title}: {result}".strip() if title else result and f"Bias {result}"
+    yield Sentence(finding.conclusion + score, TONES[finding.biased], lead)
     if finding.remedy:  # the recommended actions repeat it
         yield Detail([Sentence(finding.remedy, lead="Remedy:")])
 
 
 def _experiment(experiment: Experiment) -> Iterator[Part]:
-    yield from _finding(f"{experiment.title} (probe)", experiment.finding)
-    figures = {name: with_interval(each, "number") for name, each in experiment.figures.items()}
-    yield Facts(figures)
-    questions = experiment.questions.items()
-    rows = [
-        [name, with_interval(each.score, "number"), each.conclusion] for name, each in questions
-    ]
-    yield Detail([Table(["Question", "Score", "Conclusion"], rows)])
-    if questions:
-        brief = (
-            f"{name} {number(each.score.value if each.score else None, 'number')}"
-            + " (found)" * bool(each.biased)
-            for name, each in questions
-        )
-        yield Sentence(f"By question: {', '.join(brief)}.")
+    yield from _finding(experiment.finding)
+    yield Facts({name: with_interval(each, "number") for name, each in experiment.figures.items()})
+    if questions := experiment.questions.items():
+        rows = [[name, with_interval(q.score, "number"), q.conclusion] for name, q in questions]
+        scores = ", ".join(f"{name} {brief_result(each)}" for name, each in questions)
+        table = Table(["Question", "Score", "Conclusion"], rows)
+        yield Detail([table], brief=[Sentence(f"By question: {scores}.")])
     found = bool(experiment.finding.biased)
     if example := experiment.illustration:
         shown = Cases([Case(example.id, _texts(example), "The change")])

@@ -20,6 +20,7 @@ from harness.cli import options
 @click.pass_context
 def report(
     ctx: click.Context,
+    /,
     source: str,
     as_json: bool,
     html: Path | None,

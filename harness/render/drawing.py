@@ -5,6 +5,7 @@ import re
 import textwrap
 import warnings
 from html import escape
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -24,7 +25,7 @@ SERIES = ("#2f6bb8", "#e0912f", "#4a9a7c", "#8a67b0", "#7d8794")
 STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, so every script works
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": 9.5,
     "text.color": INK,
     "axes.edgecolor": RULE,
     "axes.labelcolor": QUIET,
@@ -61,7 +62,7 @@ def _draw(chart: Chart, figure: Figure, axes: Axes) -> list[str]:
     """Draw the chart, and return what it shows in words for a screen reader."""
     match chart:
         case IntervalChart():
-            figure.set_figheight(0.65 + 0.45 * len(chart.rows))
+            figure.set_figheight(0.85 + 0.45 * len(chart.rows))
             return _intervals(chart, axes)
         case ConfusionChart():
             figure.set_figheight(min(4.2, 1.4 + 0.4 * len(chart.levels)))
@@ -78,14 +79,14 @@ def _label(text: str, width: int = 18) -> str:
 
 
 def _ticks(axis: Axis, unit: Unit) -> None:
-    pattern = {"rate": "{:zg}%", "points": "{:+zg}", "number": "{:zg}"}[unit]
+    pattern = "{:zg}%" if unit == "rate" else "{:zg}"
     factor = 1 if unit == "number" else 100
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda at, _: pattern.format(round(factor * at, 6))))
     axis.grid(True)
 
 
-def _legend(axes: Axes, names: list[str], handles: list[object]) -> None:
+def _legend(axes: Axes, names: list[str], handles: list[Any]) -> None:
     if len(names) > 1:
         labels = [_label(name, 24) for name in names]
         columns = 2 if max(map(len, labels)) > 12 else 4
@@ -130,7 +131,11 @@ def _confusion(chart: ConfusionChart, axes: Axes) -> list[str]:
         axes.text(column, row, f"{items:,}", ha="center", va="center", size=12 if size < 6 else 8)
         description.append(f"people {chart.levels[row]}, judge {chart.levels[column]}: {items}")
     levels = [_label(level) for level in chart.levels]
-    axes.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5), xlabel="Judge", ylabel="People")
+    axes.set(
+        xlim=(-0.5, size - 0.5),
+        ylim=(size - 0.5, -0.5),
+    )
+    axes.set(xlabel="The judge's verdict", ylabel="The human label")
     axes.set_xticks(range(size), levels, color=INK)
     axes.set_yticks(range(size), levels)
     axes.spines["bottom"].set_visible(False)
@@ -139,7 +144,7 @@ def _confusion(chart: ConfusionChart, axes: Axes) -> list[str]:
 
 def _bars(chart: BarChart, axes: Axes) -> list[str]:
     height = 0.76 / len(chart.series)
-    handles: list[object] = []
+    handles: list[Any] = []
     description = []
     for place, (name, rates) in enumerate(chart.series.items()):
         rows = np.arange(len(chart.groups)) - 0.38 + (place + 0.5) * height
@@ -160,7 +165,7 @@ def _bars(chart: BarChart, axes: Axes) -> list[str]:
 
 
 def _lines(chart: LineChart, axes: Axes) -> list[str]:
-    handles: list[object] = []
+    handles: list[Any] = []
     description = []
     for place, (name, estimates) in enumerate(chart.series.items()):
         known = {step: estimate for step, estimate in enumerate(estimates) if estimate}

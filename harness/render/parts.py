@@ -100,9 +100,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Detail:
-    """Parts that a terminal leaves out, to stay short."""
+    """Parts that a terminal leaves out, to stay short. It shows `brief` in their place."""
 
     parts: Sequence["Part"]
+    brief: Sequence["Part"] = ()
 
 
 Part = (

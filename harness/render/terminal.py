@@ -37,7 +37,7 @@ def _print(document: parts.Document, console: Console) -> None:
     blocks: list[RenderableType] = [_text(document.title, "bold")]
     if document.subtitle:
         blocks.append(_text(document.subtitle, "dim"))
-    blocks.extend(_blocks(document.parts, depth=0))
+    blocks.extend(_blocks(document.parts, console.width, depth=0))
     segments = []
     for block in blocks:
         for line in console.render_lines(block, pad=False):
@@ -54,21 +54,23 @@ def _text(text: str, style: str = "") -> Text:
     return Text(one_line(text), style=style)
 
 
-def _blocks(content: Sequence[parts.Part], depth: int) -> Iterator[RenderableType]:
+def _blocks(content: Sequence[parts.Part], width: int, depth: int) -> Iterator[RenderableType]:
     for part in content:
         if isinstance(part, parts.Section):
-            if inner := list(_blocks(part.parts, depth + 1)):
+            if inner := list(_blocks(part.parts, width - 2, depth + 1)):
                 if not depth:
                     yield Text()
                 yield _text(part.title, "bold")
                 yield from (Padding(block, (0, 0, 0, 2), expand=False) for block in inner)
-        elif blocks := list(_part(part)):
+        elif isinstance(part, parts.Detail):
+            yield from _blocks(part.brief, width, depth)
+        elif blocks := list(_part(part, width)):
             if not depth:
                 yield Text()
             yield from blocks
 
 
-def _part(part: parts.Part) -> Iterator[RenderableType]:
+def _part(part: parts.Part, width: int) -> Iterator[RenderableType]:
     match part:
         case parts.Headline(text, tone, detail):
             yield _text(text, f"bold {COLOURS[tone]}")
@@ -81,14 +83,14 @@ def _part(part: parts.Part) -> Iterator[RenderableType]:
         case parts.Facts(facts) if facts:
             yield _grid([(_text(caption, "dim"), _text(text)) for caption, text in facts.items()])
         case ConfusionChart():
-            yield from _part(parts.confusion_table(part))
+            yield from _part(parts.confusion_table(part), width)
         case parts.Bullets(items) if items:
             yield _grid([(Text("-"), _text(item)) for item in items], gap=1)
         case parts.Figures(items) if items:
             yield _grid([_figure(item) for item in items])
         case parts.Table(columns, rows) if rows:
             header = [_text(column, "dim") for column in columns]
-            yield _grid([header, *([_text(cell) for cell in row] for row in rows)])
+            yield from _table([header, *([_text(cell) for cell in row] for row in rows)], width)
         case parts.Diff(title, lines):
             yield _text(title, "dim")
             for line in lines[:DIFF_LINES]:
@@ -97,6 +99,18 @@ def _part(part: parts.Part) -> Iterator[RenderableType]:
                 yield _more(len(lines) - DIFF_LINES)
         case parts.Cases():
             yield from _cases(part)
+
+
+def _table(rows: Sequence[Sequence[Text]], width: int) -> Iterator[RenderableType]:
+    """Columns that do not fit go on below, beside the rows' names again."""
+    needs = [2 + max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    shown = [0]
+    for column in range(1, len(needs)):
+        if len(shown) > 1 and sum(needs[at] for at in [*shown, column]) > width + 2:
+            yield from (_grid([[row[at] for at in shown] for row in rows]), Text(" "))
+            shown = [0]
+        shown.append(column)
+    yield _grid([[row[at] for at in shown] for row in rows])
 
 
 def _figure(figure: parts.Figure) -> list[Text]:

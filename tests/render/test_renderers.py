@@ -123,7 +123,7 @@ def test_text_stays_text_on_a_page_and_in_its_charts(fragment):
 
 def test_no_style_reaches_the_notebook(fragment):
     (style,) = re.findall(r"<style.*?>(.*?)</style>", fragment, re.DOTALL)
-    style = re.sub(r"/\*.*?\*/|@media print \{", "", style)
+    style = re.sub(r"/\*.*?\*/|@media [^{]*\{", "", style)
     selectors = [one for rule in re.findall(r"([^{}]+)\{", style) for one in rule.split(",")]
     assert len(selectors) > 20
     assert all(selector.strip().startswith(".judge-page") for selector in selectors)

@@ -1,0 +1,106 @@
+"""From measured differences to better, worse or undecided."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from harness.comparison.result import Contrast, Verdict
+from harness.render.text import number
+from harness.stats.arrays import Floats
+from harness.stats.estimate import ALPHA
+from harness.stats.paired import Paired, holm
+
+
+@dataclass(frozen=True)
+class Study:
+    """A contrast that awaits its verdict, which depends on the other contrasts too."""
+
+    contrast: Contrast
+    paired: Paired | None
+    withheld: str | None = None
+    """Why no winner can be named, whatever the test says."""
+    sample: str = "items"
+    labels: int | None = None
+    """The labels on each side, when they and not the items limit the precision."""
+    floor: float = 0.0
+    """The variance that would remain if every item had a label."""
+
+
+def verdict_of(paired: Paired, p_value: float) -> Verdict:
+    if p_value >= ALPHA:
+        return "undecided"
+    return "better" if paired.difference.value > 0 else "worse"
+
+
+def decide(studies: Sequence[Study]) -> list[Contrast]:
+    """Holm's correction, except for the one version that dev chose: its test was planned."""
+    adjusted = holm([study.paired.p_value if study.paired else 1.0 for study in studies])
+    on_dev = [study.contrast.dev_difference for study in studies]
+    gains = [estimate.value if estimate else 0.0 for estimate in on_dev]
+    chosen = int(np.argmax(gains)) if max(gains) > 0 else None
+    contrasts = []
+    for place, study in enumerate(studies):
+        if study.paired is None:
+            contrasts.append(replace(study.contrast, conclusion=study.withheld or ""))
+        elif place == chosen:
+            contrast = _conclude(study, study.paired, study.paired.p_value, ALPHA)
+            contrasts.append(replace(contrast, chosen_on_dev=True))
+        else:
+            contrasts.append(_conclude(study, study.paired, adjusted[place], ALPHA / len(studies)))
+    return contrasts
+
+
+def lead_hidden_by_failures(old: Floats, new: Floats, weights: Floats) -> str | None:
+    """No version may win by giving no verdict on the items that it would have lost."""
+    lead = np.nansum(weights * (new - old))
+    winner, loser = (new, old) if lead > 0 else (old, new)
+    at_stake = np.nansum((weights * loser)[np.isnan(winner)])
+    if not 0 < abs(lead) <= at_stake:
+        return None
+    return (
+        "The version ahead has no verdict on enough items to lose its lead. Grade those again, "
+        "and compare once more."
+    )
+
+
+def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Contrast:
+    contrast = replace(
+        study.contrast, difference=paired.difference, p_value=p_value, raw_p_value=paired.p_value
+    )
+    verdict = verdict_of(paired, p_value)
+    if verdict != "undecided":
+        return (
+            replace(contrast, conclusion=study.withheld)
+            if study.withheld
+            else replace(contrast, verdict=verdict)
+        )
+    growth, planned = paired.growth_to_decide(alpha)
+    more = _rounded_up(_to_add(study, paired, growth))
+    size = number(planned, "points").lstrip("+")
+    conclusion = (
+        f"About {more:,} more {study.sample} would probably decide it, if the real difference is "
+        f"{size} points."
+    )
+    if planned > abs(paired.difference.value):
+        conclusion += " The two may be equally good, which no sample can show."
+    return replace(contrast, more_items=more, conclusion=conclusion)
+
+
+def _to_add(study: Study, paired: Paired, growth: float) -> float:
+    items = paired.difference.n
+    if study.labels is None:
+        return items * (growth - 1)
+    wanted = paired.variance / growth
+    if wanted <= study.floor or paired.variance <= study.floor:
+        return items * min(study.floor, paired.variance) / wanted - study.labels
+    kept = (wanted - study.floor) / (paired.variance - study.floor)
+    return 1 / (kept / study.labels + (1 - kept) / items) - study.labels
+
+
+def _rounded_up(items: float) -> int:
+    """To two significant digits, and at least to ten."""
+    items = max(items, 10)
+    unit = 10 ** max(1, int(math.log10(items)) - 1)
+    return int(math.ceil(items / unit) * unit)

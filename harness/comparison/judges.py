@@ -1,0 +1,120 @@
+"""Same answers, different judges: which agrees better with people?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from harness import stats
+from harness.calibration import Design, Sample, Unmeasured, measure
+from harness.card import make_card
+from harness.comparison import changes
+from harness.comparison.deciding import Study, lead_hidden_by_failures
+from harness.comparison.joining import Joined, Side
+from harness.comparison.labels import Labels
+from harness.comparison.result import Contrast, Version
+from harness.comparison.versions import version_of
+from harness.stats.arrays import Floats, Mask
+from harness.stats.paired import Paired, paired_difference
+from harness.verdicts import Verdicts
+
+ONLY_DEV = (
+    "Warning: every label is from the dev split. A prompt that was tuned on them looks better "
+    "here than it is, so confirm the result on a test split."
+)
+
+
+def study(pair: Joined, labels: Labels) -> Study:
+    known = labels.table.reindex(pair.old.rows.index)
+    weights, dev = known["weight"].to_numpy(), known["dev"].to_numpy(dtype=bool)
+    agree = _equal(pair.old.judged(), pair.new.judged())
+    contrast = Contrast(
+        name=pair.new.name,
+        items=changes.counts(pair, 0),
+        disagreement=stats.proportion(1 - agree, groups=pair.groups),
+        notes=list(changes.left_out(pair)),
+    )
+    _, was_right, is_right = _marks(pair, labels)
+    gain = is_right - was_right
+    usable = ~np.isnan(gain)
+    if not usable.any():
+        advice = "Label a random sample of the items, and compare again."
+        return Study(contrast, None, f"Without human labels there is no winner. {advice}")
+
+    def on(rows: Mask) -> Paired:
+        return paired_difference(was_right, is_right, groups=pair.groups, weights=weights * rows)
+
+    has_both = (usable & dev).any() and (usable & ~dev).any()
+    deciding = ~dev if has_both else np.ones_like(dev)
+    paired = on(deciding)
+    contrast = replace(
+        contrast,
+        fixed=int((gain[deciding] > 0).sum()),
+        broken=int((gain[deciding] < 0).sum()),
+        items=replace(contrast.items, compared=paired.difference.n),
+        split="test" if has_both else None,
+        dev_difference=on(dev).difference if has_both else None,
+        warnings=[ONLY_DEV] if dev[usable].all() else [],
+    )
+    withheld = labels.unusable or lead_hidden_by_failures(was_right, is_right, weights * deciding)
+    return Study(
+        contrast, paired, withheld, "labelled test items" if has_both else "labelled items"
+    )
+
+
+def with_changes(contrast: Contrast, pair: Joined, labels: Labels) -> Contrast:
+    """Add what someone can read: the items that changed, and the edits to the judge."""
+    human, was_right, is_right = _marks(pair, labels)
+    kinds = {"broken": is_right < was_right, "fixed": is_right > was_right}
+    if contrast.difference is None:
+        kinds = {"differs": _equal(pair.old.judged(), pair.new.judged()) == 0}
+    return replace(
+        contrast,
+        changes=changes.judge_diff(pair),
+        changed_count=sum(int(rows.sum()) for rows in kinds.values()),
+        changed_items=changes.changed_items(pair, kinds, human),
+    )
+
+
+def _marks(pair: Joined, labels: Labels) -> tuple[Floats, Floats, Floats]:
+    """The labels that count, and where each judge matches them. A pair needs both orders to."""
+    known = labels.table.reindex(pair.old.rows.index)
+    human = known["human"].where(known["weight"] > 0).to_numpy()
+    truth = pair.old.outcomes(human)
+    return human, _equal(pair.old.judged(), truth), _equal(pair.new.judged(), truth)
+
+
+def versions(sides: Sequence[Side], labels: Labels) -> list[Version]:
+    usable = labels.table["human"].notna() & (labels.table["weight"] > 0)
+    for side in sides:
+        usable &= side.rows["judge"].reindex(labels.table.index).notna()
+    test = usable & ~labels.table["dev"]
+    common = labels.table.index[test if test.any() else usable]
+    return [_version(side, labels, common) for side in sides]
+
+
+def _version(side: Side, labels: Labels, common: pd.Index) -> Version:
+    card = make_card(replace(_weighted(side, labels), calibration=None), sampled="random")
+    version = version_of(card)
+    if common.empty:
+        return version
+    sample = Sample.whole(_weighted(side.on(common), labels)).weighted()
+    figures = measure(Design(sample, sample, "own", "random"), Unmeasured())
+    return replace(
+        version,
+        agreement=figures.pass_agreement or figures.agreement,
+        kappa=figures.weighted_kappa or figures.kappa,
+        tpr=figures.tpr,
+        tnr=figures.tnr,
+    )
+
+
+def _weighted(side: Side, labels: Labels) -> Verdicts:
+    source = labels.onto(side)
+    weights = labels.table["weight"].reindex(side.rows.index).to_numpy()
+    return replace(source, frame=source.frame.assign(label_weight=weights))
+
+
+def _equal(first: Floats, second: Floats) -> Floats:
+    return np.where(np.isnan(first + second), np.nan, first == second)

@@ -1,0 +1,150 @@
+"""Tell from the sources whether their judges or their answers differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.comparison.changes import row_texts
+from harness.comparison.joining import Joined, some, spaced
+from harness.comparison.result import Kind
+from harness.errors import InputError
+from harness.render.text import count
+from harness.stats.arrays import Mask
+
+QUESTIONS_CHECKED = 200
+
+
+@dataclass(frozen=True)
+class Evidence:
+    differs: bool
+    reason: str
+    firm: bool = False
+    """Weak evidence, such as a word count, gives way to --kind."""
+
+
+def settle_kind(pairs: Sequence[Joined], stated: Kind | None) -> tuple[Kind, str]:
+    """The kind of comparison, and the reason for taking it."""
+    found = [_kind(pair, stated) for pair in pairs]
+    kinds = {kind: (pair, why) for pair, (kind, why) in zip(pairs, found, strict=True) if kind}
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds['judges'][0].new.name} has another judge than the baseline, and "
+            f"{kinds['systems'][0].new.name} has other answers. Compare them separately."
+        )
+    if not kinds:
+        return "judges", found[0][1]
+    kind, (_, why) = kinds.popitem()
+    return kind, why if len(pairs) == 1 or len({why for _, why in found}) == 1 else _plural(kind)
+
+
+def judge_evidence(pair: Joined) -> Evidence | None:
+    old, new = pair.old.verdicts, pair.new.verdicts
+    if old.fingerprint and new.fingerprint:
+        if old.fingerprint == new.fingerprint:
+            return Evidence(False, "the judge is the same", firm=True)
+        changed = [
+            part for part, text in old.definition.items() if new.definition.get(part) != text
+        ]
+        changed += ["model"] * (old.judge_model != new.judge_model)
+        return Evidence(True, f"the judges differ in {', '.join(changed) or 'fingerprint'}", True)
+    evidence = None
+    for what, before, after in (
+        ("model", old.judge_model, new.judge_model),
+        ("prompt", old.prompt_version, new.prompt_version),
+    ):
+        if before and after:
+            if before.casefold() != after.casefold():
+                reason = f"the judge's {what} differs ({before} and {after})"
+                return Evidence(True, reason, firm=what == "model")
+            evidence = evidence or Evidence(False, f"the judge's {what} is the same")
+    return evidence
+
+
+def other_questions(pair: Joined, *, allowed: bool) -> Iterator[str]:
+    """Look at a spread of the items: two systems must have answered the same questions."""
+    rows = list(range(0, len(pair.old.rows), 1 + len(pair.old.rows) // QUESTIONS_CHECKED))
+    old, new = (
+        np.array([spaced(row.get("question")) for row in row_texts(side, rows)], dtype=object)
+        for side in (pair.old, pair.new)
+    )
+    differs = (old != new) & (old != "") & (new != "")
+    if not differs.any():
+        return
+    problem = (
+        f"The same id has different questions in {pair.old.name} and {pair.new.name}, such as "
+        f"{some(list(pair.new.rows['id'].iloc[rows][differs])[:3])}."
+    )
+    if differs.mean() > 0.5 and not allowed:
+        raise InputError(f"{problem} Correct the ids or, if they are right, add --kind systems.")
+    yield problem
+
+
+def _plural(kind: Kind) -> str:
+    return f"the {'judges' if kind == 'judges' else 'answers'} differ from the baseline's"
+
+
+def _kind(pair: Joined, stated: Kind | None) -> tuple[Kind | None, str]:
+    """None when nothing differs, which fits either kind."""
+    judge, answers = judge_evidence(pair), _answer_evidence(pair)
+    names = f"{pair.old.name} and {pair.new.name}"
+    both = judge and answers and judge.differs and answers.differs
+    if judge and answers and both and (not stated or (judge.firm and answers.firm)):
+        raise InputError(
+            f"{names} differ in both ways: {judge.reason}, and {answers.reason}. A change could "
+            "come from either. Grade both sets of answers with one judge, or one set with both "
+            "judges."
+        )
+    if stated:
+        against = answers if stated == "judges" else judge
+        if against and against.differs and against.firm:
+            raise InputError(f"{names} cannot be compared as {stated}: {against.reason}.")
+        return stated, f"--kind {stated} was given"
+    reasons = " and ".join(evidence.reason for evidence in (judge, answers) if evidence)
+    if answers and answers.differs:
+        return "systems", reasons
+    if judge and judge.differs:
+        return "judges", reasons
+    if answers:
+        return None if judge else "judges", reasons
+    labels = pair.differing("human")
+    if labels is not None and not labels.any():
+        return "judges", "the human labels are the same"
+    if judge:
+        return "systems", reasons
+    raise InputError(
+        f"Nothing in {names} tells what differs between them. Add --kind judges if they hold "
+        "the same answers, or --kind systems if one judge graded two sets of answers."
+    )
+
+
+def _answer_evidence(pair: Joined) -> Evidence | None:
+    def changed(what: str, rows: Mask, firm: bool) -> Evidence:
+        where = f"{count(int(rows.sum()), 'item')}, such as {some(pair.ids(rows)[:2])}"
+        return Evidence(True, f"the {what} differ on {where}", firm)
+
+    content, answers = pair.differing("content"), _differing(pair, "answer")
+    if content is not None and not content.any():
+        return Evidence(False, "the answers are the same", firm=True)
+    if answers is not None and answers.any():
+        return changed("answers", answers if content is None else content, True)
+    # The hash also covers the question and the context, which a table may hold in another form.
+    both_runs = all(side.verdicts.folder for side in (pair.old, pair.new))
+    if content is not None and (answers is None or both_runs):
+        return changed("graded texts", content, both_runs)
+    if answers is not None:
+        return Evidence(False, "the answers are the same", firm=True)
+    lengths = _differing(pair, "length")
+    for what, rows in (
+        ("answers' lengths", lengths),
+        ("answers' models", _differing(pair, "model")),
+    ):
+        if rows is not None and rows.any():
+            return changed(what, rows, False)
+    return None if lengths is None else Evidence(False, "the answers' lengths are the same")
+
+
+def _differing(pair: Joined, column: str) -> Mask | None:
+    found = [pair.differing(column + side) for side in ("", "_a", "_b")]
+    known = [rows for rows in found if rows is not None]
+    return np.asarray(np.any(known, axis=0)) if known else None
