@@ -109,9 +109,7 @@ class Header:
     def layout(self, keys: Sequence[str]) -> Layout:
         self._seen.update(dict.fromkeys(keys))
         if len(self._seen) > limits.COLUMNS:
-            raise InputError(
-                f"{self._table} has more than {limits.COLUMNS:,} columns. Remove the unused ones."
-            )
+            raise limits.too_wide(self._table)
         paths = tuple((name, *_locate(path, keys)) for name, path in self._mapping.items() if path)
         taken = {cell for _, cell, steps in paths if not steps}
         claims: dict[str, list[int]] = {}
@@ -153,7 +151,7 @@ class Header:
             else:
                 return None
         self._unmet.discard(name)
-        return value
+        return as_structure(value) if name in STRUCTURED else value
 
     def check_mapping(self) -> None:
         """Call after the last row: a path that no row has is a mistake."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.inputs.columns import canonical, is_label, question_id
-from harness.inputs.transcripts import is_transcript, transcript_text
+from harness.inputs.transcripts import as_question
 from harness.inputs.values import as_structure, as_text
 
 Json = dict[str, Any]
@@ -102,7 +102,7 @@ def _promptfoo(result: Json, index: int) -> _Result:
     grading = result.get("gradingResult") or {}
     given = (_at(result, "testCase", "metadata") or {}) | (result.get("vars") or {})
     values = _carried(given) | {
-        "question": _question(_at(result, "prompt", "raw")),
+        "question": as_structure(_at(result, "prompt", "raw")),
         "answer": _at(result, "response", "output"),
         "model": _at(result, "provider", "label") or _at(result, "provider", "id"),
     }
@@ -132,9 +132,9 @@ def _inspect(sample: Json) -> _Result:
     choices = _at(sample, "output", "choices")
     turn = {"role": "user", "content": choices[0]["message"]["content"]} if choices else None
     values = _carried(sample.get("metadata") or {}) | {
-        "question": _question(sample["input"]),
+        "question": sample["input"],
         "reference": sample.get("target"),
-        "answer": _at(sample, "output", "completion") or (turn and transcript_text([turn])),
+        "answer": _at(sample, "output", "completion") or (turn and as_question([turn])),
         "model": _at(sample, "output", "model"),
     }
     checks = []
@@ -175,11 +175,6 @@ def _carried(metadata: Mapping[str, Any]) -> Json:
     named: Iterable[tuple[str, Any]] = ((canonical(k) or "", v) for k, v in metadata.items())
     wanted = ("group", "split", "context", "reference")
     return {k: v for k, v in named if k in wanted or is_label(k)} | {"metadata": metadata or None}
-
-
-def _question(prompt: Any) -> Any:
-    messages = as_structure(prompt)
-    return transcript_text(messages) if is_transcript(messages) else prompt
 
 
 def _numbered(name: str, seen: Counter[str], mark: str) -> str:

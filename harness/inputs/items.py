@@ -10,7 +10,7 @@ from harness.inputs.columns import is_label, is_verdict
 from harness.inputs.content import DefaultIds, content_hash
 from harness.inputs.problems import Problems, listed, quoted, suggestion
 from harness.inputs.tables import Row, Source, read_rows, source_name
-from harness.inputs.values import parse_label
+from harness.inputs.values import as_text, parse_label
 
 if TYPE_CHECKING:
     from harness.inputs.rubric import Question
@@ -19,6 +19,7 @@ __all__ = ["Item", "check_labels", "content_hash", "read_items"]
 
 _SHARED = ("question", "context", "reference")
 _BY_SIDE = ("answer", "model", "length")
+_ABOUT_ONE_ANSWER = (*_BY_SIDE, "messages", "status", "reason", "content", "label_weight")
 
 
 @dataclass(slots=True)
@@ -41,10 +42,10 @@ def read_items(
 
     After a faulty row nothing more is yielded, and the error names all such rows.
     """
-    rows = _answered(source, mapping)
-    if against is not None:
-        rows = _paired(rows, _answered(against, mapping))
     problems, default_ids = Problems(), DefaultIds()
+    rows = _answered(source, mapping, problems)
+    if against is not None:
+        rows = _paired(rows, _answered(against, mapping, problems), problems)
     numbers: dict[str, int] = {}
     for row in rows:
         content = content_hash(row.values)
@@ -88,27 +89,29 @@ def unknown_question(column: str, questions: Iterable[str]) -> str:
     )
 
 
-def _answered(source: Source, mapping: Mapping[str, str] | None) -> Iterator[Row]:
-    """The rows, all of one kind and each with its answers."""
-    problems, first = Problems(), None
+def _answered(
+    source: Source, mapping: Mapping[str, str] | None, problems: Problems
+) -> Iterator[Row]:
+    """The rows that have their answers, as text, and are of the same kind as the first."""
+    first: Row | None = None
     needed: tuple[str, ...] = ("answer",)
     columns: dict[str, Any] = {}
     for row in read_rows(source, mapping):
         values = row.values
         is_pair = values.get("answer_a") is not None or values.get("answer_b") is not None
-        if first is None and (is_pair or values.get("answer") is not None):
-            first, needed = row, ("answer_a", "answer_b") if is_pair else ("answer",)
-        if (
-            first
-            and is_pair != (len(needed) == 2)
-            and (is_pair or values.get("answer") is not None)
-        ):
-            problems.add(
-                row.place,
-                f"single answers and pairs are mixed, as row {first.number} has "
-                f"{' and '.join(needed)}. Keep them in separate files.",
-            )
-            continue
+        if is_pair or values.get("answer") is not None:
+            own = ("answer_a", "answer_b") if is_pair else ("answer",)
+            if first is None:
+                first, needed = row, own
+            elif own != needed:
+                problems.add(
+                    row.place,
+                    f"single answers and pairs are mixed, as row {first.number} has "
+                    f"{' and '.join(needed)}. Keep them in separate files.",
+                )
+                continue
+        if values.get("question") is not None:
+            values["question"] = as_text(values["question"])
         for name in needed:
             if values.get(name) is None:
                 columns |= values
@@ -117,7 +120,9 @@ def _answered(source: Source, mapping: Mapping[str, str] | None) -> Iterator[Row
                     f"{name} is missing. Fill it in or remove the row. "
                     f'To grade an empty answer, write "{name}": "" in JSON.',
                 )
-        if not problems:
+                break
+            values[name] = as_text(values[name])
+        else:
             yield row
     if first is None and not columns:
         raise InputError(f"{source_name(source)} has no rows to grade.")
@@ -127,7 +132,6 @@ def _answered(source: Source, mapping: Mapping[str, str] | None) -> Iterator[Row
             f"{source_name(source)} has no answer column (or answer_a and answer_b).{hint} "
             f"Its columns are {listed(columns)}. Name the right one with --map answer=COLUMN."
         )
-    problems.raise_any()
 
 
 def _keyed(rows: Iterator[Row]) -> Iterator[tuple[str, Row]]:
@@ -149,11 +153,11 @@ def _keyed(rows: Iterator[Row]) -> Iterator[tuple[str, Row]]:
         yield key, row
 
 
-def _paired(firsts: Iterator[Row], seconds: Iterator[Row]) -> Iterator[Row]:
+def _paired(firsts: Iterator[Row], seconds: Iterator[Row], problems: Problems) -> Iterator[Row]:
     # Only rows that are out of step wait in memory, so files in the same order stream.
     waiting: dict[str, Row] = {}
     others = _keyed(seconds)
-    problems, paired, alone = Problems(), 0, 0
+    paired = alone = 0
     for key, first in _keyed(firsts):
         while key not in waiting and (other := next(others, None)):
             waiting[other[0]] = other[1]
@@ -169,8 +173,8 @@ def _paired(firsts: Iterator[Row], seconds: Iterator[Row]) -> Iterator[Row]:
             )
         elif not problems:
             yield Row(first.table, first.number, _pair_values(first, second))
-    problems.raise_any()
     unmatched = len(waiting) + sum(1 for _ in others)
+    problems.raise_any()
     if not paired:
         raise InputError(
             "--against found no pairs, because the two tables share no id. "
@@ -193,7 +197,7 @@ def _pair_values(first: Row, second: Row) -> dict[str, Any]:
     values = {
         name: value
         for name, value in first.values.items()
-        if not (is_verdict(name) or name in (*_BY_SIDE, "messages", "status", "label_weight"))
+        if not (is_verdict(name) or name.partition(".")[0] in _ABOUT_ONE_ANSWER)
     }
     for name in _SHARED:
         if values.get(name) is None and second.values.get(name) is not None:

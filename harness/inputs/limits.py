@@ -31,6 +31,15 @@ def check_nesting(place: str, value: object) -> None:
     raise too_deep(place)
 
 
+def check_row(table: str, number: int, cells: list[object]) -> None:
+    if sum(len(cell) for cell in cells if type(cell) is str) > ROW_CHARACTERS:
+        raise too_long(f"{table}, row {number}")
+
+
+def too_wide(table: str) -> InputError:
+    return InputError(f"{table} has more than {COLUMNS:,} columns. Remove the unused ones.")
+
+
 def too_deep(place: str) -> InputError:
     return InputError(f"{place}: nested more than {NESTING} levels deep. Flatten it.")
 

@@ -21,8 +21,7 @@ def read_objects(name: str, rows: Iterable[Any]) -> Iterator[Record]:
         if not isinstance(plain, dict):
             raise not_an_object(f"{name}, row {number}", plain)
         cells = list(plain.values())
-        if sum(len(cell) for cell in cells if type(cell) is str) > limits.ROW_CHARACTERS:
-            raise limits.too_long(f"{name}, row {number}")
+        limits.check_row(name, number, cells)
         yield number, tuple(plain), cells
 
 

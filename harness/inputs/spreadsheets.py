@@ -3,8 +3,10 @@
 import csv
 import warnings
 import zipfile
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from harness.inputs.text_files import encoding_of, read_lines
 from harness.inputs.values import as_plain, as_structure, as_text
 
 _ROWS_ABOVE_HEADER = 30
+_TAGS_AT_ONCE = 2_000_000
 
 
 def read_delimited(path: Path, header: Header) -> Iterator[Record]:
@@ -34,11 +37,19 @@ def read_delimited(path: Path, header: Header) -> Iterator[Record]:
     delimiter = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=lambda d: fit(d)[0])
     names = list(csv.reader(top, delimiter=delimiter))[fit(delimiter)[1]] if top else []
     padded = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+    bare = delimiter == "\t" and _is_unquoted(path, encoding)
+    reader = partial(
+        csv.reader,
+        delimiter=delimiter,
+        skipinitialspace=padded,
+        strict=True,
+        quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
+    )
 
     def rows() -> Iterator[list[str]]:
         lines, number = read_lines(path, encoding), 0
         try:
-            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True):
+            for row in reader(lines):
                 number += 1
                 yield row
         except csv.Error as error:
@@ -52,9 +63,20 @@ def read_delimited(path: Path, header: Header) -> Iterator[Record]:
     return _read_grid(str(path), rows(), header, "'", unescape_csv)
 
 
+def _is_unquoted(path: Path, encoding: str) -> bool:
+    """Google Sheets quotes nothing in a TSV file, so a cell there may start with a quote."""
+    try:
+        deque(csv.reader(read_lines(path, encoding), delimiter="\t", strict=True), maxlen=0)
+    except csv.Error:
+        widths = {line.count("\t") for line in read_lines(path, encoding) if line.strip()}
+        return len(widths) == 1 and not next(read_lines(path, encoding)).startswith('"')
+    return False
+
+
 def _find_header(rows: Sequence[Sequence[Any]], header: Header) -> tuple[tuple[int, bool], int]:
     """How well the likeliest row fits as a header, and its index. A title may stand above it."""
-    fits = [(sum(map(header.knows, set(row))), sum(map(bool, row)) > 1) for row in rows]
+    starts = (row[: limits.COLUMNS] for row in rows)
+    fits = [(sum(map(header.knows, set(row))), sum(map(bool, row)) > 1) for row in starts]
     best = max(fits, default=(0, False))
     return best, fits.index(best) if fits else 0
 
@@ -67,37 +89,44 @@ def _read_grid(
     if not top:
         return
     start = _find_header(top, header)[1]
-    keys = tuple(unescape(as_text(cell)) for cell in top[start])
+    if any(top[start][limits.COLUMNS :]):
+        raise limits.too_wide(name)
+    keys = tuple(unescape(as_text(cell)) for cell in top[start][: limits.COLUMNS])
     width = len(keys)
     structured = [cell for cell, key in enumerate(keys) if canonical(key) in STRUCTURED]
     for number, row in enumerate(chain(top[start + 1 :], rows), start + 2):
         if row == top[start]:  # files that were joined end to end
             continue
         if len(row) != width:
-            if any(as_text(cell).strip() for cell in row[width:]):
+            if row == ["```"]:  # copied from a chat
+                continue
+            if any(as_text(cell).strip() for cell in filter(None, row[width:])):
                 raise InputError(
                     f"{name}, row {number}: {len(row)} cells under a header of {width}. "
                     "Name every column, and put text that holds the separator in quotes."
                 )
             row = row[:width] + [None] * (width - len(row))
-        for cell in structured:
-            row[cell] = as_structure(row[cell])
-        cells = [(unescape(c) if mark in c else c or None) if type(c) is str else c for c in row]
-        yield number, keys, cells
+        for index in structured:
+            if type(cell := row[index]) is str and cell.startswith(("[", "{")):
+                parsed = as_structure(unescape(cell))
+                row[index] = cell if isinstance(parsed, str) else parsed
+        for cell in row:
+            if type(cell) is str and mark in cell:
+                row = [unescape(cell) if type(cell) is str else cell for cell in row]
+                break
+        yield number, keys, [None if cell == "" else cell for cell in row] if "" in row else row
 
 
 def read_workbook(path: Path, header: Header) -> Iterator[Record]:
     import openpyxl
 
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    limits.check_size(f"{path}, unpacked,", size, limits.DOCUMENT_BYTES, "Save it as .csv.")
+    _check_workbook(path)
     with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     with closing(book):
         fits, widths = {}, {}
         for sheet in book.worksheets:
-            top = list(_cells(sheet, _ROWS_ABOVE_HEADER, limits.COLUMNS + 1))
+            top = list(islice(_cells(path, sheet, limits.COLUMNS + 1), _ROWS_ABOVE_HEADER))
             if top and sheet.sheet_state == "visible":
                 fits[sheet.title], start = _find_header(top, header)
                 widths[sheet.title] = max((i for i, c in enumerate(top[start]) if c), default=0) + 1
@@ -109,11 +138,30 @@ def read_workbook(path: Path, header: Header) -> Iterator[Record]:
                 f"{path}: the sheets {listed(rivals)} each hold a table. "
                 "Hide or delete all but one."
             )
-        rows = _cells(book[best], limits.EXCEL_ROWS, widths[best])
+        rows = _cells(path, book[best], widths[best])
         yield from _read_grid(str(path), rows, header, "_x", unescape_xlsx)
 
 
-def _cells(sheet: Any, rows: int, columns: int) -> Iterator[list[Any]]:
+def _check_workbook(path: Path) -> None:
+    """Refuse a small file that would unpack to fill the memory."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_size(f"{path}, unpacked,", size, limits.DOCUMENT_BYTES, "Save it as .csv.")
+        for member in archive.infolist():
+            # openpyxl holds all the XML of one row, or of one shared string, at once.
+            tags = 0
+            with archive.open(member) as file:
+                for block in iter(partial(file.read, 1 << 20), b""):
+                    tags = block.count(b"<") + (0 if b"row>" in block or b"si>" in block else tags)
+                    if tags > _TAGS_AT_ONCE:
+                        raise InputError(f"{path} has too many cells or styles. Save it as .csv.")
+
+
+def _cells(path: Path, sheet: Any, columns: int) -> Iterator[list[Any]]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    for row in islice(sheet.iter_rows(max_col=columns, values_only=True), rows):
-        yield [cell if cell is None else as_plain(cell) for cell in row]
+    for number, row in enumerate(sheet.iter_rows(max_col=columns, values_only=True), 1):
+        if number > limits.EXCEL_ROWS:
+            raise InputError(f"{path} has more than {limits.EXCEL_ROWS:,} rows. Save it as .csv.")
+        cells = [cell if cell is None else as_plain(cell) for cell in row]
+        limits.check_row(str(path), number, cells)
+        yield cells

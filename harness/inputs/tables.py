@@ -12,7 +12,7 @@ from harness.inputs.columns import ANSWERS, Header, Layout
 from harness.inputs.formats import READERS
 from harness.inputs.problems import unopened
 from harness.inputs.records import Record, read_objects
-from harness.inputs.transcripts import unfold_transcript
+from harness.inputs.transcripts import as_question, unfold_transcript
 from harness.inputs.values import as_text
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
                 layouts.clear()
             last_keys, layout = keys, layouts.get(keys) or header.layout(keys)
             layouts[keys] = layout
-        values = dict(zip(layout.names, cells, strict=True))
+        values = dict(zip(layout.names, cells))  # noqa: B905  (strict= costs a tenth of the time)
         for name, cell, steps in layout.paths:
             values[name] = None if cell is None else header.follow(name, cells[cell], steps)
         for value in cells:
@@ -63,10 +63,12 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
         else:
             continue
         values.pop("", None)
-        if "" in values.values():
+        if "" in cells or layout.paths:
             values = {k: None if v == "" and k not in ANSWERS else v for k, v in values.items()}
         if "messages" in values:
             unfold_transcript(values)
+        if type(values.get("question")) is list:
+            values["question"] = as_question(values["question"])
         if (key := values.get("id")) is not None:
             if type(key) is float and abs(key) >= 2**53:
                 raise InputError(

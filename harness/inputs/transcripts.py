@@ -24,12 +24,13 @@ def unfold_transcript(values: dict[str, Any]) -> None:
     answered = any(values.get(name) is not None for name in ("answer", "answer_a"))
     if turns[-1][0] == "assistant" and (not answered or turns[-1][1] == values.get("answer")):
         values["answer"] = turns.pop()[1]
-    if values.get("question") is None:
+    if values.get("question") is None or (turns and values["question"] == turns[-1][1]):
         values["question"] = _joined(turns) or None
 
 
-def transcript_text(messages: list[dict[str, Any]]) -> str:
-    return _joined(_turns(messages))
+def as_question(value: Any) -> Any:
+    """A list of turns as one text; anything else as it is."""
+    return _joined(_turns(value)) if is_transcript(value) else value
 
 
 def _joined(turns: list[tuple[str, str | None]]) -> str:

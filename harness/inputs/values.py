@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import unicodedata
 import warnings
 from contextlib import suppress
 from typing import Any, Literal
@@ -64,7 +65,7 @@ def parse_label(
 
 
 def as_word(value: object) -> str:
-    return "_".join(str(value).casefold().split()).rstrip(".\ufe0f")
+    return "_".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).rstrip(".\ufe0f")
 
 
 def as_number(value: object) -> float | None:

@@ -12,7 +12,6 @@ import pandas as pd
 
 from harness.errors import InputError
 from harness.inputs import limits
-from harness.inputs.assembly import assemble, with_question_names
 from harness.inputs.columns import ANSWERS, LENGTHS, TEXTS, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash
 from harness.inputs.items import repeated_id
@@ -23,6 +22,7 @@ from harness.inputs.values import Scale, as_plain, as_text
 from harness.inputs.verdict_columns import (
     Column,
 )
+from harness.inputs.verdict_frames import assemble, with_question_names
 from harness.verdicts import Verdicts
 
 ROWS_WITH_TEXTS = 20_000
@@ -178,12 +178,14 @@ def _ids(table: str, columns: dict[str, Column], numbers: Sequence[int]) -> Colu
     ids = [key if type(key) is str else as_text(as_plain(key)) for key in columns.get("id", blank)]
     if all(ids) and len(set(ids)) == len(ids):
         return np.array(ids, dtype=object)
-    problems, default_ids = Problems(), DefaultIds()
+    problems, default_ids, some_have_ids = Problems(), DefaultIds(), any(ids)
     seen: dict[str, int] = {}
     judges, contents = columns.get("judge_model", blank), columns.get("content", blank)
     for index, key in enumerate(ids):
         if not key:
             is_hashed = HASH.fullmatch(str(contents[index]))
+            if some_have_ids and not is_hashed:
+                problems.add(f"{table}, row {numbers[index]}", "no id. Add one, or remove the row.")
             stem = str(contents[index]) if is_hashed else f"row-{index + 1}"
             key = ids[index] = default_ids.next(stem, seen)
         if (first := seen.setdefault(key, index)) != index:

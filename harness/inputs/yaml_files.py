@@ -85,9 +85,10 @@ def _compose(path: Path, text: str) -> tuple[yaml.Node | None, str]:
                 raise limits.too_deep(str(path))
         return yaml.compose(text, yaml.SafeLoader), text
     except yaml.MarkedYAMLError:
-        if "\t" not in text:
+        # YAML forbids tabs and no-break spaces where editors and web pages put them.
+        if (spaced := text.expandtabs(2).replace("\xa0", " ")) == text:
             raise
-        return _compose(path, text.expandtabs(2))
+        return _compose(path, spaced)
 
 
 class _Reader:

@@ -1,7 +1,7 @@
 """From raw columns to Verdicts: checks each column, then derives what follows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -128,29 +128,32 @@ def _first(column: Column | None) -> Any:
 def _tidy(columns: dict[str, Column], place: Place, problems: Problems) -> None:
     """Give the columns that describe an item their documented types."""
     for name, column in list(columns.items()):
-        if name in (*LENGTHS.values(), "label_weight"):
-            columns[name] = Coded.of(column).convert(_amount, name, place, problems).astype(float)
-        elif name in _NAMES:
-            columns[name] = Coded.of(column).convert(_name, name, place, problems)
-        elif name in ("split", "status"):
-            read = _split if name == "split" else _status
-            columns[name] = Coded.of(column).convert(read, name, place, problems)
+        if read := _READERS.get(name):
+            cells = Coded.of(column).convert(read, name, place, problems)
+            columns[name] = cells.astype(float) if read in (_length, _amount) else cells
         elif name == "content" and not HASH.fullmatch(str(_first(column))):
             del columns[name]
 
 
+def _length(value: Any) -> float | None:
+    # A count of words has no decimals, so 1,200 and 1.200 are both twelve hundred.
+    grouped = isinstance(value, str) and re.fullmatch(
+        r"[1-9]\d{0,2}([,.'’\s]\d{3})+", value.strip()
+    )
+    return _amount(re.sub(r"\D", "", value) if grouped else value)
+
+
 def _amount(value: Any) -> float | None:
-    if as_word(value) in BLANKS:
+    number = as_number(value)
+    if number is None and as_word(value) in BLANKS:
         return None
-    grouped = isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}([,'\s]\d{3})+", value.strip())
-    number = as_number(re.sub(r"\D", "", value) if grouped else value)
     if number is None or number < 0:
         raise ValueError(f"{quoted(value)} is not accepted. Write a number, or leave it blank.")
     return number
 
 
 def _name(value: Any) -> str | None:
-    return as_text(as_plain(value)).strip() or None
+    return (value if type(value) is str else as_text(as_plain(value))).strip() or None
 
 
 def _split(value: Any) -> str | None:
@@ -160,6 +163,15 @@ def _split(value: Any) -> str | None:
 
 def _status(value: Any) -> str | None:
     return "graded" if as_word(value) in _GRADED else _name(value)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(LENGTHS.values(), _length),
+    **dict.fromkeys(_NAMES, _name),
+    "label_weight": _amount,
+    "split": _split,
+    "status": _status,
+}
 
 
 def _drop_ungraded(table: str, columns: dict[str, Column], notes: list[str]) -> None:
@@ -174,7 +186,7 @@ def _drop_ungraded(table: str, columns: dict[str, Column], notes: list[str]) -> 
             )
         notes.append(f"{dropped:,} verdicts were left out because their status is not graded.")
     for name in judged:
-        columns[name] = np.where(ungraded, np.full(1, None), columns[name])
+        columns[name] = np.where(ungraded, np.nan, columns[name])
 
 
 def _check_options(
