@@ -1,0 +1,71 @@
+"""judge probe"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli.options import check_outputs, emit, output_options
+from harness.errors import ExitCode
+
+if TYPE_CHECKING:
+    from harness.probes import Probed
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path))
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="NAME",
+    help="position, question_order, record_order, verbosity, confidence, steering, "
+    "self_preference or repeat. Repeatable. Default: all that apply.",
+)
+@click.option("--sample", type=_COUNT, default=100, metavar="N", help="Items. Default: 100.")
+@click.option("--seed", type=int, metavar="N", help="For the sample. Default: the run's.")
+@click.option("--second", metavar="SOURCE", help="Another judge's verdicts, for self-preference.")
+@click.option("--judge", "settings", type=_FILE, help="Settings. Default: judge.yaml, if there.")
+@click.option("--api-base", metavar="URL", help="The model's endpoint. Default: the run's.")
+@click.option("--concurrency", type=_COUNT, metavar="N", help="The most calls in flight.")
+@click.option("--dry-run", is_flag=True, help="Count the calls and estimate the price. No calls.")
+@click.option("--max-cost", type=float, metavar="USD", help="The most that this command may spend.")
+@output_options
+def probe(run: Path, only: tuple[str, ...], dry_run: bool, **options: Any) -> None:
+    """Test a run's judge for bias. This needs no labels.
+
+    Each probe changes one thing that should not matter, and tests the difference against a plain
+    repeat. The results join the run's card. The same command resumes.
+
+    \b
+    Examples:
+      judge probe runs/rc1
+      judge probe runs/rc1 --only verbosity --only steering --sample 300 --max-cost 2
+      judge probe runs/rc1 --only self_preference --second runs/rc1-other-judge
+    """
+    from harness import probes
+
+    forms = {name: options.pop(name) for name in ("as_json", "html", "markdown")}
+    check_outputs([forms["html"], forms["markdown"]], [options["second"]])
+    asking = {name: options.pop(name) for name in ("max_cost", "second", "concurrency")}
+    if dry_run:
+        emit(probes.dry_run(run, probes=only or None, **options), **forms)
+        return
+    result = probes.probe(run, probes=only or None, **options, **asking)
+    emit(result, **forms)
+    _say_how_it_ended(result, run)
+    raise SystemExit(ExitCode.INCOMPLETE if result.failed else ExitCode.DONE)
+
+
+def _say_how_it_ended(result: "Probed", run: Path) -> None:
+    from harness.render.text import count
+
+    lines = [f"Made {count(result.calls, 'call')}. The results are on the card of {run}"]
+    lines += [f"  {number:,} {cause}" for cause, number in result.failures.items()]
+    if result.stopped:
+        lines.append(f"Stopped early. {result.stopped}")
+    if result.failed:
+        lines.append(f"The same command asks again for the {result.failed:,} without a verdict.")
+    click.echo("\n".join(lines), err=True)

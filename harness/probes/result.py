@@ -1,0 +1,60 @@
+"""What `judge probe` prints."""
+
+from dataclasses import dataclass
+
+from harness.card.layout_bias import RESULTS
+from harness.card.layout_bias import _experiment as experiment_parts
+from harness.findings import Experiment
+from harness.probes.catalog import REPEAT, title_of
+from harness.render import Bullets, Document, Part, Printable, Section, Table
+from harness.render.text import count, with_interval
+
+
+@dataclass(frozen=True)
+class Probed(Printable):
+    run: str
+    judge_model: str
+    items: int
+    """How many were sampled."""
+    experiments: list[Experiment]
+    skipped: dict[str, str]
+    """Why each of the other probes has no result."""
+    calls: int
+    """Made by this command."""
+    reused: int
+    """Calls that an earlier command had made."""
+    failed: int
+    """Items with a call that has no verdict, because it failed or was never made."""
+    failures: dict[str, int]
+    """Failed calls by cause."""
+    stopped: str | None
+
+    def __getitem__(self, name: str) -> Experiment:
+        return {experiment.name: experiment for experiment in self.experiments}[name]
+
+    def document(self) -> Document:
+        parts: list[Part] = [
+            Table(["Probe", "Bias", "Score", "Items"], [_row(each) for each in self.experiments])
+        ]
+        parts += [Section(each.title, list(experiment_parts(each))) for each in self.experiments]
+        remedies = dict.fromkeys(
+            finding.remedy
+            for each in self.experiments
+            for finding in (each.finding, *each.questions.values())
+            if finding.remedy
+        )
+        skipped = [f"{title_of(name)}: {why}." for name, why in self.skipped.items()]
+        parts += [
+            Section("What to do", [Bullets(list(remedies))] if remedies else []),
+            Section("Not probed", [Bullets(skipped)] if skipped else []),
+        ]
+        subtitle = f"{self.judge_model}, on {count(self.items, 'item')}"
+        return Document(f"Probes: {self.run}", parts, subtitle)
+
+
+def _row(experiment: Experiment) -> list[str]:
+    score = experiment.finding.score
+    undecided = "noise floor" if experiment.name == REPEAT else "cannot tell"
+    result = undecided if experiment.finding.biased is None else RESULTS[experiment.finding.biased]
+    items = f"{score.n:,}" if score else ""
+    return [experiment.title, result, with_interval(score, "number"), items]
