@@ -41,7 +41,9 @@ def encoding_of(path: Path) -> str:
     lines = b"\n".join(line for line in sample.splitlines() if not line.isascii())
     matches = from_bytes(lines, cp_isolation=_LEGACY)
     western = (match for match in matches if "cp1252" in match.could_be_from_charset)
-    encoding = "cp1252" if next(western, None) or not matches else matches[0].encoding
+    # A few stray signs, such as £ or °, are too little to tell one encoding from another.
+    telling = matches and (damaged >= 20 or "\ufffd" * 3 in text)
+    encoding = matches[0].encoding if telling and not next(western, None) else "cp1252"
     logging.getLogger("harness").warning(
         "%s is not UTF-8, and was read as %s. If its accents look wrong, save it as UTF-8.",
         path,

@@ -22,6 +22,7 @@ STRICT = ConfigDict(
     str_strip_whitespace=True,
     allow_inf_nan=False,
     hide_input_in_errors=True,
+    regex_engine="python-re",  # a question id and its column name must agree on what a letter is
 )
 
 _TAG = "tag:yaml.org,2002:"

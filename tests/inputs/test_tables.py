@@ -75,9 +75,16 @@ def test_two_tables_in_one_workbook_are_ambiguous():
         values("a.xlsx")
 
 
-def test_another_alphabet_in_a_legacy_encoding():
-    text = "Столица Франции находится на реке Сене, и это очень красивый город."
-    assert values(save("a.csv", f'answer\n"{text}"\n'.encode("cp1251"))) == [{"answer": text}]
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Столица Франции находится на реке Сене, и это очень красивый город.", "cp1251"),
+        ("25°C ± 2", "cp1252"),
+        ("£5 or 5 €", "cp1252"),
+    ],
+)
+def test_legacy_encodings(text, encoding):
+    assert values(save("a.csv", f'answer\n"{text}"\n'.encode(encoding))) == [{"answer": text}]
 
 
 def test_a_tsv_file_without_quoting():
