@@ -85,7 +85,9 @@ def _key_figures(card: Card) -> Iterator[Figure]:
         yield _figure(f"Corrected {rate}", card.corrected_rate, "allows for the judge's errors")
         yield _figure(f"Observed {rate}", card.observed_rate, "the judge alone")
     if card.kind == "pair":
-        yield _figure("Length-controlled win rate", card.length_controlled_win_rate)
+        yield _figure(
+            "Length-controlled", card.length_controlled_win_rate, "win rate at equal length"
+        )
         if card.position_outcomes and card.position_bias:
             flips = card.position_bias.score
             yield _figure("Flip score", flips, "winner changes with the order", "number")
@@ -206,7 +208,7 @@ def _questions(card: Card) -> Iterator[Part]:
         said = [question.text] * (question.text != name)
         said += question.limitations if card.calibration_set else []
         notes += [f"{name}: {' '.join(said)}"] * bool(said)
-    yield Detail([_by_question(full), Bullets(notes)], brief=[_by_question(brief)])
+    yield Detail([Table.of(full, "Question"), Bullets(notes)], brief=[Table.of(brief, "Question")])
 
 
 def _question_cells(question: Measurements) -> dict[str, str]:
@@ -222,17 +224,6 @@ def _question_cells(question: Measurements) -> dict[str, str]:
         "TNR": with_interval(question.tnr),
         "False passes, fails": MISSING if question.false_passes is None else mistakes,
     }
-
-
-def _by_question(rows: dict[str, dict[str, str]]) -> Table:
-    """Without the columns that no question fills."""
-    columns = [
-        column
-        for column in next(iter(rows.values()), ())
-        if any(cells[column] != MISSING for cells in rows.values())
-    ]
-    filled = [[name, *(cells[column] for column in columns)] for name, cells in rows.items()]
-    return Table(["Question", *columns], filled)
 
 
 def _disagreements(card: Card) -> Cases:

@@ -22,11 +22,15 @@ def section(card: Card) -> Section:
             parts.append(Sentence("", lead=f"{title}: not measured."))
     if groups := [*card.by_length, *card.by_position]:
         did = "win" if card.kind == "pair" else "pass"
-        rows = [
-            [each.name, f"{each.n:,}", with_interval(each.human), with_interval(each.judge)]
+        rows = {
+            each.name: {
+                "Items": f"{each.n:,}",
+                f"People: {did} rate": with_interval(each.human),
+                f"Judge: {did} rate": with_interval(each.judge),
+            }
             for each in groups
-        ]
-        parts.append(Table(["", "Items", f"People: {did} rate", f"Judge: {did} rate"], rows))
+        }
+        parts.append(Table.of(rows))
     parts += plots.rates_by(card, "length", card.by_length)
     parts += plots.rates_by(card, "position", card.by_position)
     parts += plots.position_outcomes(card)

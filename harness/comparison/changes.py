@@ -73,7 +73,7 @@ def changed_items(
             else _named(pair.old, labels[row]),
             before=_named(pair.old, before[row]),
             after=_named(pair.new, after[row]),
-            texts=_texts(old, new),
+            texts=_texts(old, new, _steady_reasons(pair, row)),
         )
         for (change, row), old, new in zip(
             listed, row_texts(pair.old, rows), row_texts(pair.new, rows), strict=True
@@ -93,7 +93,18 @@ def _named(side: Side, value: float) -> str:
     return names.get(value, f"{value:g}")
 
 
-def _texts(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
+def _steady_reasons(pair: Joined, row: int) -> set[str]:
+    """The reasons to leave out: where some questions' verdicts changed, those of the others."""
+    questions = [question.id for question in pair.old.verdicts.questions]
+    steady = {
+        f"reason.{name}"
+        for name in questions
+        if pair.old.numbers(f"judge.{name}")[row] == pair.new.numbers(f"judge.{name}")[row]
+    }
+    return steady if len(steady) < len(questions) else set()
+
+
+def _texts(old: Mapping[str, Any], new: Mapping[str, Any], steady: set[str]) -> dict[str, str]:
     shown: dict[str, str] = {}
     for column, caption in CAPTIONS.items():
         before, after = as_text(old.get(column)), as_text(new.get(column))
@@ -101,14 +112,14 @@ def _texts(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
             shown |= {f"{caption} before": before, f"{caption} after": after}
         else:
             shown[caption] = before or after
-    shown |= {"Reason before": _reasons(old), "Reason after": _reasons(new)}
+    shown |= {"Reason before": _reasons(old, steady), "Reason after": _reasons(new, steady)}
     return {caption: clip(text, LONGEST_TEXT) for caption, text in shown.items() if text}
 
 
-def _reasons(row: Mapping[str, Any]) -> str:
+def _reasons(row: Mapping[str, Any], steady: set[str]) -> str:
     by_question = (
         f"{name.removeprefix('reason.')}: {text}"
         for name, text in row.items()
-        if name.startswith("reason.") and text
+        if name.startswith("reason.") and text and name not in steady
     )
     return as_text(row.get("reason")) or "\n".join(by_question)

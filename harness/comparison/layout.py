@@ -181,6 +181,11 @@ def _details(contrast: Contrast) -> Iterator[Part]:
         ]
         for name, change in contrast.questions.items()
     ]
+    if rows:
+        differences = [(name, change.difference) for name, change in contrast.questions.items()]
+        yield IntervalChart(
+            "Difference by question, in points", differences, 0, "no change", "points"
+        )
     yield Table(["Question", "Difference", "Fixed", "Broken", "Verdict"], rows)
     for part, lines in contrast.changes.items():
         yield Diff(f"Changes to the {part}", lines)

@@ -1,5 +1,6 @@
 """A document as one HTML file that opens offline, or as a fragment for a notebook."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
@@ -27,6 +28,12 @@ def _rows(content: Sequence[Part]) -> list[tuple[bool, list[Part]]]:
     return [(are_charts, list(run)) for are_charts, run in runs]
 
 
+def _with_interval_apart(cell: str) -> tuple[str, str]:
+    """A narrow column should break before an interval and not inside it."""
+    found = re.fullmatch(r"(.*) (\([-+\d.%]+ to [-+\d.%]+\))", cell)
+    return (found[1], found[2]) if found else (cell, "")
+
+
 def _printable(value: object) -> object:
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -45,6 +52,7 @@ def _templates() -> jinja2.Environment:
         clip=clip,
         one_line=one_line,
         rows=_rows,
+        with_interval_apart=_with_interval_apart,
         kind=lambda part: type(part).__name__,
         svg=lambda chart: Markup(drawing.svg(chart)),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.render.charts import Chart, ConfusionChart
+from harness.render.text import MISSING
 
 Tone = Literal["good", "bad", "warning", "neutral"]
 
@@ -58,6 +59,17 @@ class Table:
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    @classmethod
+    def of(cls, rows: Mapping[str, Mapping[str, str]], corner: str = "") -> "Table":
+        """From each row's cells by column. A column with no value is left out."""
+        columns = [
+            column
+            for column in next(iter(rows.values()), ())
+            if any(cells[column] != MISSING for cells in rows.values())
+        ]
+        filled = [[name, *(cells[column] for column in columns)] for name, cells in rows.items()]
+        return cls([corner, *columns], filled)
 
 
 @dataclass(frozen=True)

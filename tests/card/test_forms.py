@@ -160,7 +160,7 @@ def test_a_pair_card_tallies_and_warns_of_an_unprobed_judge():
     card = harness.report(pairs())
     shown = " ".join(str(card).split())
     assert "40 wins, 5 ties and 15 losses" in shown
-    assert shown.index("has not been probed") < shown.index("Length-controlled win rate")
+    assert shown.index("has not been probed") < shown.index("Length-controlled")
     assert "Flip score" in shown
 
 

@@ -37,10 +37,19 @@ def test_regressions_are_listed_first_with_both_answers():
 
 def test_each_rubric_question_has_its_own_difference():
     old, new = (
-        table.assign(**{"judge.grounded": table["judge"], "judge.polite": 1})
+        table.assign(
+            **{
+                "judge.grounded": table["judge"],
+                "judge.polite": 1,
+                "reason.grounded": "Why.",
+                "reason.polite": "Fine.",
+            }
+        )
         for table in two_systems(OLD, NEW)
     )
-    questions = contrast(old, new).questions
+    found = contrast(old, new)
+    questions = found.questions
+    assert found.changed_items[0].texts["Reason after"] == "grounded: Why."
     assert {name: (each.verdict, each.broken) for name, each in questions.items()} == {
         "grounded": ("worse", 20),
         "polite": ("undecided", 0),
