@@ -85,7 +85,7 @@ def _outcomes(sample: Sample) -> Floats:
 
 def _verdicts_of(second: Verdicts, verdicts: Verdicts) -> Floats:
     outcomes = pd.Series(_outcomes(Sample.whole(second)), index=second.frame["id"])
-    return outcomes[~outcomes.index.duplicated()].reindex(verdicts.frame["id"]).to_numpy(np.float64)
+    return np.asarray(outcomes.reindex(verdicts.frame["id"]), dtype=float)
 
 
 def _measured(sample: Sample, reference: Floats, name: str) -> Finding:

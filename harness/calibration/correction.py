@@ -108,7 +108,14 @@ class Correction:
                 more_labels = min(more_labels, items - labels)
             return Needed(more_labels, _more(items, by_items))
         by_both = _least(lambda growth: self._settles(bar, growth, growth), within_reach)
-        return Needed(_more(labels, by_both), _more(items, by_both), both=by_both is not None)
+        if by_both is None:
+            return Needed(None, None)
+        # A few more labels usually stand in for most of those items.
+        by_labels = 1.2 * by_both
+        by_items = _least(lambda growth: self._settles(bar, growth, by_labels), by_both) or by_both
+        if self.design.same_run:
+            by_items = max(by_items, by_labels * labels / items)
+        return Needed(_more(labels, by_labels), _more(items, by_items), both=True)
 
     def _settles(self, bar: float, items: float, labels: float) -> bool:
         # New rows move the estimate too, so the interval must clear the bar with room to spare.

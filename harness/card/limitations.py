@@ -90,7 +90,8 @@ def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]
         )
     elif dev:
         yield f"The figures come from the test split; {dev:,} dev labels are left out."
-    if (outside := (test if held_out else labels.size) - labels.used) > 0:
+    outside = (test if held_out else labels.size) - labels.used
+    if outside > 0 and design.labels.verdicts.folder is None:  # a run's notes say it already
         yield f"{outside:,} labels are not part of the random sample, and stay out of every rate."
     for gap in card.split_gaps:
         if gap.flagged:

@@ -147,6 +147,6 @@ class Card(Measurements, Printable):
         return codes[self.decision]
 
     def document(self) -> Document:
-        from harness.card import layout
+        from harness.card.layout import document
 
-        return layout.document(self)
+        return document(self)
