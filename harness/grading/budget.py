@@ -7,10 +7,14 @@ from harness.inputs.settings import Price
 
 # Chat framing that the provider adds around the messages.
 FRAMING_TOKENS = 32
+BATCH_DISCOUNT = 0.5
 
 
 class OverBudget(Exception):
     """The next call might cost more than is left."""
+
+    def __init__(self, ceiling: float | None) -> None:
+        super().__init__(f"The next call could pass --max-cost {ceiling:g}.")
 
 
 def dollars(price: Price, input_tokens: float, output_tokens: float) -> float:
@@ -46,14 +50,18 @@ class Budget:
     def try_hold(self, amount: float) -> bool:
         if self.ceiling is not None and self._charged + amount > self.ceiling:
             return False
+        self.take_on(amount)
+        return True
+
+    def take_on(self, amount: float) -> None:
+        """Hold it even past the ceiling, as for a call that is already under way."""
         self._charged += amount
         self._holds += 1
-        return True
 
     async def hold(self, amount: float) -> None:
         while not self.try_hold(amount):
             if not self._holds:
-                raise OverBudget
+                raise OverBudget(self.ceiling)
             self._settled.clear()
             await self._settled.wait()
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 import orjson
 
-from harness.grading.budget import FRAMING_TOKENS, dollars
+from harness.grading.budget import BATCH_DISCOUNT, FRAMING_TOKENS, dollars
 from harness.grading.cache import PATH, Cache
 from harness.grading.calls import Call, reply_schema
 from harness.grading.definition import Definition
@@ -19,7 +19,6 @@ from harness.render import Diff, Document, Figure, Figures, Printable, Sentence
 # The providers' own tokenizers are not all public, so tokens are a range.
 BYTES_A_TOKEN = (5.5, 2.5)
 TOKENS_A_QUESTION = (15, 80)
-BATCH_DISCOUNT = 0.5
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Self
 
 from harness.errors import JudgeError
 from harness.grading import loop
+from harness.grading.attempts import Policy
 from harness.grading.budget import Budget, OverBudget
 from harness.grading.cache import Cache
 from harness.grading.caller import Caller
@@ -23,6 +24,7 @@ from harness.grading.wire import Cause, Transport
 
 HOSTED_CONCURRENCY = 64
 MAX_FAILURES_IN_A_ROW = 100
+ITEMS_OWN_FAULTS = (Cause.FILTERED, Cause.TOO_LONG)
 
 Keep = Callable[[Reply], None]
 
@@ -33,6 +35,10 @@ class _Pending:
 
     left: int
     failed: bool = False
+
+
+def most_in_flight(definition: Definition) -> int:
+    return definition.concurrency or (1 if definition.is_local else HOSTED_CONCURRENCY)
 
 
 def direct_transport(definition: Definition) -> Transport:
@@ -53,13 +59,12 @@ class Grader:
         connect: Callable[[Definition], Transport] = direct_transport,
     ) -> None:
         self.definition, self.budget = definition, Budget(max_cost)
-        self.cache = Cache()
+        self.cache, self.policy = Cache(), Policy(definition)
         self.stopped: str | None = None
         """Why no more calls are made, once that is so."""
-        self._progress, self._connect = progress, connect
+        self.progress, self._connect = progress, connect
         self._reader = Reader(definition)
-        most = definition.concurrency or (1 if definition.is_local else HOSTED_CONCURRENCY)
-        self._throttle = Throttle(most)
+        self._throttle = Throttle(most_in_flight(definition))
         self._caller: Caller | None = None
         self._failures_in_a_row = 0
 
@@ -85,15 +90,23 @@ class Grader:
 
         Raises JudgeError if the judge cannot be used at all. A later stop sets `stopped`.
         """
-        bar = ProgressBar(title, total, self.budget, self._progress)
+        bar = ProgressBar(title, total, self.budget, self.progress)
         uncached = self._uncached(items, keep, bar)
         first = next(uncached, None)
         if first and not self.stopped and not self._caller:
             transport = self._connect(self.definition)
-            self._caller = Caller(self.definition, transport, self._throttle, self.budget)
+            self._caller = Caller(self.policy, transport, self._throttle, self.budget)
         with bar:
             if first and self._caller and not self.stopped:
                 loop.run(self._ask_all(self._caller, chain([first], uncached), keep, bar))
+
+    def recall(self, call: Call) -> Reply | None:
+        cached = None if call.fresh else self.cache.get(call.key)
+        return cached and self._reader.reused(call, cached)
+
+    def remember(self, call: Call, reply: Reply) -> None:
+        if reply.status == GRADED and not call.fresh:
+            self.cache.put(reply)
 
     def _uncached(
         self, items: Iterable[Sequence[Call]], keep: Keep, bar: ProgressBar
@@ -101,8 +114,8 @@ class Grader:
         for calls in items:
             pending = _Pending(len(calls))
             for call in calls:
-                if not call.fresh and (cached := self.cache.get(call.key)):
-                    keep(reply := self._reader.reused(call, cached))
+                if reply := self.recall(call):
+                    keep(reply)
                     _count(reply, pending, bar)
                 else:
                     yield call, pending
@@ -116,10 +129,10 @@ class Grader:
                 call, pending = job
                 try:
                     reply = await caller.ask(call, keep)
-                except OverBudget:
-                    self.stopped = f"The next call could pass --max-cost {self.budget.ceiling:g}."
+                except OverBudget as error:
+                    self.stopped = str(error)
                 except JudgeError as error:
-                    if not caller.answered:
+                    if not self.policy.answered:
                         raise
                     self.stopped = str(error)  # calls in flight are paid for, so they finish
                 else:
@@ -135,11 +148,10 @@ class Grader:
             raise errors.exceptions[0] from None
 
     def _note(self, call: Call, reply: Reply) -> None:
+        self.remember(call, reply)
         if reply.status == GRADED:
             self._failures_in_a_row = 0
-            if not call.fresh:
-                self.cache.put(reply)
-        elif reply.status not in (Cause.FILTERED, Cause.TOO_LONG):  # those are the item's own
+        elif reply.status not in ITEMS_OWN_FAULTS:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
                 self.stopped = f"{MAX_FAILURES_IN_A_ROW} calls in a row failed: {reply.detail}."

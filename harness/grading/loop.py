@@ -34,6 +34,12 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
+def sleep(seconds: float) -> None:
+    """A blocking wait that ends when an async caller cancels."""
+    if (cancelled.get() or threading.Event()).wait(seconds):
+        raise asyncio.CancelledError
+
+
 def run(work: Coroutine[Any, Any, Result]) -> Result:
     """Wait for the work. On Ctrl-C it is cancelled and has unwound before this raises."""
     finished = threading.Event()

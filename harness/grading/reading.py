@@ -40,8 +40,7 @@ class Reader:
         return self._scored(reply)
 
     def failed(self, call: Call, fault: Fault) -> Reply:
-        cost = None if fault.cause is Cause.TIMEOUT else 0.0
-        return Reply(*call.slot, fault.cause, time.time(), detail=fault.detail, cost=cost)
+        return Reply(*call.slot, fault.cause, time.time(), detail=fault.detail, cost=fault.cost)
 
     def reused(self, call: Call, cached: Reply) -> Reply:
         """The same request may belong to another id or order, or to other pass marks."""

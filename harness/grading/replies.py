@@ -10,6 +10,7 @@ from harness.grading.calls import Order, Slot
 from harness.grading.parsing import Said
 
 GRADED = "graded"
+REPLIES = "replies.jsonl"
 
 
 @dataclass(slots=True)

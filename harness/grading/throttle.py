@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections import deque
 
+from harness.grading.pace import Pace
+
 BACK_OFF = 0.75
 SCOUT_SECONDS = 2.0
 STAGGER_SECONDS = 0.003
@@ -16,6 +18,7 @@ class Throttle:
         self._in_flight = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._calm_after = 0.0
+        self._pace = Pace()
         self._answered = asyncio.Event()
 
     async def wait_to_start(self, worker: int) -> None:
@@ -35,6 +38,11 @@ class Throttle:
             self._waiting.append(turn := asyncio.get_running_loop().create_future())
             await turn
         self._in_flight += 1
+        try:
+            await self._pace.wait()
+        except asyncio.CancelledError:
+            self._in_flight -= 1
+            raise
 
     async def __aexit__(self, *_: object) -> None:
         self._in_flight -= 1
@@ -42,11 +50,14 @@ class Throttle:
 
     def succeeded(self) -> None:
         self._answered.set()
+        self._pace.answered()
         self.limit = min(self.most, self.limit + 1 / self.limit**0.5)
         self._wake()
 
-    def struggled(self) -> None:
+    def struggled(self, rate_limited: bool = False) -> None:
         """Refusals come in bursts, and a burst counts once."""
+        if rate_limited:
+            self._pace.refused()
         if (now := time.monotonic()) >= self._calm_after:
             self.limit, self._calm_after = max(1.0, self.limit * BACK_OFF), now + 1
 

@@ -7,6 +7,8 @@ from typing import Any, Protocol
 from harness.inputs.prompt import Message
 from harness.inputs.settings import Price
 
+BATCH_URL = "/v1/chat/completions"
+
 
 @dataclass(frozen=True, slots=True)
 class Completion:
@@ -30,9 +32,15 @@ class Cause(StrEnum):
     SERVER = "server_error"
     TIMEOUT = "timeout"
     UNREACHABLE = "unreachable"
+    LOST = "lost"
+    EXPIRED = "expired"
     KEY = "bad_key"
     MODEL = "unknown_model"
     QUOTA = "quota_spent"
+
+
+PASSING = (Cause.RATE_LIMIT, Cause.SERVER, Cause.TIMEOUT, Cause.UNREACHABLE)
+"""The endpoint is struggling, and a wait may help."""
 
 
 @dataclass
@@ -41,8 +49,25 @@ class Fault(Exception):
     detail: str
     retry_after: float | None = None
 
+    @property
+    def cost(self) -> float | None:
+        """A reply that never arrived may have been paid for all the same."""
+        return None if self.cause in (Cause.TIMEOUT, Cause.LOST) else 0.0
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Fault, (self.cause, self.detail, self.retry_after)
+
+
+@dataclass(frozen=True)
+class BatchStatus:
+    id: str
+    state: str
+    """The provider's word, such as `in_progress`."""
+    input_file: str
+    created_at: float
+    result_files: list[str]
+    error: str
+    """Why the batch as a whole failed, if it did."""
 
 
 class Transport(Protocol):

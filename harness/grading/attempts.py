@@ -1,0 +1,105 @@
+"""What to send for a call, and whether to ask again. Live calls and batches share this policy."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from harness.errors import JudgeError
+from harness.grading.calls import Call, reply_schema
+from harness.grading.definition import Definition
+from harness.grading.dialect import Dialect
+from harness.grading.faults import stop_message
+from harness.grading.reading import Reader
+from harness.grading.replies import GRADED, Reply
+from harness.grading.wire import Cause, Completion, Fault
+from harness.inputs.prompt import Message
+
+# Attempts that may end in each cause. Any other cause gets one.
+ATTEMPTS: dict[str, int] = {
+    Cause.UNREADABLE: 3,
+    Cause.TRUNCATED: 3,
+    Cause.SERVER: 4,
+    Cause.UNREACHABLE: 4,
+    Cause.TIMEOUT: 2,
+    Cause.RATE_LIMIT: 9,
+    Cause.LOST: 3,
+    Cause.EXPIRED: 3,
+}
+LONGEST_WAIT = 300.0
+_FATAL = (Cause.KEY, Cause.MODEL, Cause.QUOTA)
+
+
+@dataclass(slots=True)
+class Attempts:
+    """What one call has met so far."""
+
+    call: Call
+    cap: int
+    answered_before: int
+    failures: dict[str, int] = field(default_factory=dict)
+    complaint: str | None = None
+    again: bool = False
+    wait: float = 0.0
+
+    @property
+    def messages(self) -> list[Message]:
+        """At temperature 0 the same words would bring the same unreadable reply."""
+        if self.complaint is None:
+            return self.call.messages
+        *earlier, last = self.call.messages
+        note = f"\n\nYour last reply was unusable: {self.complaint}. Send only the JSON object."
+        return [*earlier, {"role": last["role"], "content": last["content"] + note}]
+
+    def count(self, cause: str) -> None:
+        self.failures[str(cause)] = self.failures.get(cause, 0) + 1
+        self.again = self.failures[cause] < ATTEMPTS.get(cause, 1)
+
+    def worth_keeping(self, reply: Reply) -> bool:
+        """The last attempt is kept, and every other one that may have been paid for."""
+        return not self.again or reply.sent is not None or reply.cost is None
+
+
+class Policy:
+    def __init__(self, definition: Definition) -> None:
+        self._definition, self._reader = definition, Reader(definition)
+        self._schema_bytes = len(orjson.dumps(reply_schema(definition)))
+        self.dialect = Dialect(definition)
+        self.answered = 0
+        """Calls that the endpoint has answered, readable or not."""
+
+    def begin(self, call: Call) -> Attempts:
+        return Attempts(call, self.dialect.cap, self.answered)
+
+    def size(self, attempts: Attempts) -> int:
+        """The bytes of the request that a provider may bill."""
+        return sum(len(each["content"].encode()) for each in attempts.messages) + self._schema_bytes
+
+    def completed(self, attempts: Attempts, completion: Completion, sent: dict[str, Any]) -> Reply:
+        reply = self._reader.completed(attempts.call, completion, sent)
+        self.answered += 1
+        attempts.again = False
+        if reply.status == GRADED:
+            self.dialect.needed_cap(attempts.cap)
+            return reply
+        attempts.count(reply.status)
+        if reply.status == Cause.TRUNCATED:
+            attempts.cap = self.dialect.larger_cap(attempts.cap)
+        elif reply.status == Cause.UNREADABLE:
+            attempts.complaint = reply.detail
+        return reply
+
+    def failed(self, attempts: Attempts, fault: Fault, version: int) -> Reply:
+        """`version` is the dialect's when it was sent. Raises JudgeError if all calls will fail."""
+        others_get_through = self.answered > attempts.answered_before
+        if fault.cause is Cause.RATE_LIMIT and others_get_through:
+            # The endpoint is busy, not broken, so waiting for a turn uses up no attempt.
+            attempts.failures.pop(fault.cause, None)
+            attempts.answered_before = self.answered
+        attempts.count(fault.cause)
+        if fault.cause is Cause.REJECTED:
+            attempts.again = version < self.dialect.version or self.dialect.step_down(fault.detail)
+        dead = fault.cause is Cause.UNREACHABLE and not (attempts.again or others_get_through)
+        if fault.cause in _FATAL or dead or (fault.retry_after or 0) > LONGEST_WAIT:
+            raise JudgeError(stop_message(fault, self._definition.model, self._definition.endpoint))
+        return self._reader.failed(attempts.call, fault)

@@ -1,0 +1,310 @@
+"""Grades through the provider's batch API, at half the price and within a day."""
+
+import json
+import logging
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import orjson
+
+from harness import journal
+from harness.errors import InputError, JudgeError
+from harness.grading import loop
+from harness.grading.attempts import Attempts
+from harness.grading.budget import BATCH_DISCOUNT, OverBudget
+from harness.grading.calls import Call
+from harness.grading.faults import classify
+from harness.grading.grader import ITEMS_OWN_FAULTS, MAX_FAILURES_IN_A_ROW, Grader, Keep
+from harness.grading.ledger import Batch, Line, open_batches, parse_attempts, remove_drafts
+from harness.grading.progress import ProgressBar
+from harness.grading.replies import GRADED, REPLIES, Reply, ReplyLog
+from harness.grading.wire import BATCH_URL, BatchStatus, Cause, Completion, Fault
+
+if TYPE_CHECKING:
+    from harness.grading.courier import Courier
+
+log = logging.getLogger("harness")
+
+MAX_REQUESTS = 50_000
+MAX_BYTES = 200_000_000
+FIRST_POLL, LONGEST_POLL = 1.0, 60.0
+_ENDED = ("completed", "failed", "expired", "cancelled")
+_QUEUE_FULL = "token_limit_exceeded"
+
+
+def grade_in_batches(
+    grader: Grader, items: Iterable[Sequence[Call]], total: int, keep: Keep, folder: Path
+) -> None:
+    """As `Grader.grade`, where `keep` writes to the log of the run in `folder`. Hold its lock."""
+    bar = ProgressBar("Grading in batches", total, grader.budget, grader.progress)
+    with tempfile.TemporaryFile(dir=folder) as retries, bar:
+        _Batches(grader, keep, folder, bar, _Queue(retries)).grade(chain.from_iterable(items))
+
+
+class _Queue:
+    """The calls to send. Those to ask again go first, and wait on disk since they may be many."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._read = file, 0
+        self.new: Iterator[Attempts] = iter(())
+        self.head: Attempts | None = None
+
+    def peek(self) -> Attempts | None:
+        if not self.head:
+            self._file.seek(self._read)
+            line = self._file.readline()
+            self._read += len(line)
+            self.head = parse_attempts(orjson.loads(line)) if line else next(self.new, None)
+        return self.head
+
+    def again(self, attempts: Attempts) -> None:
+        self._file.seek(0, 2)
+        self._file.write(_json_line(attempts))
+
+
+class _Batches:
+    def __init__(
+        self, grader: Grader, keep: Keep, folder: Path, bar: ProgressBar, queue: _Queue
+    ) -> None:
+        self._grader, self._policy, self._budget = grader, grader.policy, grader.budget
+        self._keep, self._folder, self._bar, self._queue = keep, folder, bar, queue
+        self._open: list[Batch] = []
+        self._most_open, self._most_requests = float("inf"), MAX_REQUESTS
+        self._bodies: dict[bytes, dict[str, Any]] = {}
+        self._graded_before: set[int] = set()
+        """Calls of open batches that have had their verdict since those were sent."""
+        self._fatal: JudgeError | None = None
+
+    @cached_property
+    def _courier(self) -> "Courier":
+        from harness.grading.courier import Courier  # a cached run never imports litellm
+
+        return Courier(self._grader.definition)
+
+    def grade(self, calls: Iterator[Call]) -> None:
+        self._queue.new = self._uncached(calls, under_way=self._take_up())
+        while True:
+            self._send_what_fits()
+            if not self._open:
+                break
+            self._read(*self._next_to_end())
+        if self._fatal and not self._policy.answered:
+            raise self._fatal
+        if not self._grader.stopped and self._queue.peek():
+            self._grader.stopped = str(OverBudget(self._budget.ceiling))
+
+    def _take_up(self) -> set[int]:
+        """Go on with an earlier command's batches, and return their calls."""
+        remove_drafts(self._folder)
+        judge, under_way = self._grader.definition, set()
+        for batch in open_batches(self._folder):
+            record = batch.record
+            if (record.fingerprint, record.endpoint) != (judge.fingerprint, judge.endpoint):
+                raise InputError(
+                    f"{batch.folder} waits for a batch of a different judge. Run that judge's "
+                    "command again, or give this one a folder of its own with --out."
+                )
+            if record.batch_id or self._courier.find(batch):
+                log.info("Waiting for %s, which was sent earlier.", record.batch_id)
+                self._open.append(batch)
+            else:
+                batch.remove()
+        if self._open:
+            replies = ReplyLog(self._folder / REPLIES)
+            for _, fields in chain.from_iterable(journal.read(b.lines) for b in self._open):
+                attempts = Line.parse(fields).attempts
+                self._budget.take_on(self._worst_case(attempts))
+                slot = attempts.call.slot
+                (self._graded_before if replies.has(slot) else under_way).add(hash(slot))
+        return under_way
+
+    def _uncached(self, calls: Iterator[Call], under_way: set[int]) -> Iterator[Attempts]:
+        for call in calls:
+            if hash(call.slot) in under_way:
+                continue
+            if reply := self._grader.recall(call):
+                self._keep(reply)
+                self._count(reply)
+            else:
+                yield self._policy.begin(call)
+
+    def _worst_case(self, attempts: Attempts) -> float:
+        price, size = self._courier.client.price, self._policy.size(attempts)
+        return BATCH_DISCOUNT * self._budget.worst_case(price, size, attempts.cap)
+
+    def _send_what_fits(self) -> None:
+        while not self._grader.stopped and len(self._open) < self._most_open and self._queue.peek():
+            batch = Batch.draft(self._folder)
+            if not (calls := self._write(batch)):
+                batch.remove()
+                return
+            try:
+                self._courier.send(batch, calls)
+            except JudgeError as error:  # the open batches are paid for, so they are still read
+                self._stop(error)
+                return
+            self._open.append(batch)
+            log.info(
+                "Sent %s calls as %s. It can take a day; stop at any time, and the same command "
+                "goes on.",
+                *(f"{calls:,}", batch.record.batch_id),
+            )
+
+    def _write(self, batch: Batch) -> int:
+        calls = 0
+        with (
+            journal.naming(batch.folder),
+            batch.requests.open("wb") as requests,
+            batch.lines.open("wb") as lines,
+        ):
+            while calls < self._most_requests and (attempts := self._queue.peek()):
+                sent, body = self._parameters(attempts)
+                custom_id = f"{calls}-{attempts.call.key}"
+                request = {"custom_id": custom_id, "method": "POST", "url": BATCH_URL}
+                data = _json_line(request | {"body": body | {"messages": attempts.messages}})
+                is_full = calls and requests.tell() + len(data) > MAX_BYTES
+                if is_full or not self._budget.try_hold(self._worst_case(attempts)):
+                    break
+                requests.write(data)
+                lines.write(_json_line(Line(custom_id, attempts, sent)))
+                calls, self._queue.head = calls + 1, None
+        batch.version = self._policy.dialect.version
+        return calls
+
+    def _parameters(self, attempts: Attempts) -> tuple[dict[str, Any], dict[str, Any]]:
+        """As recorded, and as sent. What litellm knows the model to refuse goes at once."""
+        dialect = self._policy.dialect
+        while True:
+            sent = dialect.sent(self._policy.size(attempts), attempts.cap)
+            if (key := orjson.dumps(sent)) in self._bodies:
+                return sent, self._bodies[key]
+            try:
+                self._bodies[key] = self._courier.client.body(dialect.params(sent))
+            except Fault as fault:
+                if not dialect.step_down(fault.detail):
+                    raise JudgeError(f"Check params in judge.yaml. ({fault.detail})") from None
+
+    def _next_to_end(self) -> tuple[Batch, BatchStatus]:
+        wait = FIRST_POLL
+        while True:
+            for batch in self._open:
+                if (status := self._courier.status(batch)).state in _ENDED:
+                    self._open.remove(batch)
+                    return batch, status
+            loop.sleep(wait)
+            wait = min(wait * 1.5, LONGEST_POLL)
+
+    def _read(self, batch: Batch, status: BatchStatus) -> None:
+        if _QUEUE_FULL in status.error and (self._open or batch.record.calls > 1):
+            self._send_less(batch)
+            return
+        if status.state == "cancelled":
+            self._grader.stopped = f"{status.id} was cancelled at the provider."
+        self._courier.fetch(batch, status)
+        kept = self._already_kept(batch)
+        ends: Counter[str] = Counter()
+        for line, result in self._matched(batch, status):
+            if reply := self._settle(line, result, batch, hash(line.attempts.call.slot) in kept):
+                ends[reply.status] += reply.status not in ITEMS_OWN_FAULTS
+        if not ends[GRADED] and ends.total() >= MAX_FAILURES_IN_A_ROW:
+            self._grader.stopped = f"No call of {status.id} got a verdict."
+        batch.remove()
+
+    def _send_less(self, batch: Batch) -> None:
+        """An account can queue only so many tokens, and only a refusal tells how many."""
+        self._most_open = max(1, len(self._open))
+        if not self._open:
+            self._most_requests = batch.record.calls // 2
+        log.info("The provider's queue is full, so fewer calls go at a time.")
+        for _, fields in journal.read(batch.lines):
+            attempts = Line.parse(fields).attempts
+            self._budget.settle(self._worst_case(attempts), 0.0)
+            if hash(attempts.call.slot) not in self._graded_before:
+                self._queue.again(attempts)
+        batch.remove()
+
+    def _already_kept(self, batch: Batch) -> set[int]:
+        """What a command that was stopped while it read this batch had kept."""
+        if read_at := batch.record.read_at:
+            return {hash(r.slot) for r in ReplyLog(self._folder / REPLIES) if r.at == read_at}
+        batch.record.read_at = time.time()
+        batch.save()
+        return set()
+
+    def _matched(
+        self, batch: Batch, status: BatchStatus
+    ) -> Iterator[tuple[Line, Completion | Fault]]:
+        """Each request once, with its result. Results come in any order, or not at all."""
+        waiting = {fields["custom_id"]: at for at, fields in journal.read(batch.lines)}
+        with batch.lines.open("rb") as lines, batch.results.open("rb") as results:
+            for text in results:
+                if found := self._parsed(text, waiting):
+                    yield Line.parse(journal.read_at(lines, waiting.pop(found[0]))), found[1]
+            for at in waiting.values():
+                yield Line.parse(journal.read_at(lines, at)), _why_missing(status)
+
+    def _parsed(
+        self, text: bytes, waiting: dict[str, int]
+    ) -> tuple[str, Completion | Fault] | None:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # it counts as missing
+            fields = json.loads(text)
+            if (custom_id := fields["custom_id"]) in waiting:
+                try:
+                    return custom_id, self._courier.client.result(fields)
+                except Fault as fault:
+                    return custom_id, fault
+        return None
+
+    def _settle(
+        self, line: Line, result: Completion | Fault, batch: Batch, is_kept: bool
+    ) -> Reply | None:
+        """Returns the reply if it is the call's last."""
+        attempts = line.attempts
+        self._budget.settle(self._worst_case(attempts), 0.0 if is_kept else result.cost)
+        try:
+            if isinstance(result, Fault):
+                reply = self._policy.failed(attempts, result, batch.version)
+            else:
+                reply = self._policy.completed(attempts, result, line.sent)
+        except JudgeError as error:
+            self._stop(error)
+            return None
+        reply.at = batch.record.read_at or reply.at
+        has_verdict = hash(attempts.call.slot) in self._graded_before
+        would_undo_verdict = has_verdict and reply.status != GRADED
+        if attempts.worth_keeping(reply) and not is_kept and not would_undo_verdict:
+            self._keep(reply)
+        self._grader.remember(attempts.call, reply)
+        if has_verdict:
+            return None
+        if attempts.again:
+            self._queue.again(attempts)
+            return None
+        self._count(reply)
+        return reply
+
+    def _count(self, reply: Reply) -> None:
+        if reply.order != "ba":  # the bar counts items, and a pair is one
+            self._bar.advance(reply.status != GRADED)
+
+    def _stop(self, error: JudgeError) -> None:
+        self._fatal, self._grader.stopped = error, str(error)
+
+
+def _why_missing(status: BatchStatus) -> Fault:
+    if status.state == "completed":
+        return Fault(Cause.LOST, "the batch's results have no readable line for this call")
+    if status.state == "failed":
+        return classify(500 if "server_error" in status.error else 400, status.error, {})
+    return Fault(Cause.EXPIRED, f"the batch was {status.state} before this call's turn")
+
+
+def _json_line(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)

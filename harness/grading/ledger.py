@@ -1,0 +1,85 @@
+"""A run's open batches on disk. Each step is written down before it is taken."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from harness.grading.attempts import Attempts
+from harness.grading.calls import Call
+from harness.stored import Stored
+
+BATCHES = "batches"
+_RECORD = "batch.json"
+
+
+class Record(Stored):
+    fingerprint: str
+    endpoint: str | None
+    calls: int
+    file_id: str
+    sent_at: float
+    """Just before the batch was asked for."""
+    batch_id: str | None = None
+    """None means that it may or may not have been created."""
+    read_at: float | None = None
+    """The time that its replies carry, which tells those that the run's log already has."""
+
+
+@dataclass(slots=True)
+class Line:
+    """One request of a batch, with all that is needed to read its reply or to ask again."""
+
+    custom_id: str
+    attempts: Attempts
+    sent: dict[str, Any]
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> Self:
+        return cls(fields["custom_id"], parse_attempts(fields["attempts"]), fields["sent"])
+
+
+def parse_attempts(fields: dict[str, Any]) -> Attempts:
+    return Attempts(**fields | {"call": Call(**fields["call"])})
+
+
+class Batch:
+    """A batch's folder. It is a draft until it has a record, and goes once its replies are kept."""
+
+    record: Record
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.lines, self.requests = folder / "lines.jsonl", folder / "requests.jsonl"
+        self.results = folder / "results.jsonl"
+        self.version = 0
+        """The dialect's when this was written. Each command's dialect starts at 0."""
+
+    @classmethod
+    def draft(cls, run: Path) -> Self:
+        batch = cls(run / BATCHES / uuid.uuid4().hex[:12])
+        batch.folder.mkdir(parents=True)
+        return batch
+
+    def save(self) -> None:
+        self.record.save(self.folder / _RECORD)
+
+    def remove(self) -> None:
+        (self.folder / _RECORD).unlink(missing_ok=True)
+        shutil.rmtree(self.folder)
+
+
+def open_batches(run: Path) -> Iterator[Batch]:
+    """The batches that were sent for this run and whose replies it does not have yet."""
+    for path in sorted(run.glob(f"{BATCHES}/*/{_RECORD}")):
+        batch = Batch(path.parent)
+        batch.record = Record.load(path)
+        yield batch
+
+
+def remove_drafts(run: Path) -> None:
+    for folder in run.glob(f"{BATCHES}/*/"):
+        if not (folder / _RECORD).exists():
+            shutil.rmtree(folder)
