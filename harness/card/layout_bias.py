@@ -1,6 +1,7 @@
 """The card's bias section: findings from the table's columns, and the probes' experiments."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.card import plots
 from harness.card.model import Card
@@ -13,13 +14,16 @@ TONES: dict[bool | None, Tone] = {True: "bad", False: "good", None: "neutral"}
 
 
 def section(card: Card) -> Section:
-    probed = [experiment.finding for experiment in card.experiments]
     parts: list[Part] = []
     for title, finding in named_findings(card).items():
-        if finding and finding not in probed:
+        if finding is None:
+            if title in ("Position bias", "Verbosity bias"):
+                parts.append(Sentence("", lead=f"{title}: not measured."))
+        elif probe := probe_behind(card, finding):
+            where = f"{brief_result(finding)}; see the {probe.title.lower()} probe."
+            parts.append(Sentence(where, lead=f"{title}:"))
+        else:
             parts += _finding(finding, title)
-        elif not finding and title in ("Position bias", "Verbosity bias"):
-            parts.append(Sentence("", lead=f"{title}: not measured."))
     if groups := [*card.by_length, *card.by_position]:
         did = "win" if card.kind == "pair" else "pass"
         rows = {
@@ -47,6 +51,11 @@ def named_findings(card: Card) -> dict[str, Finding | None]:
     }
 
 
+def probe_behind(card: Card, finding: Finding) -> Experiment | None:
+    told = (each for each in card.experiments if each.finding.conclusion in finding.conclusion)
+    return next(told, None)
+
+
 def brief_result(finding: Finding) -> str:
     score = number(finding.score.value, "number") if finding.score else "unmeasured"
     return score if finding.biased is None else f"{score} ({RESULTS[finding.biased]})"
@@ -62,19 +71,27 @@ def _finding(finding: Finding, title: str = "") -> Iterator[Part]:
 
 
 def _experiment(experiment: Experiment) -> Iterator[Part]:
+    """A terminal gets the padding, and a little of the evidence where a bias was found."""
     yield from _finding(experiment.finding)
-    yield Facts({name: with_interval(each, "number") for name, each in experiment.figures.items()})
-    if questions := experiment.questions.items():
-        rows = [[name, with_interval(q.score, "number"), q.conclusion] for name, q in questions]
-        scores = ", ".join(f"{name} {brief_result(each)}" for name, each in questions)
-        table = Table(["Question", "Score", "Conclusion"], rows)
-        yield Detail([table], brief=[Sentence(f"By question: {scores}.")])
-    found = bool(experiment.finding.biased)
-    if example := experiment.illustration:
-        shown = Cases([Case(example.id, _texts(example), "The change")])
-        yield shown if found or experiment.name == "verbosity" else Detail([shown])
-    changed = Cases([_changed(example) for example in experiment.examples], in_terminal=1)
-    yield changed if found else Detail([changed])
+    figures = {name: with_interval(each, "number") for name, each in experiment.figures.items()}
+    questions = experiment.questions.items()
+    rows = [[name, with_interval(q.score, "number"), q.conclusion] for name, q in questions]
+    illustration = [
+        Case(example.id, _texts(example), "The change")
+        for example in filter(None, [experiment.illustration])
+    ]
+    examples = [_changed(example) for example in experiment.examples]
+
+    brief: list[Part] = [Cases(illustration)] if experiment.name == "verbosity" else []
+    if experiment.finding.biased or any(each.biased for _, each in questions):
+        if questions:
+            scores = ", ".join(f"{name} {brief_result(each)}" for name, each in questions)
+            brief.append(Sentence(f"By question: {scores}."))
+        for first in examples[:1]:
+            texts = {name: text for name, text in first.texts.items() if name != "Original"}
+            brief.append(Cases([replace(first, texts=texts)]))
+    table = Table(["Question", "Score", "Conclusion"], rows)
+    yield Detail([Facts(figures), table, Cases(illustration), Cases(examples)], brief)
 
 
 def _texts(example: Example) -> dict[str, str]:

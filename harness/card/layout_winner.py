@@ -77,8 +77,8 @@ def bias_warnings(card: Card, winner: Contestant, loser: Contestant) -> Iterator
                 f"{answers}."
             )
     for experiment in card.experiments:
-        if experiment.finding.biased and experiment.finding.favours == "changed":
+        if experiment.finding.biased and experiment.finding.favours in ("changed", "unchanged"):
             yield (
-                f"{WARNING}a found bias may favour the winner, {winner.name}: read its answers "
+                f"{WARNING}a found bias may favour the winner, {winner.name}: read the answers "
                 f"for what the {experiment.name} probe showed to sway the judge."
             )

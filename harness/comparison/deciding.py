@@ -85,6 +85,8 @@ def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Con
     )
     if planned > abs(paired.difference.value):
         conclusion += " The two may be equally good, which no sample can show."
+    if study.withheld:
+        conclusion = f"{study.withheld} {conclusion}"
     return replace(contrast, more_items=more, conclusion=conclusion)
 
 

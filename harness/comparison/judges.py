@@ -29,10 +29,13 @@ def study(pair: Joined, labels: Labels) -> Study:
     known = labels.table.reindex(pair.old.rows.index)
     weights, dev = known["weight"].to_numpy(), known["dev"].to_numpy(dtype=bool)
     agree = _equal(pair.old.judged(), pair.new.judged())
+    only_labelled = known["human"].notna().all() and (weights > 0).all()
     contrast = Contrast(
         name=pair.new.name,
         items=changes.counts(pair, 0),
-        disagreement=stats.proportion(1 - agree, groups=pair.groups),
+        disagreement=stats.proportion(
+            1 - agree, groups=pair.groups, weights=weights if only_labelled else None
+        ),
         notes=list(changes.left_out(pair)),
     )
     _, was_right, is_right = _marks(pair, labels)
@@ -86,23 +89,27 @@ def _marks(pair: Joined, labels: Labels) -> tuple[Floats, Floats, Floats]:
 
 
 def versions(sides: Sequence[Side], labels: Labels) -> list[Version]:
-    usable = labels.table["human"].notna() & (labels.table["weight"] > 0)
+    """Every judge is measured on the same items: the labelled ones that decide, if any."""
+    table = labels.table
     for side in sides:
-        usable &= side.rows["judge"].reindex(labels.table.index).notna()
-    test = usable & ~labels.table["dev"]
-    common = labels.table.index[test if test.any() else usable]
+        table = table[side.rows["judge"].reindex(table.index).notna()]
+    counted = table[table["human"].notna() & (table["weight"] > 0)]
+    choices = (counted[~counted["dev"]], counted, table)
+    common = next((rows.index for rows in choices if len(rows)), table.index)
     return [_version(side, labels, common) for side in sides]
 
 
 def _version(side: Side, labels: Labels, common: pd.Index) -> Version:
     card = make_card(replace(_weighted(side, labels), calibration=None), sampled="random")
-    version = version_of(card)
+    version = replace(version_of(card), observed_rate=None)
     if common.empty:
         return version
     sample = Sample.whole(_weighted(side.on(common), labels)).weighted()
     figures = measure(Design(sample, sample, "own", "random"), Unmeasured())
     return replace(
         version,
+        # Labelled items may be drawn by verdict, so the judge's rate on them says nothing.
+        observed_rate=None if figures.agreement else figures.observed_rate,
         agreement=figures.pass_agreement or figures.agreement,
         kappa=figures.weighted_kappa or figures.kappa,
         tpr=figures.tpr,

@@ -53,7 +53,7 @@ class Labels:
         source = self.onto(origin)
         drawn = choose_design(source, None, sampled).sampled
         recorded = "label_weight" in source.frame
-        if drawn == "by-label":
+        if drawn == "by-label" and not recorded:
             note = "The labelled items were chosen by their label; agreement depends on that mix."
             return replace(self, notes=[*self.notes, note])
         if drawn == "random" and not recorded:
@@ -69,8 +69,8 @@ class Labels:
         notes = list(self.notes)
         if table["weight"][counted].nunique() > 1:
             notes.append(
-                f"The labels were drawn by the verdicts of {origin.name}, so the rates weight "
-                "them. The counts of fixed and broken items are not weighted."
+                "The labels were drawn by verdict, so the rates weight them. "
+                "The counts of fixed and broken items are not weighted."
             )
         if outside := int((table["human"].notna() & ~counted).sum()):
             notes.append(f"Left out: {count(outside, 'label')} outside the random sample.")
@@ -102,6 +102,7 @@ def _weights(source: Verdicts) -> Floats:
         labels = Sample.whole(source).without_labels(~split).weighted()
         if split is dev and not labels.labelled.any():  # a recorded draw may weight only its test
             frame = source.frame.drop(columns="label_weight", errors="ignore")
-            labels = Sample.whole(replace(source, frame=frame)).without_labels(~split).weighted()
+            unrecorded = replace(source, frame=frame, sampled="by-verdict")
+            labels = Sample.whole(unrecorded).without_labels(~split).weighted()
         weights[split] = labels.weights[split]
     return weights

@@ -49,6 +49,12 @@ class System:
                 f"{source.name} holds scores. To compare pass rates, give the lowest score that "
                 f"passes, such as --pass-at {source.scale[1] - 1}."
             )
+        weights = pd.Series(side.numbers("label_weight"))
+        if side.rows["human"].notna().all() and weights.max() > weights.min():
+            raise InputError(
+                f"{source.name} holds only labelled items, which were drawn by verdict and would "
+                "favour the other version. To compare systems, grade all the items or a --sample."
+            )
         return cls(side, choose_design(source, None, sampled), make_card(source, sampled=sampled))
 
     def design_for(self, question: Question | None) -> Design:

@@ -27,7 +27,7 @@ FIELDS = {
     "observed_rate": "Observed pass rate",
     "corrected_rate": "Corrected pass rate",
     "position_bias": "Position bias",
-    "verbosity_bias": "Verbosity",
+    "verbosity_bias": "Verbosity bias",
     "recommended_actions": "Recommended actions",
     "limitations": "Limitations",
 }

@@ -94,7 +94,9 @@ def test_conflicting_labels_are_left_out_and_named():
 
 
 def test_without_labels_there_is_disagreement_and_no_winner():
-    found = contrast(*(table.drop(columns="human") for table in two_judges(30, 0, 100)))
+    result = harness.compare(*(table.drop(columns="human") for table in two_judges(30, 0, 100)))
+    (found,) = result.comparisons
+    assert [version.observed_rate.value for version in result.versions] == [0.5, 0.5]
     assert (found.verdict, found.difference, found.p_value) == ("undecided", None, None)
     assert (found.disagreement.value, found.changed_count) == (0.3, 30)
 
@@ -156,6 +158,8 @@ def test_labels_drawn_by_verdict_are_weighted():
 
     old["label_weight"] = (old.groupby("judge")["id"].transform("size") / 150).where(drawn)
     assert contrast(old, new[drawn]).difference == found.difference
+    labelled_only = replace(load_source(old[drawn]), sampled="by-label")
+    assert contrast(labelled_only, new[drawn]).difference == found.difference
     assert contrast(new[drawn], old).difference.value == pytest.approx(-found.difference.value)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness.errors import InputError
 from harness.findings import Experiment, Finding, Validation
 from harness.sources import load_source
 from tests.comparison.tables import judged, two_systems
@@ -97,6 +98,12 @@ def test_it_warns_of_an_unprobed_judge_and_of_a_bias_that_favours_the_winner():
     assert contrast(probed, new).warnings == []
     (biased,) = contrast(probed, new.assign(answer="word " * 50)).warnings
     assert "favours the winner" in biased and "50 words on average against 3" in biased
+
+
+def test_items_drawn_by_one_versions_verdicts_are_refused():
+    old, new = two_systems(OLD, NEW)
+    with pytest.raises(InputError, match="only labelled items"):
+        harness.compare(old.assign(human=OLD, label_weight=1 + 9 * old["judge"]), new)
 
 
 def test_only_a_split_of_every_item_holds_the_system_to_its_test_part():
