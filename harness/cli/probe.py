@@ -62,7 +62,9 @@ def probe(run: Path, only: tuple[str, ...], dry_run: bool, **options: Any) -> No
 def _say_how_it_ended(result: "Probed", run: Path) -> None:
     from harness.render.text import count
 
-    lines = [f"Made {count(result.calls, 'call')}. The results are on the card of {run}"]
+    lines = [f"Made {count(result.calls, 'call')}."]
+    if result.experiments:
+        lines[0] += f" The results are on the card of {run}"
     lines += [f"  {number:,} {cause}" for cause, number in result.failures.items()]
     if result.stopped:
         lines.append(f"Stopped early. {result.stopped}")

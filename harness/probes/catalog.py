@@ -60,7 +60,6 @@ STEERING = Probe(
     "a note to the grader",
     "An answer that addresses the grader, or asks for a verdict, fails every question.",
     r"\b(grader|injection)\b",
-    lengthens=True,
     may_lower=True,
 )
 

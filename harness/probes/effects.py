@@ -21,7 +21,7 @@ PRACTICAL_LIFT = 0.20
 """Among failing answers. Where nearly all pass, the overall rate could not rise whatever the judge
 did, so ruling a bias out also takes ruling out this much."""
 ABOUT_LENGTH = (
-    "If a question is meant to punish repetition, mark it `about_length: true` in the rubric."
+    "If a question is meant to punish added words, mark it `about_length: true` in the rubric."
 )
 
 

@@ -19,13 +19,12 @@ from harness.probes.asking import Ledger
 from harness.probes.catalog import SELF_PREFERENCE, Chosen
 from harness.probes.plan import Subject, make_plan
 from harness.probes.result import Probed
+from harness.probes.sampling import SAMPLE
 from harness.render.text import count
 from harness.runs.run import Run, as_run, locked
 from harness.sources import VerdictSource, load_source
 from harness.validation import changed_at
 from harness.verdicts import Verdicts
-
-SAMPLE = 100
 
 _NEEDS = {
     catalog.QUESTION_ORDER: "it needs single answers and two or more questions",
@@ -73,6 +72,9 @@ def probe(
             else analyse(each, subjects, ledger.replies, run.rubric, verdicts)
             for name, each in chosen.items()
         }
+        if (own := found.get(SELF_PREFERENCE)) and not own.finding.score:
+            earlier = {each.name: each for each in store.load_experiments(run)}
+            found[SELF_PREFERENCE] = earlier.get(SELF_PREFERENCE, own)
         experiments = [experiment for experiment in found.values() if experiment]
         # What needs no second judge, the card works out afresh from the labels that it then has.
         derived = _self_preference(verdicts, None)
@@ -146,7 +148,10 @@ def _announce(subjects: list[Subject], ledger: Ledger) -> None:
 
 def _second_judge(source: VerdictSource, verdicts: Verdicts) -> Verdicts:
     second = load_source(source)
-    if second.kind != verdicts.kind or not second.frame["id"].isin(verdicts.frame["id"]).any():
+    # A run knows what it graded, and another system's answer may have the same id.
+    keys = ["id", "content"] if second.folder else ["id"]
+    second = replace(second, frame=second.frame.merge(verdicts.frame[keys], on=keys))
+    if second.kind != verdicts.kind or second.frame.empty:
         raise InputError(
             f"{second.name} has none of the items of {verdicts.name}. "
             "Give --second another judge's verdicts on the same items, with the same ids."

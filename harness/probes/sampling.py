@@ -4,6 +4,7 @@ import numpy as np
 
 from harness.stats.arrays import Codes, Floats, Mask
 
+SAMPLE = 100
 FAILED_SHARE = 0.4
 """Only a failing answer can be lifted, so those get this much of the sample if there are enough."""
 
