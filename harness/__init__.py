@@ -8,20 +8,38 @@ if TYPE_CHECKING:
     from harness.errors import HarnessError
     from harness.inputs.rubric import Rubric
     from harness.judge import Judge
+    from harness.probes import Probe, probe
     from harness.reporting import report
     from harness.runs.run import Run
+    from harness.validation.history import history
+    from harness.validation.validating import validate
 
 # Each is imported on first use, so that `judge --help` and `harness.stats` stay light.
 _HOMES = {
     "HarnessError": "errors",
     "Judge": "judge",
+    "Probe": "probes",
     "Rubric": "inputs.rubric",
     "Run": "runs.run",
     "compare": "comparison",
+    "history": "validation.history",
+    "probe": "probes",
     "report": "reporting",
+    "validate": "validation.validating",
 }
 
-__all__ = ["HarnessError", "Judge", "Rubric", "Run", "compare", "report"]
+__all__ = [
+    "HarnessError",
+    "Judge",
+    "Probe",
+    "Rubric",
+    "Run",
+    "compare",
+    "history",
+    "probe",
+    "report",
+    "validate",
+]
 
 
 def __getattr__(name: str) -> Any:

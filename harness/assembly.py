@@ -5,14 +5,30 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from harness.labels.joining import Joined
+from harness.probes.store import load_experiments
 from harness.runs.run import Run
-from harness.runs.table import row_texts, run_verdicts
-from harness.verdicts import Verdicts
+from harness.runs.table import row_texts
+from harness.validation import labelled_set
+from harness.validation.status import Standing
+from harness.verdicts import Sampled, Verdicts
 
 
-def assemble(run: Run) -> Verdicts:
-    verdicts = run_verdicts(run, run.index.sparse)
-    return _with_texts(verdicts, run)
+def assemble(run: Run, *, with_record: bool = True, sampled: Sampled | None = None) -> Verdicts:
+    """Without the record, the run stands on its own labels alone."""
+    standing = Standing.of(run.manifest.judge, run.rubric)
+    validation = standing.validation(run.folder.as_posix(), run.index.oldest_verdict)
+    record = standing.record if with_record and validation.status == "current" else None
+    verdicts = Joined(run).verdicts(record.labels if record else 0)
+    verdicts = replace(
+        _with_texts(verdicts, run),
+        sampled=sampled or verdicts.sampled,
+        experiments=load_experiments(run),
+    )
+    if not with_record:
+        return verdicts
+    calibration = labelled_set.as_verdicts(record, run.rubric) if record else None
+    return replace(verdicts, validation=validation, calibration=calibration)
 
 
 def _with_texts(verdicts: Verdicts, run: Run) -> Verdicts:

@@ -10,14 +10,13 @@ from harness.inputs.columns import is_verdict
 from harness.inputs.writing import write_table
 from harness.runs.run import Run
 from harness.runs.table import reasons
-from harness.verdicts import A_WINS, B_WINS, TIE, Verdicts
+from harness.verdicts import PAIR_WORDS, Verdicts
 
-_WINNERS = {A_WINS: "a", TIE: "tie", B_WINS: "b"}
 _BATCH = 10_000
 
 
 def export(run: Run, path: Path) -> None:
-    verdicts = assemble(run)
+    verdicts = assemble(run, with_record=False)
     frame = verdicts.frame
     numbers = [name for name in frame if is_verdict(name) or name == "label_weight"]
     numbers = [name for name in numbers if name.startswith("judge") or frame[name].notna().any()]
@@ -58,7 +57,7 @@ def _cells(verdicts: Verdicts, numbers: list[str], copied: list[str]) -> Iterato
             return None
         if name == "label_weight":
             return value
-        return _WINNERS[value] if verdicts.kind == "pair" else int(value)
+        return PAIR_WORDS[value] if verdicts.kind == "pair" else int(value)
 
     for start in range(0, len(verdicts.frame), _BATCH):
         part = verdicts.frame.iloc[start : start + _BATCH]

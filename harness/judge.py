@@ -1,10 +1,9 @@
 """The judge: a model, a rubric and a prompt, and the ways to have it grade."""
 
 import asyncio
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -15,7 +14,7 @@ from harness.grading import loop
 from harness.grading.calls import CallMaker, orders
 from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.estimate import DryRun, estimate
-from harness.grading.grader import Grader
+from harness.grading.grader import Grader, direct_transport
 from harness.grading.replies import Reply, ReplyLog
 from harness.grading.secrets import only_secrets, public_url
 from harness.grading.verdict import Verdict
@@ -24,11 +23,13 @@ from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
 from harness.inputs.settings import Price, Settings
 from harness.inputs.tables import Source, source_name
+from harness.labels.store import LabelBook
 from harness.runs import writing
-from harness.runs.index import ITEMS, REPLIES
+from harness.runs.index import REPLIES
 from harness.runs.manifest import JudgeRecord
-from harness.runs.plan import Plan, make_plan
+from harness.runs.plan import Plan, planned
 from harness.runs.run import Run, locked
+from harness.validation import changed_at, upkeep
 
 Result = TypeVar("Result")
 
@@ -104,6 +105,7 @@ class Judge:
         calls = [maker.make(checked.values, o) for o in orders(checked.kind, 0, checked.id)]
         replies: list[Reply] = []
         with Grader(maker.definition, progress=False) as grader:
+            grader.cache.since = changed_at(maker.definition.fingerprint)
             grader.grade([calls], 1, replies.append, "")
         last = {reply.order: reply for reply in replies}
         if len(last) < len(calls):
@@ -119,25 +121,45 @@ class Judge:
         mapping: Mapping[str, str] | None = None,
         sample: int | None = None,
         seed: int | None = None,
+        labelled: bool = False,
         max_cost: float | None = None,
+        batch: bool = False,
+        ray: str | None = None,
         progress: bool = True,
     ) -> Run:
-        """Grade a path, a DataFrame or dicts into a run's folder. The same call resumes."""
-        folder = Path(out) if out else None
-        scratch = folder.parent if folder else writing.RUNS
+        """Grade a path, a DataFrame or dicts into a run's folder. The same call resumes.
+
+        A validated judge is first checked for drift, and a changed one is validated again.
+        """
+        if batch and ray:
+            raise InputError("Choose one of --batch and --ray: a batch runs at the provider.")
+        scratch = Path(out).parent if out else writing.RUNS
         scratch.mkdir(parents=True, exist_ok=True)
-        with self._planned(items, against, mapping, sample, seed, folder, scratch) as plan:
-            source = source_name(items)
-            folder = folder or writing.default_folder(plan, source)
-            grader = Grader(plan.maker.definition, max_cost=max_cost, progress=progress)
-            with grader, locked(folder):
-                plan = writing.start(folder, plan, source)
-                with closing(ReplyLog(folder / REPLIES)) as log:
-                    queue = plan.lacking(log)
-                    grader.grade(plan.calls(queue, log), len(queue), log.append, "Grading")
-                run = Run(folder, grader.stopped)
-                run.record_spend()
-                return run
+        with ExitStack() as stack:
+            plan, folder = stack.enter_context(
+                self._planned(items, out, against, mapping, sample, seed, labelled, scratch)
+            )
+            connect = direct_transport
+            if ray:
+                from harness.grading.cluster import ray_transport
+
+                connect = stack.enter_context(ray_transport(ray))
+            grader = Grader(
+                plan.maker.definition, max_cost=max_cost, progress=progress, connect=connect
+            )
+            stack.enter_context(grader)
+            stack.enter_context(locked(folder))
+            plan = writing.start(folder, plan, source_name(items))
+            upkeep.before_run(grader, folder, plan)
+            if batch:
+                from harness.grading.batch import grade_in_batches
+
+                writing.grade(folder, plan, lambda *work: grade_in_batches(grader, *work, folder))
+            else:
+                writing.grade(folder, plan, lambda *work: grader.grade(*work, "Grading"))
+            run = Run(folder, grader.stopped)
+            run.record_spend()
+            return run
 
     def dry_run(
         self,
@@ -148,12 +170,13 @@ class Judge:
         mapping: Mapping[str, str] | None = None,
         sample: int | None = None,
         seed: int | None = None,
+        labelled: bool = False,
         batch: bool = False,
     ) -> DryRun:
         """Check every row, and say what `run` would take. Nothing is called or stored."""
-        folder = Path(out) if out else None
-        with self._planned(items, against, mapping, sample, seed, folder, None) as plan:
-            log = ReplyLog((folder or writing.default_folder(plan, source_name(items))) / REPLIES)
+        with self._planned(items, out, against, mapping, sample, seed, labelled, None) as planning:
+            plan, folder = planning
+            log = ReplyLog(folder / REPLIES)
             todo = plan.calls(plan.lacking(log), log)
             return estimate(plan.maker.definition, plan.first_call(), len(plan.queue), todo, batch)
 
@@ -176,24 +199,28 @@ class Judge:
     def _planned(
         self,
         source: Source,
+        out: str | Path | None,
         against: Source | None,
         mapping: Mapping[str, str] | None,
         sample: int | None,
         seed: int | None,
-        folder: Path | None,
+        labelled: bool,
         scratch: Path | None,
-    ) -> Iterator[Plan]:
+    ) -> Iterator[tuple[Plan, Path]]:
         if sample is not None and sample < 1:
             raise InputError("--sample must be at least 1.")
         items = read_items(source, mapping, against)
         first = next(items)
         maker = self._maker(first.kind)
-        earlier = folder and writing.check_folder(folder, JudgeRecord.of(maker.definition))
+        judge = JudgeRecord.of(maker.definition)
+        earlier = writing.check_folder(Path(out), judge) if out else None
         if seed is None:
             seed = earlier.seed if earlier else 0
-        with tempfile.TemporaryDirectory(prefix=".plan-", dir=scratch) as draft:
-            path = Path(draft) / ITEMS
-            yield make_plan(maker, chain([first], items), path, seed=seed, sample=sample)
+        wanted = LabelBook(self.rubric, first.kind).has_label if labelled else None
+        items = chain([first], items)
+        with planned(maker, items, scratch, seed=seed, sample=sample, is_labelled=wanted) as plan:
+            drift = changed_at(judge.fingerprint)
+            yield plan, Path(out or writing.default_folder(plan, source_name(source), drift))
 
 
 def _settings(path: str | Path | None) -> Settings:

@@ -13,6 +13,13 @@ Kind = Literal["single", "pair"]
 Sampled = Literal["random", "by-verdict", "by-label"]
 
 A_WINS, TIE, B_WINS = 1.0, 0.5, 0.0
+PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
+PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
+
+
+def as_number(verdict: str | int) -> float:
+    """A verdict or a label as the table holds it."""
+    return PAIR_NUMBERS[verdict] if isinstance(verdict, str) else verdict
 
 
 @dataclass(frozen=True)

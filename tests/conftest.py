@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from harness.cli import main
 from tests.endpoint import Endpoint
+from tests.releases import Project
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -35,6 +36,11 @@ def endpoint(monkeypatch):
     with Endpoint() as server:
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def project(cli, endpoint):
+    return Project(cli, endpoint)
 
 
 @pytest.fixture(scope="session")

@@ -31,9 +31,12 @@ _FORMS = ("as_json", "html", "markdown")
 @click.option("--concurrency", type=_COUNT, metavar="N", help="The most calls in flight.")
 @click.option("--sample", type=_COUNT, metavar="N", help="Grade a random part of this size.")
 @click.option("--seed", type=int, metavar="N", help="For the sample and the orders. Default: 0.")
+@click.option("--labelled", is_flag=True, help="Grade only the items that have a human label.")
 @map_option
 @click.option("--dry-run", is_flag=True, help="Check the rows and estimate the price. No calls.")
 @click.option("--max-cost", type=float, metavar="USD", help="The most that this command may spend.")
+@click.option("--batch", is_flag=True, help="Use the provider's batch API: half price, but slow.")
+@click.option("--ray", metavar="ADDRESS", help="Spread the calls over a Ray cluster, or `local`.")
 @bar_option
 @output_options
 def run(
@@ -56,7 +59,7 @@ def run(
     judge = Judge.from_file(settings, **{name: options.pop(name) for name in _JUDGE_OPTIONS})
     forms = {name: options.pop(name) for name in _FORMS}
     if dry_run:
-        del options["max_cost"]
+        del options["max_cost"], options["ray"]
         emit(judge.dry_run(items, **options), **forms)
         return
     graded = judge.run(items, **options)

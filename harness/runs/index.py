@@ -13,19 +13,18 @@ import numpy as np
 from harness import journal
 from harness.grading.calls import SLOTS, draw
 from harness.grading.replies import GRADED, Reply
-from harness.inputs.columns import ANSWERS, is_label
+from harness.inputs.columns import LENGTHS, is_label
 from harness.inputs.fence import as_text
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
+from harness.verdicts import as_number
 
 ITEMS, REPLIES = "items.jsonl", "replies.jsonl"
 PENDING = "pending"
 """The run stopped before the item's turn. The turns are random, so the rest is a fair sample."""
 INTERRUPTED = "interrupted"
 
-_DESCRIPTIVE = ("group", "split", "position", "model", "model_a", "model_b")
-_LENGTHS = dict(zip(ANSWERS, ("length", "length_a", "length_b"), strict=True))
-_PAIR_NUMBERS = {"a": 1.0, "tie": 0.5, "b": 0.0}
+_DESCRIPTIVE = ("group", "split", "position", "model", "model_a", "model_b", "label_weight")
 
 
 class Index:
@@ -64,7 +63,7 @@ class Index:
             self._keys.extend(map(hash, line["keys"]))
             if not values.keys() <= self.columns.keys():
                 self._add_columns(values, row)
-            for answer, length in _LENGTHS.items():
+            for answer, length in LENGTHS.items():
                 if values.get(length) is None and values.get(answer) is not None:
                     values[length] = len(as_text(values[answer]).split())
             for name, cells in self.dense.items():
@@ -79,8 +78,8 @@ class Index:
             self.columns[name] = None
             if is_label(name):
                 self.sparse.setdefault(name, {})
-            elif name in _DESCRIPTIVE or (name in _LENGTHS and values[name] is not None):
-                self.dense.setdefault(_LENGTHS.get(name, name), [None] * rows)
+            elif name in _DESCRIPTIVE or (name in LENGTHS and values[name] is not None):
+                self.dense.setdefault(LENGTHS.get(name, name), [None] * rows)
 
     def _read_replies(self, questions: list[str]) -> None:
         rows = {item_id: row for row, item_id in enumerate(self.ids)}
@@ -95,7 +94,7 @@ class Index:
             self._reply_offsets[row, slot] = offset
             if reply["status"] == GRADED:
                 said = [reply["outcome"], *map(reply["verdicts"].get, questions)]
-                self.verdicts[row, slot] = [_PAIR_NUMBERS.get(each, each) for each in said]
+                self.verdicts[row, slot] = list(map(as_number, said))
                 self._failures.pop((row, slot), None)
                 self.reported_models[reply["model"]] += 1
                 self.oldest_verdict = min(self.oldest_verdict, reply["at"])

@@ -1,8 +1,10 @@
 """Checks every row and lines the items up, before anything is paid for."""
 
+import tempfile
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -44,6 +46,9 @@ class Plan:
                 line = journal.read_at(file, offset)
                 yield [self.maker.make(line["values"], order) for order in self._todo(line, log)]
 
+    def as_labelled_set(self) -> "Plan":
+        return replace(self, selection="labelled")
+
     def first_call(self) -> Call:
         _, line = next(journal.read(self.path))
         return self.maker.make(line["values"], SLOTS[self.maker.definition.kind][0])
@@ -56,14 +61,28 @@ class Plan:
         ]
 
 
-def make_plan(
+@contextmanager
+def planned(
     maker: CallMaker,
     items: Iterable[Item],
-    path: Path,
+    scratch: Path | None,
     *,
     seed: int,
     sample: int | None = None,
     is_labelled: Callable[[Item], bool] | None = None,
+) -> Iterator[Plan]:
+    """`scratch` is a folder on the same disk as the run, so that the items move in one step."""
+    with tempfile.TemporaryDirectory(prefix=".plan-", dir=scratch) as draft:
+        yield _plan(maker, items, Path(draft) / "items.jsonl", seed, sample, is_labelled)
+
+
+def _plan(
+    maker: CallMaker,
+    items: Iterable[Item],
+    path: Path,
+    seed: int,
+    sample: int | None,
+    is_labelled: Callable[[Item], bool] | None,
 ) -> Plan:
     """Write the items to `path`. A sample is the head of the queue, so a larger one extends it."""
     definition = maker.definition

@@ -18,8 +18,8 @@ from harness.runs.run import RUBRIC, Run
 from harness.verdicts import Verdicts
 
 
-def run_verdicts(run: Run, labels: dict[str, dict[int, Any]]) -> Verdicts:
-    """Without texts. `labels` holds each label column's filled cells, by row."""
+def run_verdicts(run: Run) -> Verdicts:
+    """With the labels of the run's own file, and without texts."""
     index, judge = run.index, run.manifest.judge
     size = len(index.ids)
     columns: dict[str, Any] = {"id": index.ids, "content": index.contents, "status": index.status}
@@ -31,7 +31,7 @@ def run_verdicts(run: Run, labels: dict[str, dict[int, Any]]) -> Verdicts:
         base = f"judge_{order}" if order else "judge"
         for place, suffix in enumerate(suffixes):
             columns[base + suffix] = index.verdicts[:, slot, place]
-    for name, cells in labels.items():
+    for name, cells in index.sparse.items():
         columns[name] = np.full(size, None)
         columns[name][list(cells)] = np.fromiter(cells.values(), object, len(cells))
     frame = pd.DataFrame(

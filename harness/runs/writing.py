@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -11,7 +13,8 @@ import yaml
 from harness import journal
 from harness.digest import digest
 from harness.errors import InputError
-from harness.grading.replies import ReplyLog
+from harness.grading.calls import Call
+from harness.grading.replies import Reply, ReplyLog
 from harness.runs.index import ITEMS, REPLIES
 from harness.runs.manifest import JudgeRecord, Manifest
 from harness.runs.plan import Plan
@@ -19,11 +22,13 @@ from harness.runs.run import MANIFEST, PROMPT, RUBRIC, Run
 
 RUNS = Path("runs")
 
+GradeItems = Callable[[Iterable[Sequence[Call]], int, Callable[[Reply], None]], None]
 
-def default_folder(plan: Plan, source: str) -> Path:
+
+def default_folder(plan: Plan, source: str, changed_at: float) -> Path:
     """The same judge on the same items gets the same name, so that the same command resumes."""
     definition = plan.maker.definition
-    mark = digest([definition.fingerprint, definition.endpoint, plan.source_digest])[:6]
+    mark = digest([definition.fingerprint, definition.endpoint, plan.source_digest, changed_at])[:6]
     stem = re.sub(r"[^\w-]+", "-", Path(source).stem).strip("-")
     part = "" if plan.selection == "all" else f"-{plan.selection}"
     return RUNS / f"{stem}{part}-{mark}"
@@ -74,6 +79,13 @@ def start(folder: Path, plan: Plan, source: str) -> Plan:
     if earlier and earlier.source_digest != plan.source_digest and (folder / ITEMS).exists():
         _set_aside(folder)
     return replace(plan, path=plan.path.replace(folder / ITEMS))
+
+
+def grade(folder: Path, plan: Plan, grade_items: GradeItems) -> None:
+    """Ask for the verdicts that the run lacks."""
+    with closing(ReplyLog(folder / REPLIES)) as log:
+        queue = plan.lacking(log)
+        grade_items(plan.calls(queue, log), len(queue), log.append)
 
 
 def _set_aside(folder: Path) -> None:

@@ -1,0 +1,40 @@
+"""judge validate"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli.options import emit, output_options
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path))
+@click.option(
+    "--sampled",
+    type=click.Choice(["random", "by-verdict", "by-label"]),
+    help="How labels that came with the items were chosen.",
+)
+@click.option("--max-cost", type=float, metavar="USD", help="The most that regrading may spend.")
+@click.option(
+    "--judge",
+    "settings",
+    type=click.Path(path_type=Path),
+    help="Settings with the key or price. Default: judge.yaml.",
+)
+@output_options
+def validate(
+    run: Path, sampled: Any, max_cost: float | None, settings: Path | None, **forms: Any
+) -> None:
+    """File the validation record of a run's judge.
+
+    Later runs by that judge then get a corrected rate without new labels. It takes 100 labels.
+    After a drift, this grades the labelled items again.
+
+    \b
+    Example:
+      judge validate runs/rc1
+    """
+    from harness.validation import validating
+
+    emit(validating.validate(run, sampled=sampled, max_cost=max_cost, settings=settings), **forms)

@@ -1,0 +1,120 @@
+"""Draws the items to label: by verdict, spread over groups, up to a planned look."""
+
+import numpy as np
+import pandas as pd
+
+from harness.errors import InputError
+from harness.grading.calls import draw as random_number
+from harness.labels.draws import PLANNED_LOOKS, Draw, ReviewDraw
+from harness.labels.joining import Joined
+from harness.labels.store import Split
+from harness.stats.allocation import PILOT, allocate, spread
+from harness.stats.arrays import Floats, Mask
+from harness.stats.estimate import ALPHA
+from harness.stats.same_run import Strata
+from harness.verdicts import Verdicts
+
+REVIEW_SHARE = 0.2
+MOST_REVIEWED = 100
+FEW_FAILURES = 30
+
+# How often people pass what got each verdict, from a fairly good judge.
+_TYPICAL_RATES = {"pass": 0.95, "fail": 0.3, "a": 0.85, "b": 0.15}
+_SAMPLE, _REVIEW = 1, 2
+
+
+def extend(joined: Joined, split: Split, asked: int | None, unfinished: int) -> Draw:
+    """Grow the sample until `asked` items await a label, or by default to the next planned look."""
+    members, best = joined.members(split), joined.best_draw(split)
+    # A new judge draws anew. Items keep their turns, so most labels serve again.
+    size = max(int(members.sum()), len(best.items) if best else 0)
+    more = (size + asked - unfinished if asked else next_look(size)) - int(members.sum())
+    turns = _turns(joined, _SAMPLE)
+    free = ~members & ~_reserved_for_other(joined, split)
+    strata = list(joined.strata.values())
+    sizes, taken, labels, passes = _counts(joined, members)
+    room = taken + np.array([(rows & free).sum() for rows in strata])
+    for rows, count in zip(strata, allocate(sizes, room, taken, labels, passes, more), strict=True):
+        candidates = np.flatnonzero(rows & free)
+        # Dev draws from the far end, and so leaves the test sample as it would have been.
+        order = np.argsort(turns[candidates] if split == "test" else -turns[candidates])
+        members[candidates[order[:count]]] = True
+    rounds = max(1, (best.rounds if best else 0) + (not unfinished))
+    return joined.as_draw(split, members, rounds=rounds, asked=asked)
+
+
+def review(joined: Joined, second: Verdicts | None, size: int | None) -> Draw:
+    """A random fifth, every failure when they are few, and where a second judge disagrees."""
+    contents, judge = np.array(joined.run.index.contents), joined.frame["judge"].to_numpy()
+    free = ~np.isnan(judge) & ~_reserved_for_other(joined, "test")
+    order = np.argsort(_turns(joined, _REVIEW))
+    order = order[free[order]]
+    random = order[: size or min(MOST_REVIEWED, int(np.ceil(REVIEW_SHARE * len(order))))]
+    failures = np.flatnonzero(free & joined.strata.get("fail", False))
+    failures = failures if len(failures) <= FEW_FAILURES else failures[:0]
+    disputed = order[_disputed(joined, second)[order]][:MOST_REVIEWED] if second else order[:0]
+    members = joined.members("test")
+    members[random] = members[failures] = True
+    parts = {"random": random, "failures": failures, "disputed": disputed}
+    drawn = ReviewDraw(**{name: contents[rows].tolist() for name, rows in parts.items()})
+    return joined.as_draw("test", members, review=drawn)
+
+
+def next_look(size: int) -> int:
+    return next((look for look in PLANNED_LOOKS if look > size), 2 * size)
+
+
+def outlook(joined: Joined, draw: Draw) -> str:
+    """What the sample can probably prove once it is labelled."""
+    sizes, taken, labels, passes = _counts(joined, joined.members(draw.split))
+    rates = np.array([_TYPICAL_RATES.get(name, 0.5) for name in joined.strata])
+    basis = "If the judge is fairly good"
+    if labels.sum() >= PILOT / 2:
+        rates, basis = (passes + rates) / (labels + 1), "Going by the labels so far"
+    expected = Strata(sizes, taken, rates)
+    low, high = expected.interval()
+    clears, misses = expected.interval(ALPHA / draw.looks)
+    rate = "win rate" if joined.plain.kind == "pair" else "pass rate"
+    return (
+        f"{basis}, {taken.sum():.0f} labels put the {rate} at about {expected.rate:.0%} "
+        f"({low:.0%} to {high:.0%}). That can clear a bar of about {clears:.0%} or less, and rule "
+        f"out one above {misses:.0%}. A bar in between needs more labels."
+    )
+
+
+def _counts(joined: Joined, members: Mask) -> tuple[Floats, Floats, Floats, Floats]:
+    """By stratum: the items, those in the sample, those labelled, and those that people passed."""
+    if not joined.strata:
+        raise InputError(f"{joined.run.folder} has no verdicts yet. Finish it with `judge run`.")
+    passed = np.nan_to_num(joined.frame["human"].to_numpy())
+    strata = np.array(list(joined.strata.values()))
+    parts = (np.ones(len(members)), members, members & joined.labelled, members * passed)
+    sizes, taken, labels, passes = (strata @ part.astype(float) for part in parts)
+    return sizes, taken, labels, passes
+
+
+def _turns(joined: Joined, stream: int) -> Floats:
+    """Each item's turn, from 0 to 1. It follows from the item alone, whoever judged it."""
+    index = joined.run.index
+    keys = map(str.__add__, index.ids, index.contents)
+    turns = np.array([random_number(stream, key) >> 11 for key in keys]) / 2**53
+    if "group" not in joined.frame:
+        return turns
+    groups = pd.factorize(joined.frame["group"].fillna("\0" + joined.frame["id"]))[0]
+    return spread(turns, groups)
+
+
+def _reserved_for_other(joined: Joined, split: Split) -> Mask:
+    """An item that a prompt is tuned on never tests it."""
+    other: Split = "test" if split == "dev" else "dev"
+    drawn = [content for draw in joined.draws if draw.split == other for content in draw.items]
+    taken = joined.in_split(other) | np.isin(joined.run.index.contents, drawn)
+    return taken | (joined.labelled & ~joined.in_split("dev")) if split == "dev" else taken
+
+
+def _disputed(joined: Joined, second: Verdicts) -> Mask:
+    key = "content" if "content" in second.frame else "id"
+    theirs = joined.frame[key].map(second.frame.drop_duplicates(key).set_index(key)["judge"])
+    if theirs.isna().all():
+        raise InputError(f"{second.name} has no verdict on any item of {joined.plain.name}.")
+    return np.asarray(theirs.notna() & (theirs != joined.frame["judge"]))

@@ -1,0 +1,152 @@
+"""labels/<rater>.jsonl: what people said, only ever appended to."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+from typing import Literal
+
+from pydantic import Field
+
+from harness import journal
+from harness.digest import digest
+from harness.grading import scoring
+from harness.grading.parsing import Said
+from harness.inputs.columns import is_label
+from harness.inputs.items import Item
+from harness.inputs.rubric import Rubric
+from harness.stored import Stored
+
+LABELS = Path("labels")
+OVERALL = "*"
+"""In place of a question's id: a label for the item as a whole."""
+
+Split = Literal["dev", "test"]
+Answers = dict[str, Said]
+"""By question: 1, 0 or a score, and for a pair `a`, `b` or `tie`."""
+
+
+class Label(Stored):
+    """One rater's work on one item. A later line overrides an earlier one."""
+
+    item: str
+    """The hash of the item's content."""
+    id: str
+    rater: str
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    split: Split
+    answers: dict[str, Said | None]
+    """None withdraws an earlier answer."""
+    wordings: dict[str, str]
+    """The hash of each question as it was worded."""
+    note: str | None = None
+    skipped: bool = False
+    imported_into: str | None = None
+    """For an item that the tool did not draw: the hash of the run's items."""
+
+
+@dataclass
+class ItemLabels:
+    by_rater: dict[str, dict[str, Said]] = field(default_factory=dict)
+    """Answers by their wording, in the order in which they were given."""
+    questions: set[str] = field(default_factory=set)
+    skipped_by: set[str] = field(default_factory=set)
+    imported_into: set[str] = field(default_factory=set)
+    is_dev: bool = False
+
+
+def append(rater: str, labels: Sequence[Label]) -> None:
+    """On disk before this returns. A file for each rater keeps git merges free of conflicts."""
+    name = re.sub(r"[^\w.@-]+", "-", rater).strip(".-")[:80] or "rater"
+    with closing(journal.Appender(LABELS / f"{name}.jsonl", sync=True)) as file:
+        file.append(*(label.model_dump(mode="json", exclude_none=True) for label in labels))
+
+
+class LabelBook:
+    """The stored labels as they stand now, read through one rubric."""
+
+    def __init__(self, rubric: Rubric, kind: str) -> None:
+        self.rubric, self.kind = rubric, kind
+        self.items: dict[str, ItemLabels] = {}
+        labels = (
+            Label.parse(fields, path)
+            for path in sorted(LABELS.glob("*.jsonl"))
+            for _, fields in journal.read(path)
+        )
+        for label in sorted(labels, key=lambda label: label.at):
+            self._add(label)
+
+    @cached_property
+    def wordings(self) -> dict[str, str]:
+        return wordings(self.rubric)
+
+    def answers(self, content: str) -> dict[str, Answers]:
+        """Each rater's answers to the questions as they are worded now."""
+        names = {wording: name for name, wording in self.wordings.items()}
+        raters = self.items[content].by_rater if content in self.items else {}
+        given = {
+            r: {names[w]: v for w, v in said.items() if w in names} for r, said in raters.items()
+        }
+        return {rater: self.completed(answers) for rater, answers in given.items() if answers}
+
+    def final(self, content: str) -> Answers:
+        """The raters' majority. A tie goes to the first, since dropping hard items skews rates."""
+        raters = self.answers(content).values()
+        if len(raters) == 1:
+            return next(iter(raters))
+        scales = {q.id for q in self.rubric.questions if q.scale and self.kind == "single"}
+        votes = {name: [each[name] for each in raters if name in each] for name in self.wordings}
+        return self.completed(
+            {name: _majority(cast, name in scales) for name, cast in votes.items() if cast}
+        )
+
+    def has_label(self, item: Item) -> bool:
+        """In the store, or in the item's own file."""
+        in_file = any(is_label(name) and cell is not None for name, cell in item.values.items())
+        return in_file or bool(self.answers(item.content))
+
+    def was_reworded(self, content: str) -> bool:
+        """Whether a question that was answered for this item now reads differently."""
+        asked = self.items[content].questions if content in self.items else set()
+        return bool((asked & self.wordings.keys()) - self.final(content).keys() - {OVERALL})
+
+    def completed(self, answers: Answers) -> Answers:
+        """With the overall label that follows from the questions, unless one was given since."""
+        required = [question.id for question in self.rubric.questions if question.required]
+        if next(reversed(answers), None) == OVERALL or not answers.keys() >= set(required):
+            return answers
+        order: Literal["ab"] | None = "ab" if self.kind == "pair" else None
+        return answers | {OVERALL: scoring.outcome(self.rubric, answers, order)}
+
+    def _add(self, label: Label) -> None:
+        item = self.items.setdefault(label.item, ItemLabels())
+        answers = item.by_rater.setdefault(label.rater, {})
+        for name, value in label.answers.items():
+            answers.pop(label.wordings[name], None)
+            if value is not None:
+                answers[label.wordings[name]] = value
+                item.questions.add(name)
+        (item.skipped_by.add if label.skipped else item.skipped_by.discard)(label.rater)
+        item.imported_into.update(filter(None, [label.imported_into]))
+        item.is_dev |= label.split == "dev"
+
+
+def wordings(rubric: Rubric) -> dict[str, str]:
+    """An overall label belongs to the required questions together, with their pass marks."""
+    required = sorted(f"{q.wording}:{q.pass_at}" for q in rubric.questions if q.required)
+    return {q.id: q.wording for q in rubric.questions} | {OVERALL: digest(required)}
+
+
+def column(name: str, base: str = "human") -> str:
+    return base if name == OVERALL else f"{base}.{name}"
+
+
+def _majority(votes: Sequence[Said], is_scale: bool) -> Said:
+    if is_scale and len(votes) % 2:
+        return int(median(map(int, votes)))
+    return Counter(votes).most_common(1)[0][0]

@@ -1,0 +1,120 @@
+"""Files a judge's record: from a labelled run, or by grading an earlier labelled set again."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from harness.assembly import assemble
+from harness.calibration import Sample
+from harness.card import make_card
+from harness.errors import InputError
+from harness.grading.calls import CallMaker
+from harness.grading.grader import Grader
+from harness.inputs.items import read_items
+from harness.labels.store import LabelBook
+from harness.render import Document, Headline, Printable, Sentence, Table
+from harness.runs import writing
+from harness.runs.plan import planned
+from harness.runs.run import Run, locked
+from harness.validation import labelled_set
+from harness.validation.labelled_set import LabelledItem
+from harness.validation.records import ENOUGH_LABELS, RECORDS, Record
+from harness.validation.showing import record_rows, version_of
+from harness.verdicts import Sampled, Verdicts
+
+log = logging.getLogger("harness")
+
+LEAST_GRADED = 0.9
+_BIASES = ("position_bias", "verbosity_bias", "self_preference", "confidence_bias")
+
+
+@dataclass(frozen=True)
+class Filing(Printable):
+    path: Path
+    provisional: bool
+    record: Record
+    earlier: Record | None
+
+    def document(self) -> Document:
+        headline = Headline(f"Validated. The record is {self.path.as_posix()}.", "good")
+        if self.provisional:
+            headline = Headline(
+                f"Provisional: {self.record.labels} test labels, and {ENOUGH_LABELS} are needed. "
+                "This record does not open the gate.",
+                "warning",
+            )
+        shown = {"Before": self.earlier, "Now": self.record}
+        records = {name: record for name, record in shown.items() if record}
+        table = Table(["", *records], record_rows(list(records.values())))
+        keep = Sentence("Commit labels/ and validations/, so that later runs can use them.")
+        return Document("Validation record", [headline, table, keep], version_of(self.record.judge))
+
+
+def labelled_rows(verdicts: Verdicts) -> tuple[list[int], list[float]]:
+    """The rows of the random sample, and their weights."""
+    sample = Sample.whole(verdicts).weighted()
+    rows = np.flatnonzero(sample.labelled)
+    return rows.tolist(), sample.weights[rows].tolist()
+
+
+def file_record(run: Run, earlier: Record | None, sampled: Sampled | None = None) -> Filing:
+    verdicts = assemble(run, with_record=False, sampled=sampled)
+    card = make_card(verdicts)
+    rows, weights = labelled_rows(verdicts)
+    frame = verdicts.frame.iloc[rows]
+    if not rows or not card.calibration_set:
+        raise InputError(f"{run.folder} has no labels. Add them with: judge label {run.folder}")
+    if (graded := int(frame["judge"].notna().sum())) < LEAST_GRADED * len(rows):
+        raise InputError(
+            f"Only {graded} of the {len(rows)} labelled items have a verdict, so no record is "
+            "filed. Run the command that graded them again."
+        )
+    items = labelled_set.from_run(run, verdicts, rows, weights)
+    biases = {name: finding for name in _BIASES if (finding := getattr(card, name))}
+    record = Record(
+        judge=run.manifest.judge,
+        run=run.folder.as_posix() if not run.folder.is_absolute() else run.folder.name,
+        reported_models=sorted(filter(None, run.index.reported_models)),
+        labelled_set=labelled_set.save(items),
+        labels=sum(item.values["split"] == "test" for item in items),
+        **{name: getattr(card, name) for name in ("agreement", "kappa", "tpr", "tnr")},
+        false_passes=card.false_passes,
+        false_fails=card.false_fails,
+        bias=biases
+        | {e.name: e.finding for e in card.experiments if e.finding not in biases.values()},
+        wordings=[question.wording for question in run.rubric.questions],
+        verdicts={
+            name: [None if np.isnan(cell) else cell for cell in frame[name].tolist()]
+            for name in frame
+            if name.startswith("judge")
+        },
+    )
+    return Filing(record.file(RECORDS), record.is_provisional, record, earlier)
+
+
+def regrade(
+    grader: Grader, items: list[LabelledItem], parent: Path, earlier: Record | None
+) -> Filing:
+    """Grade a labelled set as a run inside `parent`, and file the record."""
+    definition = grader.definition
+    book = LabelBook(definition.rubric, definition.kind)
+    rows = labelled_set.as_rows(items, definition.rubric, book)
+    # A folder for each drift, so that no reply from before one is taken up again.
+    folder = parent / (
+        f"validation-{grader.cache.since:.0f}" if grader.cache.since else "validation"
+    )
+    with locked(folder), planned(CallMaker(definition), read_items(rows), parent, seed=0) as plan:
+        plan = writing.start(folder, plan.as_labelled_set(), "the labelled set")
+        writing.grade(folder, plan, lambda *work: grader.grade(*work, "Validating"))
+    run = Run(folder)
+    if grader.stopped:
+        raise InputError(f"The judge is not validated yet. {grader.stopped}")
+    unlabelled = int(assemble(run, with_record=False).frame["human"].isna().sum())
+    if unlabelled > (1 - LEAST_GRADED) * len(items):
+        raise InputError(
+            f"{unlabelled} of the {len(items)} labelled items need a label for a new or reworded "
+            f"question. Give them with `judge label {folder}`, then `judge validate {folder}`."
+        )
+    return file_record(run, earlier)

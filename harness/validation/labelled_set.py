@@ -1,0 +1,94 @@
+"""validations/sets/: the labelled items with their texts, for any judge to grade again."""
+
+import math
+from typing import Any
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from harness import journal
+from harness.digest import digest
+from harness.errors import InputError
+from harness.grading.parsing import Said
+from harness.inputs.columns import is_verdict
+from harness.inputs.rubric import Rubric
+from harness.inputs.verdict_tables import make_verdicts
+from harness.labels.store import LabelBook, column, wordings
+from harness.runs.run import Run
+from harness.stored import Stored
+from harness.validation.records import VALIDATIONS, Record
+from harness.verdicts import PAIR_WORDS, Verdicts
+
+SETS = VALIDATIONS / "sets"
+
+
+class LabelledItem(Stored):
+    content: str
+    weight: float
+    labels: dict[str, Said]
+    """By the wording of their question."""
+    values: dict[str, Any]
+
+
+def from_run(
+    run: Run, verdicts: Verdicts, rows: list[int], weights: list[float]
+) -> list[LabelledItem]:
+    frame = verdicts.frame.iloc[rows]
+    columns = {
+        w: frame[column(n)].tolist() for n, w in wordings(run.rubric).items() if column(n) in frame
+    }
+    splits = frame["split"].tolist() if "split" in frame else [None] * len(rows)
+    items = []
+    for place, (values, _) in enumerate(run.index.entries(rows)):
+        labels = {
+            wording: PAIR_WORDS[cells[place]] if verdicts.kind == "pair" else int(cells[place])
+            for wording, cells in columns.items()
+            if not math.isnan(cells[place])
+        }
+        values = {n: v for n, v in values.items() if not is_verdict(n) and n != "label_weight"}
+        values["split"] = "dev" if splits[place] == "dev" else "test"
+        content = run.index.contents[rows[place]]
+        items.append(
+            LabelledItem(content=content, weight=weights[place], labels=labels, values=values)
+        )
+    return items
+
+
+def save(items: list[LabelledItem]) -> str:
+    lines = [item.model_dump(mode="json") for item in items]
+    name = f"{digest(lines)[:12]}.jsonl"
+    journal.replace(SETS / name, b"".join(orjson.dumps(line) + b"\n" for line in lines))
+    return name
+
+
+def load(record: Record) -> list[LabelledItem]:
+    path = SETS / record.labelled_set
+    items = [LabelledItem.parse(fields, path) for _, fields in journal.read(path)]
+    if len(items) != len(record.verdicts["judge"]):
+        raise InputError(f"{path} is missing or damaged. Restore it from git or a backup.")
+    return items
+
+
+def as_rows(
+    items: list[LabelledItem], rubric: Rubric, book: LabelBook | None = None
+) -> list[dict[str, Any]]:
+    """As a table of items, with the labels whose questions this rubric still asks."""
+    names = {wording: name for name, wording in wordings(rubric).items()}
+    rows = []
+    for item in items:
+        labels = {names[wording]: said for wording, said in item.labels.items() if wording in names}
+        labels |= book.final(item.content) if book else {}
+        cells = {column(name): said for name, said in labels.items()}
+        rows.append(item.values | cells | {"label_weight": item.weight})
+    return rows
+
+
+def as_verdicts(record: Record, rubric: Rubric) -> Verdicts:
+    """The set with the record's verdicts: the calibration for later runs by that judge."""
+    frame = pd.DataFrame(as_rows(load(record), rubric), dtype=object)
+    frame = frame.assign(
+        **{n: np.array(cells, dtype=float) for n, cells in record.verdicts.items()}
+    )
+    name = f"{record.run}, validated {record.at:%Y-%m-%d}"
+    return make_verdicts(frame, name=name, questions=rubric.questions)

@@ -1,0 +1,95 @@
+"""validations/: a record for each validated judge, and the checks that were made since."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from harness.digest import digest
+from harness.findings import Finding
+from harness.runs.manifest import JudgeRecord
+from harness.stats.estimate import Estimate
+from harness.stored import Stored
+
+VALIDATIONS = Path("validations")
+ENOUGH_LABELS = 100
+
+
+class Filed(Stored):
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    judge: JudgeRecord
+    run: str
+    agreement: Estimate | None
+
+    def file(self, folder: Path) -> Path:
+        mark = digest(self.model_dump(mode="json"))[:6]
+        self.save(path := folder / f"{self.at:%Y-%m-%d}-{self.judge.fingerprint[:8]}-{mark}.json")
+        return path
+
+
+class Record(Filed):
+    """How one judge did on one labelled set."""
+
+    reported_models: list[str]
+    labelled_set: str
+    """The name of the set's file in validations/sets/."""
+    labels: int
+    """The test labels that the figures rest on."""
+    kappa: Estimate | None
+    tpr: Estimate | None
+    tnr: Estimate | None
+    false_passes: int | None
+    false_fails: int | None
+    bias: dict[str, Finding]
+    wordings: list[str]
+    verdicts: dict[str, list[float | None]]
+    """The judge's verdict columns, in the order of the set."""
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.labels < ENOUGH_LABELS
+
+
+class Test(BaseModel):
+    now: tuple[int, int]
+    validated: tuple[int, int]
+    p_value: float
+
+
+class Check(Filed):
+    """A review by people, or an unattended repeat of some labelled items."""
+
+    kind: Literal["review", "repeat"]
+    drifted: bool
+    conclusion: str
+    since: float
+    """For a drift: verdicts from this time on are known to be the changed judge's."""
+    tests: dict[str, Test] = Field(default_factory=dict)
+    basis: list[str] | None = None
+    """Hashes of a review's draw and of its labels. It is filed again only when those change."""
+
+
+RECORDS, CHECKS = VALIDATIONS, VALIDATIONS / "checks"
+
+
+def records() -> list[Record]:
+    return sorted(map(Record.load, RECORDS.glob("*.json")), key=lambda record: record.at)
+
+
+def checks() -> list[Check]:
+    """A review that was filed again, after its labels were corrected, replaces the earlier one."""
+    filed = sorted(map(Check.load, CHECKS.glob("*.json")), key=lambda check: check.at)
+    newest = {(c.judge.fingerprint, c.basis[0] if c.basis else c.at): c for c in filed}
+    return sorted(newest.values(), key=lambda check: check.at)
+
+
+def last_drift(fingerprint: str) -> Check | None:
+    drifts = [c for c in checks() if c.drifted and c.judge.fingerprint == fingerprint]
+    return drifts[-1] if drifts else None
+
+
+def changed_at(fingerprint: str) -> float:
+    """When the judge was last found to have drifted. Cached replies from before do not count."""
+    drift = last_drift(fingerprint)
+    return drift.at.timestamp() if drift else 0.0

@@ -1,0 +1,93 @@
+"""Tests the random part of a review against the judge's record."""
+
+import time
+
+import numpy as np
+
+from harness import stats
+from harness.calibration import Sample
+from harness.digest import digest
+from harness.labels.joining import Joined
+from harness.runs.run import Run
+from harness.stats.arrays import Floats
+from harness.stats.drift import Tally, fell, review_stops
+from harness.stats.effective_size import kish_size
+from harness.validation import labelled_set
+from harness.validation.records import CHECKS, Check, Test, checks
+from harness.validation.status import Standing
+
+LEAST_LABELLED = 0.9
+"""A test after every few labels would raise many false alarms, so it waits for the review."""
+REVIEW = "review.json"
+
+
+def settle_review(run: Run) -> Check | None:
+    """Store the review's result with the run and in the history. None until it is labelled."""
+    joined = Joined(run)
+    draw = joined.own_draw("test")
+    if not draw or not draw.review:
+        return None
+    judge, human = (joined.frame[name].to_numpy() for name in ("judge", "human"))
+    random, failures = (joined.rows.of(part) for part in (draw.review.random, draw.review.failures))
+    if not len(random) or joined.labelled[random].mean() < LEAST_LABELLED:
+        return None
+    random, failures = random[joined.labelled[random]], failures[joined.labelled[failures]]
+    basis = [
+        digest([str(run.manifest.created), draw.review.random]),
+        digest(human[[*random, *failures]].tolist()),
+    ]
+    if settled := next((check for check in checks() if check.basis == basis), None):
+        return settled
+
+    agrees = judge == human
+    words = f"People agree with the judge on {agrees[random].sum()} of {len(random)} random items"
+    if len(failures):
+        words += f" and on {agrees[failures].sum()} of its {len(failures)} failures"
+    standing = Standing.of(run.manifest.judge, run.rubric)
+    record, oldest = standing.record, run.index.oldest_verdict
+    tests: dict[str, Test] = {}
+    drifted, since = False, time.time()
+    if record and standing.is_current and not standing.predates_drift(oldest):
+        validated = Sample.held_out(labelled_set.as_verdicts(record, run.rubric))
+        tests = _tests(judge[random], human[random], validated)
+        tnr = tests.get("tnr")
+        drifted = review_stops(tests["agreement"].p_value, tnr.p_value if tnr else None)
+        hits, size = tests["agreement"].validated
+        words += ". That is " + ("below" if drifted else "in line with")
+        words += f" its record ({hits / size:.0%} agreement)."
+        since = oldest if oldest > record.at.timestamp() else since
+    else:
+        words += ". There is no current record to test that against."
+    check = Check(
+        judge=run.manifest.judge,
+        run=run.folder.name,
+        kind="review",
+        agreement=stats.proportion(agrees[random]),
+        drifted=drifted,
+        conclusion=words,
+        since=since,
+        tests=tests,
+        basis=basis,
+    )
+    check.file(CHECKS)
+    check.save(run.folder / REVIEW)
+    return check
+
+
+def _tests(judge: Floats, human: Floats, validated: Sample) -> dict[str, Test]:
+    """Agreement also falls when the graded system gets worse, so each class is tested too."""
+    classes = {"agreement": (0, 0.5, 1)} | ({} if validated.pairs else {"tpr": (1,), "tnr": (0,)})
+    tests = {}
+    for name, labels in classes.items():
+        rows, then = np.isin(human, labels), validated.compared & np.isin(validated.human, labels)
+        if rows.any() and then.any():
+            now = _tally((judge == human)[rows], np.ones(rows.sum()))
+            before = _tally((validated.judge == validated.human)[then], validated.weights[then])
+            tests[name] = Test(now=now, validated=before, p_value=fell(now, before))
+    return tests
+
+
+def _tally(hits: Floats, weights: Floats) -> Tally:
+    """Weighted labels count as the plain random sample that would be as precise."""
+    size = round(kish_size(weights))
+    return round(float(np.average(hits, weights=weights)) * size), size

@@ -1,0 +1,41 @@
+"""Records in words and table cells."""
+
+from collections.abc import Sequence
+
+from harness.render.text import MISSING, with_interval
+from harness.runs.manifest import JudgeRecord
+from harness.validation.records import Record
+
+
+def version_of(judge: JudgeRecord) -> str:
+    return (
+        f"{judge.model}, prompt {judge.prompt_version}, {judge.rubric_name} {judge.rubric_version} "
+        f"({judge.fingerprint[:8]})"
+    )
+
+
+def record_rows(records: Sequence[Record]) -> list[list[str]]:
+    """One column for each record."""
+    columns = [
+        {
+            "Date": f"{record.at:%Y-%m-%d}",
+            "Model": record.judge.model,
+            "Reported as": ", ".join(record.reported_models),
+            "Prompt": record.judge.prompt_version,
+            "Rubric": f"{record.judge.rubric_name} {record.judge.rubric_version}",
+            "Test labels": str(record.labels),
+            "Agreement": with_interval(record.agreement),
+            "Kappa": with_interval(record.kappa, "number"),
+            "TPR": with_interval(record.tpr),
+            "TNR": with_interval(record.tnr),
+            "False passes": _count(record.false_passes),
+            "False fails": _count(record.false_fails),
+            "Biases found": ", ".join(n for n, f in record.bias.items() if f.biased) or "none",
+        }
+        for record in records
+    ]
+    return [[name, *(column[name] for column in columns)] for name in columns[0]]
+
+
+def _count(number: int | None) -> str:
+    return MISSING if number is None else str(number)

@@ -1,0 +1,82 @@
+"""Whether a judge has a record that fits."""
+
+from dataclasses import dataclass
+
+from harness.findings import Validation
+from harness.inputs.rubric import Rubric
+from harness.runs.manifest import JudgeRecord
+from harness.validation.records import ENOUGH_LABELS, Check, Record, last_drift, records
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is on file about a judge."""
+
+    judge: JudgeRecord
+    record: Record | None
+    """Its newest record since it last drifted: a full one if there is any."""
+    earlier: Record | None
+    """The newest record of any judge for the same task, whose labelled set can serve again."""
+    drift: Check | None
+
+    @classmethod
+    def of(cls, judge: JudgeRecord, rubric: Rubric) -> "Standing":
+        drift = last_drift(judge.fingerprint)
+        asked = {question.wording for question in rubric.questions}
+        same_task = [
+            record
+            for record in sorted(records(), key=lambda record: not record.is_provisional)
+            if record.judge.kind == judge.kind
+            and (record.judge.rubric_name == judge.rubric_name or asked <= set(record.wordings))
+        ]
+        own = [
+            record
+            for record in same_task
+            if record.judge.fingerprint == judge.fingerprint
+            and not (drift and record.at < drift.at)
+        ]
+        return cls(judge, own[-1] if own else None, same_task[-1] if same_task else None, drift)
+
+    @property
+    def is_current(self) -> bool:
+        return self.record is not None and not self.record.is_provisional
+
+    @property
+    def is_drifted(self) -> bool:
+        return self.drift is not None and not self.is_current
+
+    def predates_drift(self, oldest_verdict: float) -> bool:
+        return self.drift is not None and oldest_verdict < self.drift.since
+
+    def validation(self, run: str, oldest_verdict: float) -> Validation:
+        if self.drift and self.is_drifted:
+            return Validation(
+                "drifted",
+                f"On {self.drift.at:%Y-%m-%d}, in {self.drift.run}: {self.drift.conclusion} "
+                f"Its verdicts decide nothing until it is validated again: judge validate {run}",
+            )
+        if self.record and self.is_current:
+            if self.predates_drift(oldest_verdict):
+                return Validation(
+                    "stale",
+                    "This run was graded before the judge drifted, and the record describes the "
+                    "judge since then. Grade the items again, into a new folder.",
+                )
+            return Validation(
+                "current",
+                f"Validated on {self.record.at:%Y-%m-%d} with {self.record.labels} labels.",
+            )
+        if self.record:
+            return Validation(
+                "missing",
+                f"The judge's record is provisional: it rests on {self.record.labels} test labels, "
+                f"and {ENOUGH_LABELS} are needed.",
+            )
+        if self.earlier:
+            changes = ", ".join(self.earlier.judge.changes_to(self.judge))
+            return Validation(
+                "stale",
+                f"Since the record of {self.earlier.at:%Y-%m-%d}, these changed: {changes}. "
+                f"Validate the new judge with: judge validate {run}",
+            )
+        return Validation()

@@ -1,0 +1,61 @@
+"""What each run does first, to keep its judge's record true."""
+
+import logging
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.grading.grader import Grader
+from harness.grading.replies import GRADED, ReplyLog
+from harness.runs.index import REPLIES
+from harness.runs.manifest import JudgeRecord
+from harness.runs.plan import Plan
+from harness.validation import labelled_set, repeat
+from harness.validation.filing import regrade
+from harness.validation.records import Record, changed_at, last_drift
+from harness.validation.status import Standing
+
+log = logging.getLogger("harness")
+
+
+def before_run(grader: Grader, folder: Path, plan: Plan) -> None:
+    """Check a validated judge for drift, and validate a changed one on the earlier labels."""
+    definition = grader.definition
+    standing = Standing.of(JudgeRecord.of(definition), definition.rubric)
+    grader.cache.since = changed_at(definition.fingerprint)
+    is_trial = plan.selection == "labelled"  # trying a prompt is no reason to file a record
+    if standing.record and standing.is_current:
+        check = repeat.check_judge(grader, standing.record, folder, _is_resumed(folder, plan))
+        log.warning(check.conclusion if check else "The drift check got too few verdicts to tell.")
+        grader.cache.since = changed_at(definition.fingerprint)
+    elif standing.earlier and not (standing.record or standing.drift or is_trial):
+        _validate_again(grader, folder, standing.earlier, standing.judge)
+    _refuse_two_judges(folder, plan)
+
+
+def _validate_again(grader: Grader, folder: Path, earlier: Record, judge: JudgeRecord) -> None:
+    items = labelled_set.load(earlier)
+    log.warning(
+        "Changed since the judge was validated: %s. Grading its %d labelled items again.",
+        *(", ".join(earlier.judge.changes_to(judge)), len(items)),
+    )
+    try:
+        log.warning("%s", regrade(grader, items, folder, earlier))
+    except InputError as error:
+        log.warning("%s", error)
+
+
+def _is_resumed(folder: Path, plan: Plan) -> bool:
+    return len(plan.lacking(ReplyLog(folder / REPLIES))) > 0
+
+
+def _refuse_two_judges(folder: Path, plan: Plan) -> None:
+    if not (drift := last_drift(plan.maker.definition.fingerprint)):
+        return
+    replies = ReplyLog(folder / REPLIES)
+    if any(r.status == GRADED and r.at < drift.since for r in replies) and _is_resumed(
+        folder, plan
+    ):
+        raise InputError(
+            f"{folder} holds verdicts from before the judge drifted, which cannot be mixed with "
+            "new ones. Grade the items into a new folder, with another --out or with none."
+        )
