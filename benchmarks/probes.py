@@ -15,7 +15,7 @@ import pandas as pd
 
 from harness.calibration import position_bias, self_preference
 from harness.probes import catalog, effects, flips
-from harness.probes.sampling import SAMPLE, draw_sample
+from harness.probes.sampling import SAMPLE, draw_sample, shuffle
 from harness.probes.trials import Trials
 from harness.verdicts import Verdicts
 
@@ -33,7 +33,7 @@ class Judge:
     """A group's items are alike, and so is the judge's noise on them."""
 
     def groups(self, rows):
-        return list(rows // self.group_size) if self.group_size > 1 else None
+        return rows // self.group_size if self.group_size > 1 else None
 
     def uniform(self, random, *shape):
         draws = random.random((ITEMS // self.group_size, *shape))
@@ -71,14 +71,15 @@ def shifted(chances, effect):
 
 def sampled(random, judge, stored, repeat, changed):
     failed = (stored[:, 0, 0] == 0) & (stored.shape[1] == 1)
-    rows, weights = draw_sample(random.permutation(ITEMS), failed, SAMPLE)
+    shuffled = shuffle(random.random(ITEMS), judge.groups(np.arange(ITEMS)))
+    rows, weights = draw_sample(shuffled, failed, SAMPLE)
     return Trials(stored[rows], repeat[rows], changed[rows], weights, judge.groups(rows))
 
 
 def table(judge, kind, /, **columns):
     rows = np.arange(len(columns["judge"]))
-    if groups := judge.groups(rows):
-        columns["group"] = list(map(str, groups))
+    if judge.group_size > 1:
+        columns["group"] = judge.groups(rows).astype(str)
     frame = pd.DataFrame({"id": rows, "human": np.nan} | columns)
     return Verdicts("simulated", kind, frame, judge_model="own")
 

@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from harness.errors import JudgeError
 from harness.grading.calls import Call, Slot
 from harness.grading.definition import Definition
 from harness.grading.grader import Grader
@@ -68,7 +69,12 @@ class Ledger:
             if reply.status == GRADED:
                 bar.advance(failed=False)
 
-        grader.grade([[call] for call in calls], len(calls), keep, "")
+        try:
+            grader.grade([[call] for call in calls], len(calls), keep, "")
+        except JudgeError as error:
+            if len(self.replies) == self.reused:
+                raise
+            grader.stopped = str(error)  # the other grader's replies still make results
         for call in calls:
             if call.slot in self.replies and self.replies[call.slot].status != GRADED:
                 bar.advance(failed=True)

@@ -13,8 +13,9 @@ from harness.grading.replies import GRADED, Reply
 from harness.inputs.fence import as_text
 from harness.probes import changes
 from harness.probes.catalog import POSITION, QUESTION_ORDER, RECORD_ORDER, REPEAT, Chosen, Probe
-from harness.probes.sampling import draw_sample
+from harness.probes.sampling import draw_sample, shuffle
 from harness.runs.run import Run
+from harness.stats.arrays import as_groups
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,13 @@ def make_plan(
 
 def _sample(run: Run, size: int, seed: int) -> Iterator[Subject]:
     index, pairs = run.index, run.manifest.judge.kind == "pair"
-    graded = [row for row, status in enumerate(index.status) if status == GRADED]
-    if not graded:
+    graded = np.array([status == GRADED for status in index.status])
+    if not graded.any():
         raise InputError(f"{run.folder} has no verdict to probe. Finish it with `judge run` first.")
-    shuffled = np.array(sorted(graded, key=lambda row: draw(seed, index.ids[row])))
+    draws = np.array([draw(seed, f"probe of {item_id}") / 2**64 for item_id in index.ids])
+    shuffled = shuffle(draws, as_groups(index.dense.get("group"), len(draws)))
     failed = (index.verdicts[:, 0, 0] == 0) & (not pairs)
-    rows, weights = draw_sample(shuffled, failed, size)
+    rows, weights = draw_sample(shuffled[graded[shuffled]], failed, size)
     for (values, replies), weight in zip(index.entries(rows), weights, strict=True):
         side = "ab"[draw(seed, f"side of {values['id']}") % 2] if pairs else None
         yield Subject(values, float(weight), [reply for reply in replies if reply], side)

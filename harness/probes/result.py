@@ -48,7 +48,7 @@ class Probed(Printable):
             Section("What to do", [Bullets(list(remedies))] if remedies else []),
             Section("Not probed", [Bullets(skipped)] if skipped else []),
         ]
-        subtitle = f"{self.judge_model}, on {count(self.items, 'item')}"
+        subtitle = self.judge_model + (f", on {count(self.items, 'item')}" if self.items else "")
         return Document(f"Probes: {self.run}", parts, subtitle)
 
 

@@ -61,7 +61,8 @@ def probe(
         chosen, subjects, ledger = _prepare(run, definition, probes, sample, seed)
         verdicts = load_source(run)
         rival = None if second is None else _second_judge(second, verdicts)
-        _announce(subjects, ledger)
+        if subjects:
+            _announce(subjects, ledger)
         try:
             stopped = ledger.ask(definition, max_cost, progress)
         finally:

@@ -9,6 +9,22 @@ FAILED_SHARE = 0.4
 """Only a failing answer can be lifted, so those get this much of the sample if there are enough."""
 
 
+def shuffle(draws: Floats, groups: Codes | None = None) -> Codes:
+    """Rows in random order, from a uniform draw for each.
+
+    A group's rows are spaced evenly, since rows that are alike say little more than one of them.
+    Every row is still as likely as any other to come early.
+    """
+    order = np.argsort(draws, kind="stable")
+    if groups is None:
+        return order
+    order = order[np.argsort(groups[order], kind="stable")]
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    offsets = 1 - (1 - draws[order[starts]]) ** sizes  # a group's least draw, made uniform again
+    turns = (np.arange(len(order)) + np.repeat(offsets - starts, sizes)) / np.repeat(sizes, sizes)
+    return order[np.argsort(turns, kind="stable")]
+
+
 def draw_sample(shuffled: Codes, failed: Mask, size: int) -> tuple[Codes, Floats]:
     """Rows and their weights. `shuffled` lists rows in random order, and `failed` is by row.
 

@@ -1,12 +1,11 @@
 """The verdicts that one probe compares, as arrays."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from harness.inputs.rubric import Question
-from harness.stats.arrays import Floats
+from harness.stats.arrays import Column, Floats
 from harness.verdicts import TIE
 
 TOO_MANY_LOST = 0.1
@@ -25,7 +24,7 @@ class Trials:
     repeat: Floats
     changed: Floats
     weights: Floats
-    groups: list[Any] | None = None
+    groups: Column | None = None
     questions: tuple[Question, ...] = ()
     lost: int = 0
     """Items left out because a call ended with no verdict."""

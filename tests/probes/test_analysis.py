@@ -12,7 +12,7 @@ from harness.probes import changes
 from harness.probes.catalog import CONFIDENCE, STEERING, VERBOSITY
 from harness.probes.effects import answer_experiment
 from harness.probes.flips import order_experiment, position_experiment, repeat_experiment
-from harness.probes.sampling import draw_sample
+from harness.probes.sampling import draw_sample, shuffle
 from harness.probes.trials import Trials
 
 
@@ -61,6 +61,13 @@ def test_every_start_of_a_sample_stands_for_the_run():
     assert failed[rows].sum() == 40
     for end in (10, 50, 100):
         assert np.average(failed[rows[:end]], weights=weights[:end]) == pytest.approx(0.05)
+
+
+def test_a_sample_spreads_over_groups_and_favours_no_row():
+    random, groups = np.random.default_rng(0), np.repeat(np.arange(12), [20, 10, *[1] * 10])
+    samples = np.array([shuffle(random.random(40), groups)[:10] for _ in range(2000)])
+    assert np.bincount(samples.ravel()) / 2000 == pytest.approx(np.full(40, 0.25), abs=0.035)
+    assert (groups[samples] == 0).sum(axis=1).std() < 1  # 1.39 in a plain random sample
 
 
 @pytest.mark.parametrize(("failing", "biased"), [(0, None), (5, None), (20, False)])

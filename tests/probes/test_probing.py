@@ -177,6 +177,15 @@ def test_a_dead_key_stores_no_result(cli, endpoint, graded):
     assert load_experiments(run) == ()
 
 
+def test_a_key_that_dies_late_keeps_the_results_so_far(endpoint, graded):
+    run = graded(items(2), questions=("right", "kind"))
+    dead = Error(401, "Incorrect API key", "invalid_api_key")
+    endpoint.script = lambda request: dead if request.questions[0] == "kind" else fair(request)
+    result = probe(run, probes=["question_order", "repeat"])
+    assert result.stopped and result.failed == 2
+    assert [each.name for each in load_experiments(run)] == ["repeat"]
+
+
 def test_a_new_probe_is_not_compared_with_an_old_repeat(graded):
     run = graded(items(2))
     probe(run, probes=["verbosity"])
