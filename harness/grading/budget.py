@@ -34,7 +34,8 @@ class Budget:
         """Some call's cost is unknown, so `spent` is too low."""
         self._charged = 0.0
         self._holds = 0
-        self._settled = asyncio.Event()
+        self._is_spent = False
+        self._turn, self._settled = asyncio.Lock(), asyncio.Event()
 
     def worst_case(self, price: Price | None, request_bytes: int, cap: int) -> float:
         """No tokenizer makes more tokens than there are bytes."""
@@ -59,11 +60,16 @@ class Budget:
         self._holds += 1
 
     async def hold(self, amount: float) -> None:
-        while not self.try_hold(amount):
-            if not self._holds:
+        """Strictly in turn. If a cheaper call could go ahead, a stopped run would be biased."""
+        async with self._turn:
+            while not (self._is_spent or self.try_hold(amount)):
+                self._settled.clear()
+                if self._holds:
+                    await self._settled.wait()
+                else:
+                    self._is_spent = True
+            if self._is_spent:
                 raise OverBudget(self.ceiling)
-            self._settled.clear()
-            await self._settled.wait()
 
     def settle(self, held: float, cost: float | None) -> None:
         """A call of unknown cost, such as one that timed out, keeps all that it set aside."""

@@ -2,9 +2,9 @@
 
 import asyncio
 import gc
-import importlib.util
 import logging
 import os
+import secrets
 import site
 import socket
 import tempfile
@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
+from importlib.util import find_spec
 from itertools import count
 from math import ceil
 from pathlib import Path
@@ -36,6 +37,8 @@ GROUP_SECONDS = 0.01
 HEARTBEAT_SECONDS = 5.0
 SILENCE_SECONDS = 60.0
 START_SECONDS = 600.0
+_LOCAL_TOKEN = secrets.token_hex(32)
+"""Keeps other users of this machine out of a local Ray, which reads it once a process."""
 
 Request = tuple[int, list[Message], dict[str, Any]]
 Results = list[tuple[int, Completion | Fault]]
@@ -44,7 +47,7 @@ Results = list[tuple[int, Completion | Fault]]
 @contextmanager
 def ray_transport(address: str) -> Iterator[Callable[[Definition], Transport]]:
     """Yields a Grader's `connect`. Ray starts, or is joined, only when a call is needed."""
-    if not importlib.util.find_spec("ray"):
+    if not find_spec("ray"):
         raise InputError("--ray needs Ray. Install it with: pip install 'judge-harness[ray]'")
     with ExitStack() as stack:
 
@@ -93,6 +96,7 @@ def _secluded(home: Path) -> dict[str, str]:
         "USERPROFILE": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
+        "RAY_AUTH_TOKEN": _LOCAL_TOKEN,
         "JUDGE_REAL_HOME": str(Path.home()),
     }
 

@@ -3,9 +3,9 @@
 Fewer calls in flight cannot do this: against a quick endpoint, even one would hammer it.
 """
 
-import asyncio
 import math
-import time
+from asyncio import Lock, sleep
+from time import monotonic
 
 MEMORY_SECONDS = 5.0
 HEADROOM = 1.2
@@ -19,23 +19,22 @@ CATCH_UP_SECONDS = 0.05
 
 class Pace:
     def __init__(self) -> None:
-        self._turn = asyncio.Lock()
+        self._turn = Lock()
         self._started_at = self._refused_at = self._counted_at = 0.0
         self._refusals = 0
         # Both fade with time, so their ratio is the recent rate of answers.
         self._answers = self._seconds = 0.0
 
     async def wait(self) -> None:
-        self._counted_at = self._counted_at or time.monotonic()
         if self._refusals <= STRAY_REFUSALS:
             return
         async with self._turn:
-            now = time.monotonic()
+            now = monotonic()
             self._started_at = max(self._started_at + 1 / self._rate(now), now - CATCH_UP_SECONDS)
-            await asyncio.sleep(max(0.0, self._started_at - now))
+            await sleep(max(0.0, self._started_at - now))
 
     def answered(self) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._fade(now)
         self._answers += 1
         if now - self._refused_at > CALM_SECONDS + MEMORY_SECONDS:
@@ -43,7 +42,7 @@ class Pace:
 
     def refused(self) -> None:
         self._refusals += 1
-        self._refused_at = time.monotonic()
+        self._refused_at = monotonic()
 
     def _rate(self, now: float) -> float:
         self._fade(now)
@@ -51,7 +50,8 @@ class Pace:
         return (HEADROOM * self._answers / self._seconds + LEAST_RATE) * math.pow(2, calm)
 
     def _fade(self, now: float) -> None:
-        kept = math.exp((self._counted_at - now) / MEMORY_SECONDS)
+        # The count starts at the first answer: that call also waits for imports and connections.
+        kept = math.exp(((self._counted_at or now) - now) / MEMORY_SECONDS)
         self._answers *= kept
         self._seconds = max(self._seconds * kept + MEMORY_SECONDS * (1 - kept), 1e-3)
         self._counted_at = now
