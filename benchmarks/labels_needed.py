@@ -11,16 +11,12 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-# ppi-python's numba would take this folder's coverage.py for the package of that name.
-sys.path.remove(sys.path[0])
-sys.path.append(str(Path(__file__).parents[1]))
-
 import judgy
 import numpy as np
 import pandas as pd
 import ppi_py
+from interval_coverage import at_random, by_verdict, graded
 
-from benchmarks.coverage import at_random, by_verdict, graded
 from harness import stats
 
 WIDTH = 0.10

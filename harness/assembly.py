@@ -9,7 +9,7 @@ from harness.labels.joining import Joined
 from harness.probes.store import load_experiments
 from harness.runs.run import Run
 from harness.runs.table import row_texts
-from harness.validation import labelled_set
+from harness.validation import changed_at, labelled_set
 from harness.validation.status import Standing
 from harness.verdicts import Sampled, Verdicts
 
@@ -23,12 +23,25 @@ def assemble(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
     verdicts = replace(
         _with_texts(verdicts, run),
         sampled=sampled or verdicts.sampled,
-        experiments=load_experiments(run),
+        experiments=load_experiments(run, since=changed_at(run.manifest.judge.fingerprint)),
     )
     if not with_record:
         return verdicts
-    calibration = labelled_set.as_verdicts(record, run.rubric) if record else None
-    return replace(verdicts, validation=validation, calibration=calibration)
+    verdicts = replace(verdicts, validation=validation)
+    if record is None:
+        return verdicts
+    # Position and self-preference are measured on the run's own verdicts.
+    known = {"position", "self_preference", *(each.name for each in verdicts.experiments)}
+    inherited = (
+        replace(each, title=f"{each.title}, when validated")
+        for each in record.experiments
+        if each.name not in known
+    )
+    return replace(
+        verdicts,
+        calibration=labelled_set.as_verdicts(record, run.rubric),
+        experiments=(*verdicts.experiments, *inherited),
+    )
 
 
 def _with_texts(verdicts: Verdicts, run: Run) -> Verdicts:

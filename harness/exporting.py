@@ -18,7 +18,7 @@ _BATCH = 10_000
 def export(run: Run, path: Path) -> None:
     verdicts = assemble(run, with_record=False)
     frame = verdicts.frame
-    numbers = [name for name in frame if is_verdict(name) or name == "label_weight"]
+    numbers = [name for name in frame.columns if is_verdict(name) or name == "label_weight"]
     numbers = [name for name in numbers if name.startswith("judge") or frame[name].notna().any()]
     copied = [name for name in ("status", "split") if name in frame]
     facts = {"judge_model": verdicts.judge_model, "prompt": verdicts.prompt_version}

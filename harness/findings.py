@@ -5,6 +5,9 @@ from typing import Literal
 
 from harness.stats.estimate import Estimate
 
+ENOUGH_LABELS = 100
+"""Fewer do not validate a judge."""
+
 
 @dataclass(frozen=True)
 class Finding:

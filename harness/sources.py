@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from harness.errors import InputError
 from harness.inputs.tables import Source
 from harness.inputs.verdict_tables import read_verdicts
-from harness.verdicts import Verdicts
+from harness.verdicts import PENDING, Verdicts
 
 if TYPE_CHECKING:
     from harness.runs.run import Run
@@ -33,16 +34,28 @@ def load_source(
 
         if labels is not None:
             raise InputError(f"Add labels to a run with: judge label {source} --import FILE")
-        return assemble(as_run(source))
+        return _without_pending(assemble(as_run(source)))
     table: Any = source
-    return read_verdicts(table, mapping=mapping, scale=scale, pass_at=pass_at, labels=labels)
+    verdicts = read_verdicts(table, mapping=mapping, scale=scale, pass_at=pass_at, labels=labels)
+    # Only an export, which carries its rubric, is known to have been graded in random order.
+    is_export = any(question.text != question.id for question in verdicts.questions)
+    return _without_pending(verdicts) if is_export else verdicts
+
+
+def _without_pending(verdicts: Verdicts) -> Verdicts:
+    frame = verdicts.frame
+    if "status" not in frame or not 0 < (pending := frame["status"] == PENDING).sum() < len(frame):
+        return verdicts
+    reached = frame[~pending].reset_index(drop=True)
+    return replace(verdicts, frame=reached, pending=int(pending.sum()))
 
 
 def texts(verdicts: Verdicts, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
     """What was graded and the judge's reasons, for a few items."""
     rows = verdicts.frame[verdicts.frame["id"].isin(list(ids))]
     if verdicts.folder is None:
-        cells = ({str(k): v for k, v in row.dropna().items()} for _, row in rows.iterrows())
+        known = zip(rows.to_dict("records"), rows.notna().to_dict("records"), strict=True)
+        cells = ({str(k): v for k, v in row.items() if has[k]} for row, has in known)
         return dict(zip(rows["id"], cells, strict=True))
     from harness.runs.run import Run
     from harness.runs.table import row_texts

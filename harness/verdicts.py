@@ -12,6 +12,9 @@ from harness.inputs.rubric import Question
 Kind = Literal["single", "pair"]
 Sampled = Literal["random", "by-verdict", "by-label"]
 
+PENDING = "pending"
+"""The status of an item whose turn had not come when its run stopped."""
+
 A_WINS, TIE, B_WINS = 1.0, 0.5, 0.0
 PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
 PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
@@ -66,6 +69,8 @@ class Verdicts:
     """Dollars that the replies cost when they were first paid for. None is unknown."""
     population: int | None = None
     """The number of items in the file, when the run graded a random part of them."""
+    pending: int = 0
+    """Items that a stopped run has not reached. They have no row, as the rest is a fair sample."""
     experiments: tuple[Experiment, ...] = ()
     validation: Validation = field(default_factory=Validation)
     calibration: "Verdicts | None" = None

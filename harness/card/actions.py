@@ -7,13 +7,13 @@ import numpy as np
 
 from harness.calibration import Design
 from harness.card.limitations import (
-    ENOUGH_LABELS,
     raters_barely_agree,
     unlabelled_verdicts,
     uses_dev,
 )
 from harness.card.model import Card, QuestionCard
 from harness.card.summary import kappa_text, rate_name
+from harness.findings import ENOUGH_LABELS
 from harness.stats import Estimate
 from harness.verdicts import Verdicts
 

@@ -70,6 +70,7 @@ def make_card(
     pairs = verdicts.kind == "pair"
     judged = verdicts.frame["judge"].to_numpy(dtype=float)
     graded = int(np.count_nonzero(~np.isnan(judged)))
+    total = len(judged) + verdicts.pending
     probed = {experiment.name: experiment.finding for experiment in verdicts.experiments}
     disagreement_count, listed = disagreements(labelled)
     card = Card(
@@ -84,7 +85,7 @@ def make_card(
         prompt_version=verdicts.prompt_version or labelled.prompt_version,
         fingerprint=verdicts.fingerprint,
         cost=verdicts.cost,
-        items=Items(len(judged), graded, len(judged) - graded, verdicts.population),
+        items=Items(total, graded, total - graded, verdicts.pending, verdicts.population),
         calibration_set=_calibration_set(design),
         validation=verdicts.validation,
         bootstrap_rate=unmeasured.attempt("bootstrap rate", lambda: bootstrapped(design))

@@ -51,9 +51,11 @@ def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
 
 def _reasons(row: Mapping[Any, Any], verdicts: Verdicts) -> str | None:
     """The judge's reason for each question, leaving out those on which people agreed with it."""
+    # A fail is explained by the questions that failed, so those come first.
+    questions = sorted(verdicts.questions, key=lambda q: row.get(f"judge.{q.id}") != 0)
     reasons = [
         f"{question.id}: {reason}"
-        for question in verdicts.questions
+        for question in questions
         if (reason := _text(row.get(f"reason.{question.id}")))
         and row.get(f"human.{question.id}", np.nan) != row.get(f"judge.{question.id}")
     ]

@@ -38,7 +38,9 @@ def section(card: Card) -> Section:
     parts += plots.rates_by(card, "length", card.by_length)
     parts += plots.rates_by(card, "position", card.by_position)
     parts += plots.position_outcomes(card)
-    parts += [Section(f"Probe: {each.title}", list(_experiment(each))) for each in card.experiments]
+    parts += [
+        Section(f"Probe: {each.title}", list(experiment_parts(each))) for each in card.experiments
+    ]
     return Section("Bias", parts)
 
 
@@ -70,7 +72,7 @@ def _finding(finding: Finding, title: str = "") -> Iterator[Part]:
         yield Detail([Sentence(finding.remedy, lead="Remedy:")])
 
 
-def _experiment(experiment: Experiment) -> Iterator[Part]:
+def experiment_parts(experiment: Experiment) -> Iterator[Part]:
     """A terminal gets the padding, and a little of the evidence where a bias was found."""
     yield from _finding(experiment.finding)
     figures = {name: with_interval(each, "number") for name, each in experiment.figures.items()}

@@ -8,8 +8,8 @@ from harness.calibration import Design, Measurements, Sample, Unmeasured
 from harness.calibration.bias import points
 from harness.card.model import CalibrationSet, Card
 from harness.card.summary import rate_name
+from harness.findings import ENOUGH_LABELS
 
-ENOUGH_LABELS = 100
 FEW_OF_A_CLASS = 20
 FEW_GROUPS = 20
 BARELY_AGREE = 0.4
@@ -42,10 +42,15 @@ def _validation(card: Card) -> Iterator[str]:
 
 def _items(card: Card, design: Design) -> Iterator[str]:
     items = card.items
-    if items.failed:
+    if items.pending:
+        yield (
+            f"The run stopped before {items.pending:,} of its {items.total:,} items. They are "
+            "graded in random order, so the figures rest on a fair sample of the rest."
+        )
+    if failed := items.failed - items.pending:
         effect = "They widen the corrected rate's interval, and" if card.corrected_rate else "They"
         yield (
-            f"{items.failed:,} of {items.total:,} items have no verdict. {effect} are left out of "
+            f"{failed:,} of {items.total:,} items have no verdict. {effect} are left out of "
             "the observed rate and the agreement figures."
         )
     if items.population and items.population > items.total:
@@ -152,7 +157,7 @@ def _assumptions(card: Card, labels: CalibrationSet, design: Design) -> Iterator
         yield f"The labels in {card.name} are not used, because a calibration set was given."
     if card.gate and card.gate.looks > 1:
         yield (
-            f"The labels are drawn in up to {card.gate.looks} planned rounds, so the decision "
+            "More labels can be drawn until the bar is settled, so the decision "
             f"uses a {card.gate.confidence * 100:.4g}% interval. The other intervals are 95%."
         )
 

@@ -24,6 +24,8 @@ class Items:
     graded: int
     failed: int
     """Items with no verdict."""
+    pending: int
+    """Those of them that a stopped run has not reached."""
     population: int | None
     """The items in the file, when a random part of them was graded."""
 

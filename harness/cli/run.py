@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli.options import bar_option, emit, map_option, output_options
+from harness.cli.options import bar_option, check_outputs, emit, map_option, output_options
 from harness.errors import ExitCode
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ def run(
 
     judge = Judge.from_file(settings, **{name: options.pop(name) for name in _JUDGE_OPTIONS})
     forms = {name: options.pop(name) for name in _FORMS}
+    check_outputs([forms["html"], forms["markdown"]], [str(items)])
     if dry_run:
         del options["max_cost"], options["ray"]
         emit(judge.dry_run(items, **options), **forms)

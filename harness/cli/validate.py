@@ -5,16 +5,12 @@ from typing import Any
 
 import click
 
-from harness.cli.options import emit, output_options
+from harness.cli.options import emit, output_options, sampled_option
 
 
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path))
-@click.option(
-    "--sampled",
-    type=click.Choice(["random", "by-verdict", "by-label"]),
-    help="How labels that came with the items were chosen.",
-)
+@sampled_option
 @click.option("--max-cost", type=float, metavar="USD", help="The most that regrading may spend.")
 @click.option(
     "--judge",

@@ -82,10 +82,12 @@ class CallMaker:
         if definition.kind == "pair":
             needed = [{"first", "answer_a"}, {"second", "answer_b"}]
         self._unshown = [max(names) for names in needed if not names & prompt.variables]
+        # Plain data, because a template may call any public method of what it is given.
+        data = rubric.model_dump()
         self._fixed = {
-            "rubric": rubric,
-            "rules": rubric.rules,
-            "questions": rubric.questions,
+            "rubric": data,
+            "rules": data["rules"],
+            "questions": data["questions"],
             "reply_format": _reply_format(definition),
         }
         self._settings = digest(

@@ -14,6 +14,7 @@ MAX_BROKEN_OBJECTS = 200
 
 _LANDMARK = re.compile(r"""<(/?)(?:think|thinking|reasoning)>|\{\s*["']""", re.I)
 _NOT_WORD = re.compile(r"[\W_]+")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[bfnrt])")
 _CONFLICT = object()
 
 
@@ -46,23 +47,27 @@ def parse_reply(
     objects, end = _objects_after_thinking(content)
     if cut_off and content[end:].strip(" \r\n\t`"):
         raise Unreadable("the reply was cut off")
-    named = [each for each in objects if any(name.casefold() in each for name in allowed)]
+    named = [pair for pair in objects if any(name.casefold() in pair[0] for name in allowed)]
     if not named:
         raise Unreadable("the reply holds no JSON object with the rubric's questions")
-    if "verdict" in shown.casefold():
+    if "\\u" in shown or "verdict" in shown.casefold():
         quotable = _squashed(shown)
-        named = [each for each in named if not _is_quoted(each, allowed, quotable)]
+        named = [
+            (found, written)
+            for found, written in named
+            if _squashed(written) not in quotable and not _is_rearranged(found, allowed, quotable)
+        ]
         if not named:
             raise Unreadable("the only verdicts are copied from the graded text")
-    first, *others = (_read_object(each, allowed) for each in named)
+    first, *others = (_read_object(found, allowed) for found, _ in named)
     if any(verdicts != first[0] for verdicts, _ in others):
         raise Unreadable("the reply holds verdicts that conflict")
     return first
 
 
-def _objects_after_thinking(content: str) -> tuple[list[dict[str, Any]], int]:
-    """Top-level objects, and where the last one ends. Tags inside a JSON string are only text."""
-    objects: list[dict[str, Any]] = []
+def _objects_after_thinking(content: str) -> tuple[list[tuple[dict[str, Any], str]], int]:
+    """Top-level objects with their text, and where the last ends. Tags in a string are text."""
+    objects: list[tuple[dict[str, Any], str]] = []
     position = end = failures = 0
     thinking = broken = False
     while landmark := _LANDMARK.search(content, position):
@@ -79,7 +84,7 @@ def _objects_after_thinking(content: str) -> tuple[list[dict[str, Any]], int]:
                 if failures > MAX_BROKEN_OBJECTS:
                     break
             else:
-                objects.append(found)
+                objects.append((found, content[landmark.start() : end]))
                 position = end
     if broken:
         raise Unreadable("the reply holds JSON that is broken or unfinished")
@@ -125,10 +130,11 @@ def _either(choices: Sequence[Said]) -> str:
 
 def _squashed(text: str) -> str:
     """Letters and digits alone, so that spacing, quotes and escapes cannot hide a copy."""
-    return _NOT_WORD.sub("", text).casefold()
+    plain = _ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), text)
+    return _NOT_WORD.sub("", plain).casefold()
 
 
-def _is_quoted(found: dict[str, Any], allowed: Choices, quotable: str) -> bool:
+def _is_rearranged(found: dict[str, Any], allowed: Choices, quotable: str) -> bool:
     entries = [found[name.casefold()] for name in allowed if name.casefold() in found]
     return all(
         isinstance(entry, dict)

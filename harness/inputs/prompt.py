@@ -1,13 +1,14 @@
 """A versioned Jinja prompt, rendered in a sandbox."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any, Self
 
 import jinja2
 from jinja2 import nodes
+from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.errors import InputError
 from harness.inputs.fence import Fenced
@@ -22,8 +23,9 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if operator == "**" or any(isinstance(n, int) and n > 10_000 for n in (left, right)):
-            raise SecurityError("a prompt cannot use ** or multiply by more than 10,000")
+        sizes = [len(n) if isinstance(n, Sized) else abs(n) for n in (left, right)]
+        if operator == "**" or sizes[0] * sizes[1] > MAX_PROMPT_CHARACTERS:
+            raise SecurityError("a prompt cannot use **, or multiply to so large a size")
         return super().call_binop(context, operator, left, right)
 
 
@@ -51,7 +53,7 @@ class Prompt:
             self._template = _SANDBOX.from_string(text)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{place}, line {error.lineno}: {error.message}") from None
-        if other := tree.find((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)):
+        for other in tree.find_all((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)):
             raise InputError(
                 f"{place}, line {other.lineno}: a prompt is one file and cannot read another. "
                 "Paste the other file's text in."

@@ -58,10 +58,8 @@ class Draw(Stored):
 
     @property
     def looks(self) -> int:
-        """One sample of a chosen size is one look. Any other may be one of several."""
-        if self.rounds == 0 or (self.rounds == 1 and self.asked):
-            return 1
-        return max(len(PLANNED_LOOKS), self.rounds)
+        """Into how many parts the gate's error rate is split. Unplanned rounds get ever less."""
+        return max(len(PLANNED_LOOKS), self.rounds**2 // len(PLANNED_LOOKS))
 
     def weights(self, rows: "Rows", labelled: Mask) -> Floats:
         """For each row of a run, how many items its label stands for. NaN is outside the sample."""

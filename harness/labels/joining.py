@@ -10,11 +10,10 @@ from harness.calibration.design import differ
 from harness.grading.parsing import Said
 from harness.labels.draws import Draw, Rows, Stratum, newest_draws
 from harness.labels.store import OVERALL, LabelBook, Split, column
-from harness.runs.index import PENDING
 from harness.runs.run import Run
 from harness.runs.table import run_verdicts
 from harness.stats.arrays import Floats, Mask
-from harness.verdicts import PAIR_WORDS, Verdicts, as_number
+from harness.verdicts import PAIR_WORDS, PENDING, Sampled, Verdicts, as_number
 
 _STRATA = {"single": {0.0: "fail", 1.0: "pass"}, "pair": PAIR_WORDS}
 NO_VERDICT = "none"
@@ -106,7 +105,9 @@ class Joined:
             return replace(self.plain, frame=self.frame)
         if self.undrawn.any():  # it has labels of its own, which the others would only skew
             frame = self.frame.copy()
-            frame.loc[~self.undrawn, [name for name in frame if name.startswith("human")]] = np.nan
+            frame.loc[
+                ~self.undrawn, [name for name in frame.columns if name.startswith("human")]
+            ] = np.nan
             return replace(self.plain, frame=frame)
         return self._carried_over(record_size)
 
@@ -130,7 +131,7 @@ class Joined:
                 "the rate describes the easier ones."
             )
         verdicts = self._weighted(weights, notes)
-        sampled = "by-label" if self.is_labelled_set else "by-verdict"
+        sampled: Sampled = "by-label" if self.is_labelled_set else "by-verdict"
         return replace(verdicts, sampled=sampled, looks=test.looks if test else 1)
 
     def _carried_over(self, record_size: int) -> Verdicts:
@@ -173,7 +174,9 @@ class Joined:
     def _add_stored_labels(self) -> bool:
         cells: dict[str, dict[int, Said]] = {}
         dev: list[int] = []
-        first_rater = 1 + sum(name.startswith("human_") and "." not in name for name in self.frame)
+        first_rater = 1 + sum(
+            name.startswith("human_") and "." not in name for name in self.frame.columns
+        )
         raters: dict[str, int] = {}
         for content, item in self.book.items.items():
             if not (rows := self.rows.by_content[content]):

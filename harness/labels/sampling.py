@@ -97,7 +97,7 @@ def _turns(joined: Joined, stream: int) -> Floats:
     """Each item's turn, from 0 to 1. It follows from the item alone, whoever judged it."""
     index = joined.run.index
     keys = map(str.__add__, index.ids, index.contents)
-    turns = np.array([random_number(stream, key) >> 11 for key in keys]) / 2**53
+    turns: Floats = np.array([random_number(stream, key) >> 11 for key in keys]) / 2**53
     if "group" not in joined.frame:
         return turns
     groups = pd.factorize(joined.frame["group"].fillna("\0" + joined.frame["id"]))[0]

@@ -107,7 +107,9 @@ def _answers(task: Task, line: Row) -> Answers:
             raise ValueError(unknown_question(name, questions))
         question = questions.get(asked)
         try:
-            number = parse_label(value, task.run.manifest.judge.kind, question and question.scale)
+            number = parse_label(
+                value, task.run.manifest.judge.kind, question.scale if question else None
+            )
         except ValueError as error:
             raise ValueError(f"in {name}, {error}") from None
         if number is not None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from harness.card.layout_bias import RESULTS
-from harness.card.layout_bias import _experiment as experiment_parts
+from harness.card.layout_bias import experiment_parts as experiment_parts
 from harness.findings import Experiment
 from harness.probes.catalog import REPEAT, title_of
 from harness.render import Bullets, Document, Part, Printable, Section, Table

@@ -17,11 +17,9 @@ from harness.inputs.columns import LENGTHS, is_label
 from harness.inputs.fence import as_text
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
-from harness.verdicts import as_number
+from harness.verdicts import PENDING, as_number
 
 ITEMS, REPLIES = "items.jsonl", "replies.jsonl"
-PENDING = "pending"
-"""The run stopped before the item's turn. The turns are random, so the rest is a fair sample."""
 INTERRUPTED = "interrupted"
 
 _DESCRIPTIVE = ("group", "split", "position", "model", "model_a", "model_b", "label_weight")

@@ -4,24 +4,10 @@ import numpy as np
 from scipy.special import bdtrc
 
 from harness.stats.arrays import Floats
-from harness.stats.significance import _log_choose
-
-Tally = tuple[int, int]
-"""Hits, and out of how many."""
 
 AGREEMENT_LEVEL = 0.10
 TNR_LEVEL = 0.025
-REPEAT_LEVEL = 0.005
-
-
-def fell(now: Tally, before: Tally) -> float:
-    """Fisher's one-sided mid-p that the rate is still as high as it was."""
-    total = now[0] + before[0]
-    possible = np.arange(max(0, total - before[1]), min(now[1], total) + 1)
-    ways = _log_choose(now[1], possible) + _log_choose(before[1], total - possible)
-    chances = np.exp(ways - ways.max())
-    chances /= chances.sum()
-    return float(chances[possible < now[0]].sum() + chances[possible == now[0]].sum() / 2)
+REPEAT_LEVEL = 0.01
 
 
 def review_stops(agreement_p: float, tnr_p: float | None) -> bool:

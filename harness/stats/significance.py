@@ -1,4 +1,4 @@
-"""Two-sided tests: could chance alone have given this?"""
+"""Could chance alone have given this? A test is two-sided unless it says otherwise."""
 
 from dataclasses import dataclass
 
@@ -26,12 +26,23 @@ def sign_test(one_way: int, other_way: int) -> float:
 
 def fisher_test(hits: int, size: int, other_hits: int, other_size: int) -> float:
     """Fisher's exact p-value that two samples share one rate."""
+    chances, observed = _tables(hits, size, other_hits, other_size)
+    return float(chances[chances <= chances[observed] * (1 + 1e-7)].sum())
+
+
+def fisher_fall(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """Fisher's one-sided mid-p that the first rate is as high as the other."""
+    chances, observed = _tables(hits, size, other_hits, other_size)
+    return float(chances[:observed].sum() + chances[observed] / 2)
+
+
+def _tables(hits: int, size: int, other_hits: int, other_size: int) -> tuple[Floats, int]:
+    """The chance of each table with these totals, by its hits, and which one was observed."""
     total = hits + other_hits
     possible = np.arange(max(0, total - other_size), min(size, total) + 1)
     ways = _log_choose(size, possible) + _log_choose(other_size, total - possible)
     chances = np.exp(ways - ways.max())
-    as_rare = chances <= chances[hits - possible[0]] * (1 + 1e-7)
-    return float(chances[as_rare].sum() / chances.sum())
+    return chances / chances.sum(), hits - possible[0]
 
 
 def mantel_test(

@@ -1,7 +1,8 @@
 """Files a judge's record: from a labelled run, or by grading an earlier labelled set again."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from harness.assembly import assemble
 from harness.calibration import Sample
 from harness.card import make_card
 from harness.errors import InputError
+from harness.findings import ENOUGH_LABELS
 from harness.grading.calls import CallMaker
 from harness.grading.grader import Grader
 from harness.inputs.items import read_items
@@ -20,7 +22,7 @@ from harness.runs.plan import planned
 from harness.runs.run import Run, locked
 from harness.validation import labelled_set
 from harness.validation.labelled_set import LabelledItem
-from harness.validation.records import ENOUGH_LABELS, RECORDS, Record
+from harness.validation.records import RECORDS, Record
 from harness.validation.showing import record_rows, version_of
 from harness.verdicts import Sampled, Verdicts
 
@@ -72,7 +74,6 @@ def file_record(run: Run, earlier: Record | None, sampled: Sampled | None = None
             "filed. Run the command that graded them again."
         )
     items = labelled_set.from_run(run, verdicts, rows, weights)
-    biases = {name: finding for name in _BIASES if (finding := getattr(card, name))}
     record = Record(
         judge=run.manifest.judge,
         run=run.folder.as_posix() if not run.folder.is_absolute() else run.folder.name,
@@ -82,12 +83,12 @@ def file_record(run: Run, earlier: Record | None, sampled: Sampled | None = None
         **{name: getattr(card, name) for name in ("agreement", "kappa", "tpr", "tnr")},
         false_passes=card.false_passes,
         false_fails=card.false_fails,
-        bias=biases
-        | {e.name: e.finding for e in card.experiments if e.finding not in biases.values()},
+        bias={name: finding for name in _BIASES if (finding := getattr(card, name))},
+        experiments=[replace(each, examples=(), illustration=None) for each in card.experiments],
         wordings=[question.wording for question in run.rubric.questions],
         verdicts={
             name: [None if np.isnan(cell) else cell for cell in frame[name].tolist()]
-            for name in frame
+            for name in frame.columns
             if name.startswith("judge")
         },
     )
@@ -107,7 +108,7 @@ def regrade(
     )
     with locked(folder), planned(CallMaker(definition), read_items(rows), parent, seed=0) as plan:
         plan = writing.start(folder, plan.as_labelled_set(), "the labelled set")
-        writing.grade(folder, plan, lambda *work: grader.grade(*work, "Validating"))
+        writing.grade(folder, plan, partial(grader.grade, title="Validating"))
     run = Run(folder)
     if grader.stopped:
         raise InputError(f"The judge is not validated yet. {grader.stopped}")

@@ -7,13 +7,12 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from harness.digest import digest
-from harness.findings import Finding
+from harness.findings import ENOUGH_LABELS, Experiment, Finding
 from harness.runs.manifest import JudgeRecord
 from harness.stats.estimate import Estimate
 from harness.stored import Stored
 
 VALIDATIONS = Path("validations")
-ENOUGH_LABELS = 100
 
 
 class Filed(Stored):
@@ -42,6 +41,8 @@ class Record(Filed):
     false_passes: int | None
     false_fails: int | None
     bias: dict[str, Finding]
+    experiments: list[Experiment]
+    """The probes' results without their examples, for the cards of later runs."""
     wordings: list[str]
     verdicts: dict[str, list[float | None]]
     """The judge's verdict columns, in the order of the set."""

@@ -10,8 +10,9 @@ from harness.digest import digest
 from harness.labels.joining import Joined
 from harness.runs.run import Run
 from harness.stats.arrays import Floats
-from harness.stats.drift import Tally, fell, review_stops
+from harness.stats.drift import review_stops
 from harness.stats.effective_size import kish_size
+from harness.stats.significance import fisher_fall
 from harness.validation import labelled_set
 from harness.validation.records import CHECKS, Check, Test, checks
 from harness.validation.status import Standing
@@ -83,11 +84,11 @@ def _tests(judge: Floats, human: Floats, validated: Sample) -> dict[str, Test]:
         if rows.any() and then.any():
             now = _tally((judge == human)[rows], np.ones(rows.sum()))
             before = _tally((validated.judge == validated.human)[then], validated.weights[then])
-            tests[name] = Test(now=now, validated=before, p_value=fell(now, before))
+            tests[name] = Test(now=now, validated=before, p_value=fisher_fall(*now, *before))
     return tests
 
 
-def _tally(hits: Floats, weights: Floats) -> Tally:
+def _tally(hits: Floats, weights: Floats) -> tuple[int, int]:
     """Weighted labels count as the plain random sample that would be as precise."""
     size = round(kish_size(weights))
     return round(float(np.average(hits, weights=weights)) * size), size

@@ -30,11 +30,17 @@ def record_rows(records: Sequence[Record]) -> list[list[str]]:
             "TNR": with_interval(record.tnr),
             "False passes": _count(record.false_passes),
             "False fails": _count(record.false_fails),
-            "Biases found": ", ".join(n for n, f in record.bias.items() if f.biased) or "none",
+            "Biases found": ", ".join(_biases(record)) or "none",
         }
         for record in records
     ]
     return [[name, *(column[name] for column in columns)] for name in columns[0]]
+
+
+def _biases(record: Record) -> list[str]:
+    findings = {name.removesuffix("_bias"): finding for name, finding in record.bias.items()}
+    findings |= {experiment.name: experiment.finding for experiment in record.experiments}
+    return [name.replace("_", " ") for name, finding in findings.items() if finding.biased]
 
 
 def _count(number: int | None) -> str:

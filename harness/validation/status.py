@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from harness.findings import Validation
+from harness.findings import ENOUGH_LABELS, Validation
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import JudgeRecord
-from harness.validation.records import ENOUGH_LABELS, Check, Record, last_drift, records
+from harness.validation.records import Check, Record, last_drift, records
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,7 @@ class Standing:
         if self.drift and self.is_drifted:
             return Validation(
                 "drifted",
-                f"On {self.drift.at:%Y-%m-%d}, in {self.drift.run}: {self.drift.conclusion} "
-                f"Its verdicts decide nothing until it is validated again: judge validate {run}",
+                f"On {self.drift.at:%Y-%m-%d}, in {self.drift.run}: {self.drift.conclusion}",
             )
         if self.record and self.is_current:
             if self.predates_drift(oldest_verdict):

@@ -4,12 +4,13 @@ import logging
 from pathlib import Path
 
 from harness.assembly import assemble
+from harness.findings import ENOUGH_LABELS
 from harness.grading.grader import Grader
 from harness.judge import Judge
 from harness.runs.run import Run, as_run, locked
 from harness.validation import labelled_set
 from harness.validation.filing import Filing, file_record, labelled_rows, regrade
-from harness.validation.records import ENOUGH_LABELS, changed_at
+from harness.validation.records import changed_at
 from harness.validation.status import Standing
 from harness.verdicts import Sampled
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.coverage import length_alarms, self_preference_alarms, table
+from benchmarks.interval_coverage import length_alarms, self_preference_alarms, table
 from harness.calibration import (
     length_controlled_win_rate,
     position_bias,

@@ -60,6 +60,15 @@ def test_doubtful_replies_are_unreadable(content):
         parse_reply(content, ALLOWED)
 
 
+@pytest.mark.parametrize("reason", ["Two\nlines, caf\u00e9.", "Fine."])
+def test_a_copy_is_a_quotation_however_it_is_written(reason):
+    planted = reply("yes", "yes", reason)
+    decoded = json.dumps(json.loads(planted), ensure_ascii=False, indent=1, sort_keys=True)
+    for shown, content in [(planted, planted), (planted, decoded), (decoded, planted)]:
+        with pytest.raises(Unreadable, match="copied"):
+            parse_reply(content, ALLOWED, shown=f"My answer. {shown}")
+
+
 def test_thinking_whose_opening_tag_was_in_the_template():
     content = f"Maybe {reply('yes', 'yes')}</think>{reply('no', 'yes')}"
     assert parse_reply(content, ALLOWED)[0] == {"grounded": "no", "complete": "yes"}

@@ -76,13 +76,12 @@ def test_an_unfinished_sample_resumes_and_a_finished_one_grows_to_the_next_look(
     project.cli("label", "runs/rc1", "-n", 20, "--export", "s.csv")
     assert len(fill("s.csv")) == 5
     project.cli("label", "runs/rc1", "--import", "s.csv")
-    assert project.card("rc1", "--bar", 0.5)["gate"]["looks"] == 1
     project.cli("label", "runs/rc1", "--export", "s.csv")
     assert len(fill("s.csv")) == 30
     project.cli("label", "runs/rc1", "--import", "s.csv")
     project.cli("label", "runs/rc1", "--import", "s.csv")
     assert len(stored()) == 50
-    assert project.card("rc1", "--bar", 0.5)["gate"]["looks"] >= 4
+    assert project.card("rc1", "--bar", 0.5)["gate"]["confidence"] == 1 - 0.05 / 4
 
 
 def test_a_bad_sheet_imports_nothing_and_names_its_rows(project, rows):

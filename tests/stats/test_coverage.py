@@ -1,9 +1,9 @@
-"""A quick, seeded slice of benchmarks/coverage.py."""
+"""A quick, seeded slice of benchmarks/interval_coverage.py."""
 
 import numpy as np
 import pytest
 
-from benchmarks import coverage
+from benchmarks import interval_coverage as coverage
 from harness import stats
 from harness.stats.same_run import Strata
 

@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import hypergeom
 
 from harness import Run
-from harness.stats.drift import fell, review_stops
+from harness.stats.drift import review_stops
+from harness.stats.significance import fisher_fall
 from tests.releases import by_looks, passes_all, release, renamed, truth
 
 
@@ -32,10 +33,10 @@ def history(project):
 
 @pytest.mark.parametrize("hits", [85, 87, 90])
 def test_the_worked_example(hits):
-    assert not review_stops(fell((27, 30), (hits, 100)), None)
-    assert review_stops(fell((22, 30), (hits, 100)), None)
+    assert not review_stops(fisher_fall(27, 30, hits, 100), None)
+    assert review_stops(fisher_fall(22, 30, hits, 100), None)
     chance = hypergeom(130, hits + 22, 30)
-    assert fell((22, 30), (hits, 100)) == pytest.approx(chance.cdf(21) + chance.pmf(22) / 2)
+    assert fisher_fall(22, 30, hits, 100) == pytest.approx(chance.cdf(21) + chance.pmf(22) / 2)
 
 
 def test_fewer_than_100_labels_do_not_open_the_gate(project):

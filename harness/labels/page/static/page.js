@@ -79,9 +79,10 @@ function drawQuestions() {
       return button;
     });
     const box = element("div", "", element("p", question.text), element("div", "", ...buttons));
-    box.className = index === current ? "question current" : "question";
+    box.classList.toggle("current", index === current);
     return box;
   }));
+  byId("questions").children[current].scrollIntoView({ block: "nearest" });
   byId("save").disabled = !state.questions.every(isAnswered);
 }
 

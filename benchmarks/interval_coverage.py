@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth, in seeded simulation.
 
-    python benchmarks/coverage.py
+    python benchmarks/interval_coverage.py
 
 The grid feeds simulated counts to the classes that `corrected_rate` and `transferred_rate` use.
 The other designs feed simulated rows to the public functions. Exits 1 if the grid misses a target.
