@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py
 
-Each figure is of the whole command, start-up and card included. Memory is its largest process.
+Each figure is of the whole command, start-up and card included. It leaves out Ray's processes.
 """
 
 import argparse

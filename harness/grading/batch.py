@@ -103,7 +103,7 @@ class _Batches:
     def _take_up(self) -> set[int]:
         """Go on with an earlier command's batches, and return their calls."""
         remove_drafts(self._folder)
-        judge, under_way = self._grader.definition, set()
+        judge, under_way = self._grader.definition, set[int]()
         for batch in open_batches(self._folder):
             record = batch.record
             if (record.fingerprint, record.endpoint) != (judge.fingerprint, judge.endpoint):

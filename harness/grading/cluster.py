@@ -97,6 +97,7 @@ def _secluded(home: Path) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
         "RAY_AUTH_TOKEN": _LOCAL_TOKEN,
+        "RAY_worker_niceness": "0",  # at Ray's 15, workers starve on a busy machine
         "JUDGE_REAL_HOME": str(Path.home()),
     }
 
@@ -126,7 +127,8 @@ class Worker:
         if home := os.environ.get("JUDGE_REAL_HOME"):  # providers keep credentials there
             os.environ.update(HOME=home, USERPROFILE=home)
         os.environ.update(environment)
-        self._client = direct_transport(Definition(**judge | {"prompt": Prompt(*judge["prompt"])}))
+        judge["prompt"] = Prompt(*judge["prompt"])
+        self._client = direct_transport(Definition(**judge))
         self._tasks: set[asyncio.Task[None]] = set()
         self._results: Results = []
         self._has_results = asyncio.Event()
@@ -163,9 +165,8 @@ class _Link:
     def __init__(self, definition: Definition) -> None:
         import ray
 
-        self.actor: Any = (
-            ray.remote(Worker).options(num_cpus=1, scheduling_strategy="SPREAD").remote()
-        )
+        remote: Any = ray.remote(Worker)
+        self.actor = remote.options(num_cpus=1, scheduling_strategy="SPREAD").remote()
         judge = {each.name: getattr(definition, each.name) for each in fields(definition)}
         judge["prompt"] = definition.prompt.text, definition.prompt.version, definition.prompt.place
         # Keys go in a method's arguments. Ray stores and logs a constructor's, and a runtime_env.

@@ -42,7 +42,8 @@ class Line:
 
 
 def parse_attempts(fields: dict[str, Any]) -> Attempts:
-    return Attempts(**fields | {"call": Call(**fields["call"])})
+    fields["call"] = Call(**fields["call"])
+    return Attempts(**fields)
 
 
 class Batch:

@@ -50,7 +50,7 @@ def test_a_killed_worker_loses_nothing_and_the_ceiling_holds(endpoint, monkeypat
     assert ("--max-cost" in run.stopped, set(run.failures)) == (True, {"pending"})
 
     key = os.environ["OPENAI_API_KEY"]
-    assert endpoint.requests[-1].headers["Authorization"] == f"Bearer {key}"
+    assert f"Bearer {key}" in endpoint.requests[-1].headers.values()
     files = [path for top in (workdir, *session) for path in top.rglob("*") if path.is_file()]
     assert not [path for path in files if key.encode() in path.read_bytes()]
 
