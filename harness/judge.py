@@ -1,9 +1,11 @@
 """The judge: a model, a rubric and a prompt, and the ways to have it grade."""
 
 import asyncio
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -11,11 +13,14 @@ from typing import Any, Literal, Self, TypeVar
 from harness import embedded, shipped
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
+from harness.grading.batch.driver import grade_in_batches
+from harness.grading.batch.ledger import open_batches
 from harness.grading.calls import CallMaker, orders
+from harness.grading.cluster import ray_transport
 from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.estimate import DryRun, estimate
 from harness.grading.grader import Grader, direct_transport
-from harness.grading.replies import Reply, ReplyLog
+from harness.grading.replies import REPLIES, Reply, ReplyLog
 from harness.grading.secrets import only_secrets, public_url
 from harness.grading.verdict import Verdict
 from harness.inputs.items import read_items
@@ -25,7 +30,6 @@ from harness.inputs.settings import Price, Settings
 from harness.inputs.tables import Source, source_name
 from harness.labels.store import LabelBook
 from harness.runs import writing
-from harness.runs.index import REPLIES
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan, planned
 from harness.runs.run import Run, locked
@@ -82,7 +86,7 @@ class Judge:
             settings = Settings()
         if not settings.api_base or public_url(settings.api_base) != stored.endpoint:
             settings = settings.model_copy(update={"api_base": stored.endpoint})
-        own = {"model": stored.model, "rubric": run.rubric, "prompt": run.prompt}
+        own: dict[str, Any] = {"model": stored.model, "rubric": run.rubric, "prompt": run.prompt}
         own["params"] = stored.params | only_secrets(settings.params)
         judge = cls(**dict(settings) | own | _given(overrides))
         if changes := stored.changes_to(JudgeRecord.of(judge.definition(stored.kind))):
@@ -139,24 +143,22 @@ class Judge:
             plan, folder = stack.enter_context(
                 self._planned(items, out, against, mapping, sample, seed, labelled, scratch)
             )
-            connect = direct_transport
-            if ray:
-                from harness.grading.cluster import ray_transport
-
-                connect = stack.enter_context(ray_transport(ray))
+            connect = stack.enter_context(
+                ray_transport(ray) if ray else nullcontext(direct_transport)
+            )
             grader = Grader(
                 plan.maker.definition, max_cost=max_cost, progress=progress, connect=connect
             )
             stack.enter_context(grader)
             stack.enter_context(locked(folder))
+            if not batch and any(open_batches(folder)):
+                raise InputError(f"{folder} has batches under way. Add --batch to collect them.")
             plan = writing.start(folder, plan, source_name(items))
             upkeep.before_run(grader, folder, plan)
             if batch:
-                from harness.grading.batch import grade_in_batches
-
-                writing.grade(folder, plan, lambda *work: grade_in_batches(grader, *work, folder))
+                writing.grade(folder, plan, partial(grade_in_batches, grader, folder=folder))
             else:
-                writing.grade(folder, plan, lambda *work: grader.grade(*work, "Grading"))
+                writing.grade(folder, plan, partial(grader.grade, title="Grading"))
             run = Run(folder, grader.stopped)
             run.record_spend()
             return run
@@ -174,11 +176,20 @@ class Judge:
         batch: bool = False,
     ) -> DryRun:
         """Check every row, and say what `run` would take. Nothing is called or stored."""
-        with self._planned(items, out, against, mapping, sample, seed, labelled, None) as planning:
-            plan, folder = planning
+        selection = items, out, against, mapping, sample, seed, labelled
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            self._planned(*selection, Path(scratch)) as (plan, folder),
+        ):
             log = ReplyLog(folder / REPLIES)
-            todo = plan.calls(plan.lacking(log), log)
-            return estimate(plan.maker.definition, plan.first_call(), len(plan.queue), todo, batch)
+            definition = plan.maker.definition
+            return estimate(
+                *(definition, plan.first_call(), len(plan.queue)),
+                plan.calls(plan.lacking(log), log),
+                upkeep=upkeep.calls_before_run(plan),
+                since=changed_at(definition.fingerprint),
+                batch=batch,
+            )
 
     async def agrade(self, **item: Any) -> Verdict:
         return await _on_thread(lambda: self.grade(**item))
@@ -205,7 +216,7 @@ class Judge:
         sample: int | None,
         seed: int | None,
         labelled: bool,
-        scratch: Path | None,
+        scratch: Path,
     ) -> Iterator[tuple[Plan, Path]]:
         if sample is not None and sample < 1:
             raise InputError("--sample must be at least 1.")

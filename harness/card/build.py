@@ -85,7 +85,9 @@ def make_card(
         prompt_version=verdicts.prompt_version or labelled.prompt_version,
         fingerprint=verdicts.fingerprint,
         cost=verdicts.cost,
-        items=Items(total, graded, total - graded, verdicts.pending, verdicts.population),
+        items=Items(total, graded, total - graded),
+        pending=verdicts.pending,
+        population=verdicts.population,
         calibration_set=_calibration_set(design),
         validation=verdicts.validation,
         bootstrap_rate=unmeasured.attempt("bootstrap rate", lambda: bootstrapped(design))

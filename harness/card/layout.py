@@ -109,8 +109,8 @@ def _facts(card: Card) -> dict[str, str]:
     items = f"{card.items.graded:,} graded"
     if card.items.failed:
         items += f", {card.items.failed:,} with no verdict"
-    if card.items.population:
-        items += f", from {card.items.population:,}"
+    if card.population:
+        items += f", from {card.population:,}"
     if card.cost is not None:
         items += f"; cost {dollars(card.cost)}"
     calibration = "none"

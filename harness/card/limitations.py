@@ -42,19 +42,19 @@ def _validation(card: Card) -> Iterator[str]:
 
 def _items(card: Card, design: Design) -> Iterator[str]:
     items = card.items
-    if items.pending:
+    if card.pending:
         yield (
-            f"The run stopped before {items.pending:,} of its {items.total:,} items. They are "
+            f"The run stopped before {card.pending:,} of its {items.total:,} items. They are "
             "graded in random order, so the figures rest on a fair sample of the rest."
         )
-    if failed := items.failed - items.pending:
+    if failed := items.failed - card.pending:
         effect = "They widen the corrected rate's interval, and" if card.corrected_rate else "They"
         yield (
             f"{failed:,} of {items.total:,} items have no verdict. {effect} are left out of "
             "the observed rate and the agreement figures."
         )
-    if items.population and items.population > items.total:
-        sampled = f"A random {items.total:,} of {items.population:,} items were graded."
+    if card.population and card.population > items.total:
+        sampled = f"A random {items.total:,} of {card.population:,} items were graded."
         if card.variance and not card.variance.more_items_help:
             sampled += " Grading the rest would hardly narrow the interval."
         yield sampled

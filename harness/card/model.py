@@ -24,10 +24,6 @@ class Items:
     graded: int
     failed: int
     """Items with no verdict."""
-    pending: int
-    """Those of them that a stopped run has not reached."""
-    population: int | None
-    """The items in the file, when a random part of them was graded."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +106,10 @@ class Card(Measurements, Printable):
     fingerprint: str | None
     cost: float | None
     items: Items
+    pending: int
+    """Those of the failed items that a stopped run has not reached."""
+    population: int | None
+    """The items in the file, when a random part of them was graded."""
     calibration_set: CalibrationSet | None
     validation: Validation
     kappa_target: float = KAPPA_TARGET

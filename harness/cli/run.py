@@ -1,5 +1,7 @@
 """judge run"""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +65,8 @@ def run(
         del options["max_cost"], options["ray"]
         emit(judge.dry_run(items, **options), **forms)
         return
-    graded = judge.run(items, **options)
+    with redirect_stdout(sys.stderr):  # Ray and some providers print, which would corrupt --json
+        graded = judge.run(items, **options)
     code: int = ExitCode.DONE
     try:
         card = report(graded, bar=bar)

@@ -69,6 +69,11 @@ def draw(seed: int, item_id: str) -> int:
     return int.from_bytes(hashlib.blake2b(f"{seed}:{item_id}".encode(), digest_size=8).digest())
 
 
+def turn(seed: int, key: str) -> float:
+    """The same as a number from 0 up to 1."""
+    return (draw(seed, key) >> 11) / 2**53
+
+
 def orders(kind: str, seed: int, item_id: str) -> tuple[Order | None, ...]:
     """The item's calls in the order in which they are made."""
     return SLOTS[kind][::-1] if kind == "pair" and draw(seed, item_id) % 2 else SLOTS[kind]
@@ -114,6 +119,11 @@ class CallMaker:
             )
         key = hashlib.sha256(self._settings + orjson.dumps(messages)).hexdigest()[:32]
         return Call(values["id"], order, messages, key, variant, fresh)
+
+    def all_orders(
+        self, values: Mapping[str, Any], variant: str | None = None, fresh: bool = False
+    ) -> list[Call]:
+        return [self.make(values, order, variant, fresh) for order in SLOTS[self.definition.kind]]
 
     def _variables(self, values: Mapping[str, Any], order: Order | None) -> dict[str, Any]:
         # Labels and earlier verdicts would give the answer away.

@@ -18,10 +18,10 @@ from harness.errors import InputError, JudgeError
 from harness.grading.budget import BATCH_DISCOUNT, dollars
 from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.faults import classify
+from harness.grading.prices import FREE, price_of
 from harness.grading.secrets import Redactor, only_secrets
 from harness.grading.wire import BATCH_URL, BatchStatus, Cause, Completion, Fault
 from harness.inputs.prompt import Message
-from harness.inputs.settings import Price
 
 _imported_by_host = "litellm" in sys.modules
 # Otherwise the import fetches a price list from the network and loads any .env file it finds.
@@ -35,7 +35,6 @@ if not _imported_by_host:
 
 HOSTED_TIMEOUT = 120.0
 LOCAL_TIMEOUT = 1800.0
-FREE = Price(input=0, output=0)
 FLAT_PRICE_TOKENS = 100_000
 """Longer prompts can cost more a token."""
 
@@ -233,20 +232,6 @@ def _described(error: Any) -> str:
     return (
         f"{error.get('message')} [{error.get('code')}]" if isinstance(error, dict) else str(error)
     )
-
-
-def price_of(definition: Definition) -> Price | None:
-    """The user's price, or litellm's. That lists 0 for many that it cannot price: 0 is unknown."""
-    if definition.price or definition.is_local:
-        return definition.price or FREE
-    for name in (definition.model, definition.model.partition("/")[2]):
-        entry = litellm.model_cost.get(name) or {}
-        if entry.get("input_cost_per_token") and entry.get("output_cost_per_token") is not None:
-            per_million = {
-                side: entry[f"{side}_cost_per_token"] * 1e6 for side in Price.model_fields
-            }
-            return Price(**per_million)
-    return None
 
 
 class _Embedded(CustomLLM):

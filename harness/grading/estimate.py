@@ -9,9 +9,10 @@ import orjson
 
 from harness.grading.budget import BATCH_DISCOUNT, FRAMING_TOKENS, dollars
 from harness.grading.cache import PATH, Cache
-from harness.grading.calls import Call, reply_schema
+from harness.grading.calls import SLOTS, Call, reply_schema
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
+from harness.grading.prices import price_of
 from harness.grading.progress import spend_text
 from harness.inputs.prompt import Message
 from harness.render import Diff, Document, Figure, Figures, Printable, Sentence
@@ -29,6 +30,8 @@ class DryRun(Printable):
     items: int
     calls: int
     cached: int
+    validation_calls: int
+    """Those of the calls that check the judge for drift, or validate it again."""
     input_tokens: tuple[int, int]
     output_tokens: tuple[int, int]
     cost: tuple[float, float] | None
@@ -39,9 +42,10 @@ class DryRun(Printable):
         if self.cost:
             low, high = (spend_text(amount, unpriced=False) for amount in self.cost)
             price = Figure("Price", f"{low} to {high}", note="without retries or hidden thinking")
+        upkeep = f"{self.validation_calls:,} for validation; " if self.validation_calls else ""
         figures = [
             Figure("Items", f"{self.items:,}", note="every row is valid"),
-            Figure("Calls", f"{self.calls:,}", note=f"{self.cached:,} more are cached"),
+            Figure("Calls", f"{self.calls:,}", note=f"{upkeep}{self.cached:,} more are cached"),
             Figure("Input tokens", "{:,} to {:,}".format(*self.input_tokens)),
             Figure("Output tokens", "{:,} to {:,}".format(*self.output_tokens)),
             price,
@@ -56,16 +60,21 @@ class DryRun(Printable):
 
 
 def estimate(
-    definition: Definition, example: Call, items: int, todo: Iterable[Sequence[Call]], batch: bool
+    definition: Definition,
+    example: Call,
+    items: int,
+    todo: Iterable[Sequence[Call]],
+    *,
+    upkeep: Sequence[Sequence[Call]] = (),
+    since: float = 0,
+    batch: bool = False,
 ) -> DryRun:
-    from harness.grading.client import price_of
-
-    calls = size = 0
+    """`upkeep` are the calls that validation adds, and `since` is as for the cache."""
     with closing(Cache(path=PATH if PATH.exists() else None)) as cache:
-        for call in chain.from_iterable(todo):
-            if cache.get(call.key) is None:
-                calls += 1
-                size += sum(len(message["content"].encode()) for message in call.messages)
+        cache.since = since
+        own, size = _uncached(todo, cache)
+        extra, extra_size = _uncached(upkeep, cache)
+    calls, size = own + extra, size + extra_size
     schema = calls * len(orjson.dumps(reply_schema(definition)))  # some providers bill it
     tokens_in = (
         int(size / BYTES_A_TOKEN[0]),
@@ -75,12 +84,21 @@ def estimate(
     least, most = (calls * min(cap, tokens * questions + 10) for tokens in TOKENS_A_QUESTION)
     cost = None
     if price := price_of(definition):
-        share = BATCH_DISCOUNT if batch else 1
+        share = (own * BATCH_DISCOUNT + extra) / calls if batch and calls else 1
         cost = (
             share * dollars(price, tokens_in[0], least),
             share * dollars(price, tokens_in[1], most),
         )
-    cached = items * (2 if definition.kind == "pair" else 1) - calls
-    return DryRun(
-        definition.model, items, calls, cached, tokens_in, (least, most), cost, example.messages
-    )
+    cached = items * len(SLOTS[definition.kind]) - own
+    tokens = tokens_in, (least, most)
+    return DryRun(definition.model, items, calls, cached, extra, *tokens, cost, example.messages)
+
+
+def _uncached(items: Iterable[Sequence[Call]], cache: Cache) -> tuple[int, int]:
+    """How many calls the cache cannot answer, and their bytes."""
+    calls = size = 0
+    for call in chain.from_iterable(items):
+        if call.fresh or cache.get(call.key) is None:
+            calls += 1
+            size += sum(len(message["content"].encode()) for message in call.messages)
+    return calls, size

@@ -20,7 +20,7 @@ class ProgressBar:
     """A live bar on a terminal. In a log, where a bar cannot move, a line now and then."""
 
     def __init__(self, title: str, total: int, budget: Budget, visible: bool) -> None:
-        self._budget, self._visible = budget, visible
+        self._budget, self._visible = budget, visible and total > 0
         self._console = Console(stderr=True)
         self._live = self._console.is_terminal or self._console.is_jupyter
         self._bar = Progress(
@@ -34,7 +34,7 @@ class ProgressBar:
             refresh_per_second=4,
             speed_estimate_period=300,
             redirect_stdout=False,
-            disable=not (visible and self._live),
+            disable=not (self._visible and self._live),
         )
         self._task = self._bar.add_task(title, total=total, failed=0, spend="$0.00")
         self._next_update = 0.0

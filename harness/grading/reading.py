@@ -57,9 +57,12 @@ class Reader:
                 "raise its context window",
             )
         cut_off = reply.finish_reason == "length"
+        # A system message matters only if it holds fenced text.
+        texts = (m["content"] for m in call.messages if m["role"] == "user" or "</" in m["content"])
+        shown = "\n".join(texts)
         try:
             reply.said, reply.reasons = parse_reply(
-                reply.text, self._allowed, shown=call.messages[-1]["content"], cut_off=cut_off
+                reply.text, self._allowed, shown=shown, cut_off=cut_off
             )
         except Unreadable as error:
             if cut_off:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import InputError
-from harness.grading.calls import draw as random_number
+from harness.grading.calls import turn
 from harness.labels.draws import PLANNED_LOOKS, Draw, ReviewDraw
 from harness.labels.joining import Joined
 from harness.labels.store import Split
@@ -97,7 +97,7 @@ def _turns(joined: Joined, stream: int) -> Floats:
     """Each item's turn, from 0 to 1. It follows from the item alone, whoever judged it."""
     index = joined.run.index
     keys = map(str.__add__, index.ids, index.contents)
-    turns: Floats = np.array([random_number(stream, key) >> 11 for key in keys]) / 2**53
+    turns: Floats = np.array([turn(stream, key) for key in keys])
     if "group" not in joined.frame:
         return turns
     groups = pd.factorize(joined.frame["group"].fillna("\0" + joined.frame["id"]))[0]

@@ -110,9 +110,7 @@ def dry_run(
     _, subjects, ledger = _prepare(run, definition, probes, sample, seed)
     if not subjects:
         raise InputError(f"These probes would make no call on {run.folder}. Leave out --dry-run.")
-    # Without its key a call is not looked up in the cache, which probes never use.
-    todo = ([replace(call, key="") for call in calls] for calls in ledger.todo)
-    planned = estimate(definition, subjects[0].calls[0], len(subjects), todo, batch=False)
+    planned = estimate(definition, subjects[0].calls[0], len(subjects), ledger.todo)
     return replace(planned, cached=ledger.reused)
 
 

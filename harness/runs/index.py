@@ -12,14 +12,14 @@ import numpy as np
 
 from harness import journal
 from harness.grading.calls import SLOTS, draw
-from harness.grading.replies import GRADED, Reply
+from harness.grading.replies import GRADED, REPLIES, Reply
 from harness.inputs.columns import LENGTHS, is_label
 from harness.inputs.fence import as_text
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
 from harness.verdicts import PENDING, as_number
 
-ITEMS, REPLIES = "items.jsonl", "replies.jsonl"
+ITEMS = "items.jsonl"
 INTERRUPTED = "interrupted"
 
 _DESCRIPTIVE = ("group", "split", "position", "model", "model_a", "model_b", "label_weight")
@@ -108,7 +108,7 @@ class Index:
             turns = np.array([draw(seed, item_id) for item_id in self.ids], dtype=np.uint64)
             reached = turns[answered.all(axis=1)]
             last_turn = reached.max(initial=0)
-            for row in np.flatnonzero(~answered.all(axis=1)):
+            for row in np.flatnonzero(~answered.all(axis=1)).tolist():
                 status[row] = PENDING if turns[row] > last_turn else INTERRUPTED
         for (row, _), cause in self._failures.items():
             status[row] = cause

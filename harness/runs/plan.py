@@ -1,6 +1,6 @@
 """Checks every row and lines the items up, before anything is paid for."""
 
-import tempfile
+import uuid
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -65,15 +65,18 @@ class Plan:
 def planned(
     maker: CallMaker,
     items: Iterable[Item],
-    scratch: Path | None,
+    scratch: Path,
     *,
     seed: int,
     sample: int | None = None,
     is_labelled: Callable[[Item], bool] | None = None,
 ) -> Iterator[Plan]:
     """`scratch` is a folder on the same disk as the run, so that the items move in one step."""
-    with tempfile.TemporaryDirectory(prefix=".plan-", dir=scratch) as draft:
-        yield _plan(maker, items, Path(draft) / "items.jsonl", seed, sample, is_labelled)
+    draft = scratch / f".plan-{uuid.uuid4().hex}.jsonl"
+    try:
+        yield _plan(maker, items, draft, seed, sample, is_labelled)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _plan(
@@ -95,7 +98,7 @@ def _plan(
                 continue
             check_labels(item, definition.rubric.questions)
             try:
-                keys = [maker.make(item.values, order).key for order in SLOTS[definition.kind]]
+                keys = [call.key for call in maker.all_orders(item.values)]
             except InputError as error:
                 raise InputError(f"{item.place}: {error}") from None
             kept_sum += int(item.content, 16)

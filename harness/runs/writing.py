@@ -14,8 +14,8 @@ from harness import journal
 from harness.digest import digest
 from harness.errors import InputError
 from harness.grading.calls import Call
-from harness.grading.replies import Reply, ReplyLog
-from harness.runs.index import ITEMS, REPLIES
+from harness.grading.replies import REPLIES, Reply, ReplyLog
+from harness.runs.index import ITEMS
 from harness.runs.manifest import JudgeRecord, Manifest
 from harness.runs.plan import Plan
 from harness.runs.run import MANIFEST, PROMPT, RUBRIC, Run

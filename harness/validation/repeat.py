@@ -7,10 +7,11 @@ import numpy as np
 
 from harness import stats
 from harness.grading import scoring
-from harness.grading.calls import SLOTS, CallMaker, draw
+from harness.grading.calls import Call, CallMaker, turn
 from harness.grading.grader import Grader
 from harness.grading.replies import Reply
 from harness.labels.store import OVERALL, wordings
+from harness.stats.arrays import Floats
 from harness.stats.drift import repeat_change, repeat_sample
 from harness.validation import labelled_set
 from harness.validation.records import CHECKS, Check, Record
@@ -28,6 +29,20 @@ def latest(run: Path) -> Check | None:
     return max(map(Check.load, run.glob("repeat/*.json")), key=lambda c: c.at, default=None)
 
 
+def sample(
+    maker: CallMaker, record: Record, variant: str | None = None
+) -> tuple[list[list[Call]], Floats, Floats]:
+    """The calls for the same few items each time, with the record's verdicts and their labels."""
+    pairs = zip(labelled_set.load(record), record.verdicts["judge"], strict=True)
+    items, verdicts = zip(*((item, v) for item, v in pairs if v is not None), strict=True)
+    overall = wordings(maker.definition.rubric)[OVERALL]
+    human = np.array([as_number(item.labels[overall]) for item in items], dtype=float)
+    turns = np.array([turn(0, item.content) for item in items])
+    rows = repeat_sample(human, np.array([item.weight for item in items]), turns, SIZE)
+    calls = [maker.all_orders(items[row].values, variant, fresh=True) for row in rows]
+    return calls, np.array(verdicts)[rows], human[rows]
+
+
 def check_judge(grader: Grader, record: Record, run: Path, resuming: bool) -> Check | None:
     """None when too few calls came back to tell. A resumed run is not checked twice in a day."""
     last = latest(run)
@@ -39,34 +54,14 @@ def check_judge(grader: Grader, record: Record, run: Path, resuming: bool) -> Ch
     ):
         return last
     definition = grader.definition
-    overall = wordings(definition.rubric)[OVERALL]
-    verdicts = record.verdicts["judge"]
-    graded = [
-        (i, v) for i, v in zip(labelled_set.load(record), verdicts, strict=True) if v is not None
-    ]
-    human = np.array([as_number(item.labels[overall]) for item, _ in graded])
-    weights = np.array([item.weight for item, _ in graded])
-    turns = np.array([draw(0, item.content) >> 11 for item, _ in graded]) / 2**53
-    rows = repeat_sample(human, weights, turns, SIZE)
-
-    maker, variant = CallMaker(definition), f"repeat after {(last or record).at.timestamp():.3f}"
-    calls = [
-        [
-            maker.make(graded[row][0].values, order, variant, fresh=True)
-            for order in SLOTS[definition.kind]
-        ]
-        for row in rows
-    ]
+    variant = f"repeat after {(last or record).at.timestamp():.3f}"
+    calls, before, human = sample(CallMaker(definition), record, variant)
     replies = grader.answer(calls, run / "repeat" / "replies.jsonl", "Checking for drift")
     after = np.array([_verdict(each) for each in replies])
     known = ~np.isnan(after)
-    if grader.stopped or 2 * known.sum() < len(rows):
+    if grader.stopped or 2 * known.sum() < len(calls):
         return None
-    before, after, human = (
-        np.array([graded[r][1] for r in rows])[known],
-        after[known],
-        human[rows][known],
-    )
+    before, after, human = before[known], after[known], human[known]
     models = {reply.model for each in replies for reply in each if reply and reply.model}
     renamed = models and record.reported_models and models.isdisjoint(record.reported_models)
 

@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.grading.calls import Call
 from harness.grading.grader import Grader
-from harness.grading.replies import GRADED, ReplyLog
-from harness.runs.index import REPLIES
+from harness.grading.replies import GRADED, REPLIES, ReplyLog
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan
 from harness.validation import labelled_set, repeat
@@ -22,14 +22,30 @@ def before_run(grader: Grader, folder: Path, plan: Plan) -> None:
     definition = grader.definition
     standing = Standing.of(JudgeRecord.of(definition), definition.rubric)
     grader.cache.since = changed_at(definition.fingerprint)
-    is_trial = plan.selection == "labelled"  # trying a prompt is no reason to file a record
     if standing.record and standing.is_current:
         check = repeat.check_judge(grader, standing.record, folder, _is_resumed(folder, plan))
         log.warning(check.conclusion if check else "The drift check got too few verdicts to tell.")
         grader.cache.since = changed_at(definition.fingerprint)
-    elif standing.earlier and not (standing.record or standing.drift or is_trial):
-        _validate_again(grader, folder, standing.earlier, standing.judge)
+    elif earlier := _outdated(standing, plan):
+        _validate_again(grader, folder, earlier, standing.judge)
     _refuse_two_judges(folder, plan)
+
+
+def calls_before_run(plan: Plan) -> list[list[Call]]:
+    """What `before_run` would ask, for an estimate."""
+    definition = plan.maker.definition
+    standing = Standing.of(JudgeRecord.of(definition), definition.rubric)
+    if standing.record and standing.is_current:
+        return repeat.sample(plan.maker, standing.record)[0]
+    earlier = _outdated(standing, plan)
+    items = labelled_set.load(earlier) if earlier else []
+    return [plan.maker.all_orders(item.values) for item in items]
+
+
+def _outdated(standing: Standing, plan: Plan) -> Record | None:
+    """The record that a changed judge must replace. Trying a prompt is no reason to."""
+    is_trial = plan.selection == "labelled"
+    return None if standing.record or standing.drift or is_trial else standing.earlier
 
 
 def _validate_again(grader: Grader, folder: Path, earlier: Record, judge: JudgeRecord) -> None:

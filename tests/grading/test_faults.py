@@ -196,12 +196,12 @@ def test_a_pair_with_one_failed_order_is_neither_a_tie_nor_a_flip(endpoint):
         return Error(500) if request.fenced("first") == "broken" else request.says("first")
 
     endpoint.script = script
-    pairs = [{"answer_a": "a", "answer_b": "b"}, {"answer_a": "a", "answer_b": "broken"}]
+    pairs = [{"answer_a": "a", "answer_b": other} for other in ("b", "c", "broken")]
     run = endpoint.judge().run(pairs)
     card = harness.report(run)
     assert run.failures == {"server_error": 1}
-    assert (card.position_bias.score.n, card.position_bias.score.value) == (1, 1)
-    assert card.win_rate.n == 1
+    assert (card.position_bias.score.n, card.position_bias.score.value) == (2, 1)
+    assert card.win_rate.n == 2
 
 
 def test_a_swapped_call_keeps_the_order_the_words_and_their_meaning(endpoint):

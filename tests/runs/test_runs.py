@@ -55,7 +55,7 @@ def test_a_stopped_run_pays_again_only_for_the_calls_in_flight(endpoint, cli, ho
         process.kill()
         release.set()
     assert process.returncode == (130 if how == signal.SIGINT else -9)
-    (folder,) = Path("runs").glob("[!.]*")
+    (folder,) = Path("runs").iterdir()
     assert harness.report(folder).items.graded == 12
     with (folder / "replies.jsonl").open("a") as log:
         log.write('{"id": "torn by a power cu')
@@ -177,7 +177,7 @@ def test_an_export_reads_back_as_the_same_card(endpoint, suffix):
 def test_a_stopped_run_is_a_fair_sample(endpoint):
     run = endpoint.judge().run(items(60, human="pass"), max_cost=0.01)
     card = harness.report(run)
-    assert 0 < card.items.graded == card.corrected_rate.n == 60 - card.items.pending < 60
+    assert 0 < card.items.graded == card.corrected_rate.n == 60 - card.pending < 60
     run.export("out.csv")
     assert harness.report("out.csv").items == card.items
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness.errors import InputError, JudgeError
-from harness.grading.courier import Courier
-from harness.grading.ledger import Batch
+from harness.grading.batch.courier import Courier
+from harness.grading.batch.ledger import Batch
 from harness.grading.replies import ReplyLog
 from tests.endpoint import Error, Reply, fair, items, write_jsonl
 from tests.scale.batch_endpoint import EXPIRED, GARBLED, MISSING, BatchEndpoint
@@ -24,7 +24,11 @@ def server(monkeypatch):
     # litellm would load every certificate again for each file and batch request.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", ".")
-    for name in ("batch.FIRST_POLL", "courier.FIRST_WAIT", "courier.LISTING_DELAY"):
+    for name in (
+        "batch.driver.FIRST_POLL",
+        "batch.courier.FIRST_WAIT",
+        "batch.courier.LISTING_DELAY",
+    ):
         monkeypatch.setattr(f"harness.grading.{name}", 0.002)
     with BatchEndpoint() as server:
         yield server
@@ -85,10 +89,10 @@ def test_pairs_and_identical_items(server):
 
 
 def test_it_splits_by_requests_and_by_bytes(server, monkeypatch):
-    monkeypatch.setattr("harness.grading.batch.MAX_REQUESTS", 4)
+    monkeypatch.setattr("harness.grading.batch.driver.MAX_REQUESTS", 4)
     grade(server, items(9))
     assert server.sizes == [4, 4, 1]
-    monkeypatch.setattr("harness.grading.batch.MAX_BYTES", 9000)
+    monkeypatch.setattr("harness.grading.batch.driver.MAX_BYTES", 9000)
     assert grade(server, items(14), out="more").items.graded == 14
     uploads = [len(server.files[batch["input_file_id"]]) for batch in server.batches[3:]]
     assert 9000 / 2 < max(uploads) <= 9000 < sum(uploads)

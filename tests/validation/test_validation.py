@@ -94,6 +94,8 @@ def test_another_reported_model_is_a_drift(validated):
 def test_a_changed_judge_is_validated_again_within_the_cap(validated):
     project = validated
     project.edit_rubric("questions:", "rules: [Be strict.]\nquestions:")
+    planned = json.loads(project.run("rc2", "--dry-run", "--json").stdout)
+    assert (planned["calls"], planned["validation_calls"]) == (130, 100)
     capped = project.run("rc2", "--max-cost", 0.005)
     assert "rubric (edited, still support 1.0)" in capped.stderr
     assert (capped.exit_code, status(project, "rc2")) == (5, ("stale", 4))

@@ -10,10 +10,10 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from harness import journal
 from harness.errors import JudgeError
 from harness.grading import loop
+from harness.grading.batch.ledger import Batch, Record
 from harness.grading.client import BatchClient
 from harness.grading.definition import Definition
 from harness.grading.faults import stop_message
-from harness.grading.ledger import Batch, Record
 from harness.grading.wire import PASSING, BatchStatus, Cause, Fault
 
 Result = TypeVar("Result")

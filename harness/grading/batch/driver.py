@@ -18,17 +18,17 @@ from harness import journal
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
 from harness.grading.attempts import Attempts
+from harness.grading.batch.ledger import Batch, Line, open_batches, parse_attempts, remove_drafts
 from harness.grading.budget import BATCH_DISCOUNT, OverBudget
 from harness.grading.calls import Call
 from harness.grading.faults import classify
 from harness.grading.grader import ITEMS_OWN_FAULTS, MAX_FAILURES_IN_A_ROW, Grader, Keep
-from harness.grading.ledger import Batch, Line, open_batches, parse_attempts, remove_drafts
 from harness.grading.progress import ProgressBar
 from harness.grading.replies import GRADED, REPLIES, Reply, ReplyLog
 from harness.grading.wire import BATCH_URL, BatchStatus, Cause, Completion, Fault
 
 if TYPE_CHECKING:
-    from harness.grading.courier import Courier
+    from harness.grading.batch.courier import Courier
 
 log = logging.getLogger("harness")
 
@@ -84,7 +84,7 @@ class _Batches:
 
     @cached_property
     def _courier(self) -> "Courier":
-        from harness.grading.courier import Courier  # a cached run never imports litellm
+        from harness.grading.batch.courier import Courier  # a cached run never imports litellm
 
         return Courier(self._grader.definition)
 

@@ -1,0 +1,1 @@
+"""Grading through the provider's batch API."""
