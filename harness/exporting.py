@@ -1,12 +1,16 @@
 """A run as one row an item, in a table that `judge report` reads back."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from math import isnan
 from pathlib import Path
 from typing import Any
 
 from harness.assembly import assemble
+from harness.errors import InputError
 from harness.inputs.columns import is_verdict
+from harness.inputs.tables import read_rows
 from harness.inputs.writing import write_table
 from harness.runs.run import Run
 from harness.runs.table import reasons
@@ -16,14 +20,17 @@ _BATCH = 10_000
 
 
 def export(run: Run, path: Path) -> None:
-    verdicts = assemble(run, with_record=False)
+    verdicts = assemble(run)
     frame = verdicts.frame
+    _refuse_to_overwrite(path, int(frame["human"].notna().sum()))
     numbers = [name for name in frame.columns if is_verdict(name) or name == "label_weight"]
-    numbers = [name for name in numbers if name.startswith("judge") or frame[name].notna().any()]
+    numbers = [n for n in numbers if not n.startswith("human") or frame[n].notna().any()]
     copied = [name for name in ("status", "split") if name in frame]
     facts = {"judge_model": verdicts.judge_model, "prompt": verdicts.prompt_version}
     if verdicts.sampled:
         facts |= {"sampled": verdicts.sampled, "looks": str(verdicts.looks)}
+    if verdicts.validation.status == "drifted":
+        facts["judge_drifted"] = verdicts.validation.detail
     facts |= {
         f"rubric.{question.id}": question.model_dump_json(exclude_defaults=True)
         for question in verdicts.questions
@@ -44,6 +51,19 @@ def export(run: Run, path: Path) -> None:
             yield kept | cells | reasons(run.rubric, replies) | facts
 
     write_table(path, rows(), list(columns))
+
+
+def _refuse_to_overwrite(path: Path, labels: int) -> None:
+    """Only an earlier export is replaced, and only if nobody has added labels to it."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with suppress(InputError):
+        rows = (row.values for row in read_rows(path))
+        first = next(rows, {})
+        is_export = any(name.startswith("rubric.") for name in first)
+        if is_export and sum(r.get("human") is not None for r in chain([first], rows)) <= labels:
+            return
+    raise InputError(f"{path} holds data that this export would destroy. Choose another name.")
 
 
 def _is_replaced(column: str) -> bool:

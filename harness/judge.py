@@ -76,15 +76,18 @@ class Judge:
     @classmethod
     def from_file(cls, path: str | Path | None = None, **overrides: Any) -> Self:
         """Read judge.yaml, by default the working folder's if it has one. Keywords override it."""
-        return cls(**dict(_settings(path)) | _given(overrides))
+        return cls(**dict(_settings(path, overrides.get("model"))) | _given(overrides))
 
     @classmethod
     def from_run(cls, run: Run, path: str | Path | None = None, **overrides: Any) -> Self:
         """The judge that graded a run. A run holds no key or price, so judge.yaml adds those."""
-        stored, settings = run.manifest.judge, _settings(path)
-        if settings.model and _model_name(settings.model) != stored.model:
-            settings = Settings()
-        if not settings.api_base or public_url(settings.api_base) != stored.endpoint:
+        stored = run.manifest.judge
+        settings = _settings(path, stored.model)
+        endpoint = settings.api_base and public_url(settings.api_base)
+        if not endpoint or endpoint != stored.endpoint:
+            provider = (settings.model or stored.model).partition("/")[0]
+            if endpoint or not stored.model.startswith(provider):  # its key is for somewhere else
+                settings = settings.model_copy(update={"params": {}})
             settings = settings.model_copy(update={"api_base": stored.endpoint})
         own: dict[str, Any] = {"model": stored.model, "rubric": run.rubric, "prompt": run.prompt}
         own["params"] = stored.params | only_secrets(settings.params)
@@ -234,8 +237,12 @@ class Judge:
             yield plan, Path(out or writing.default_folder(plan, source_name(source), drift))
 
 
-def _settings(path: str | Path | None) -> Settings:
-    return Settings.from_file(path or SETTINGS) if path or SETTINGS.exists() else Settings()
+def _settings(path: str | Path | None, model: str | None) -> Settings:
+    """For `model`, if that replaces the file's own, whose price would then be wrong."""
+    settings = Settings.from_file(path or SETTINGS) if path or SETTINGS.exists() else Settings()
+    if model and settings.model and _model_name(settings.model) != _model_name(model):
+        return settings.model_copy(update={"price": None})
+    return settings
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

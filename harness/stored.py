@@ -28,18 +28,18 @@ class Stored(BaseModel):
         try:
             return cls.model_validate(fields)
         except ValueError:
-            raise _damaged(place) from None
+            raise damaged(place) from None
 
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
             return cls.parse(orjson.loads(path.read_bytes()), path)
         except orjson.JSONDecodeError:
-            raise _damaged(path) from None
+            raise damaged(path) from None
 
     def save(self, path: Path) -> None:
         journal.replace(path, self.model_dump_json(indent=2).encode() + b"\n")
 
 
-def _damaged(place: object) -> InputError:
+def damaged(place: object) -> InputError:
     return InputError(f"{place} is damaged or was edited. Restore it from git or a backup.")

@@ -10,7 +10,8 @@ from harness.findings import Experiment, Validation
 from harness.inputs.rubric import Question
 
 Kind = Literal["single", "pair"]
-Sampled = Literal["random", "by-verdict", "by-label"]
+Sampled = Literal["random", "by-verdict", "by-label", "carried-over"]
+"""The last is for labels that were drawn from other items, some of which recur here."""
 
 PENDING = "pending"
 """The status of an item whose turn had not come when its run stopped."""

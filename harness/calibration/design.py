@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from harness import stats
-from harness.calibration.sample import Sample
+from harness.calibration.sample import Sample, is_dev
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Floats, Mask
@@ -35,7 +35,7 @@ class Design:
     @property
     def same_run(self) -> bool:
         """Whether the labels are a sample of the target itself. If not, TPR and TNR carry over."""
-        return self.origin == "own" and self.sampled != "by-label"
+        return self.origin == "own" and self.sampled not in ("by-label", "carried-over")
 
     def about(self, question: Question) -> "Design":
         """A question's labels are set aside if they were given selectively, say only to fails."""
@@ -57,16 +57,19 @@ def choose_design(
     if calibration is not None:
         return _from_another_set(verdicts, calibration, sampled, "given")
     labels, drawn = _labels_of(verdicts, sampled)
+    held_out = labels.labelled & ~is_dev(verdicts)[labels.rows]
+    if verdicts.calibration and verdicts.validation.status == "current" and not held_out.any():
+        return _from_another_set(verdicts, verdicts.calibration, None, "record")
     if not labels.labelled.any():
-        if verdicts.calibration is not None and verdicts.validation.status == "current":
-            return _from_another_set(verdicts, verdicts.calibration, None, "record")
         return Design(labels, labels, "own", drawn)
+    if drawn == "carried-over":
+        return Design(Sample.whole(verdicts), labels, "own", drawn)
     if drawn != "by-label":
         return Design(labels, labels, "own", drawn)
     whole = Sample.whole(verdicts)
     if np.isnan(whole.human).any():
         return Design(whole.only(~whole.labelled), labels, "own", drawn)
-    reason = "every row was chosen by its label, so no unlabelled rows are left to estimate"
+    reason = "these rows were chosen for their labels, so no others are left to estimate"
     return Design(whole, labels, "own", drawn, reason)
 
 

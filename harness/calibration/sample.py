@@ -35,9 +35,10 @@ class Sample:
         test = whole.without_labels(dev).weighted()
         if not dev.any() or not test.labelled.any():
             return whole.weighted()
-        # A draw by verdict stands for the whole run. Otherwise the dev rows' verdicts are as
-        # tuned as their labels, and go too.
-        return test if test.drawn_by_verdict else test.only(~dev)
+        # The dev rows' verdicts are as tuned as their labels, and go too, unless the test labels'
+        # weights stand for them as well, as when both splits were drawn from the whole run.
+        covers_dev = test.weights[test.labelled].sum() > np.count_nonzero(~dev) + 0.5
+        return test if test.drawn_by_verdict and covers_dev else test.only(~dev)
 
     def weighted(self) -> "Sample":
         """Weight the labels as they were drawn."""

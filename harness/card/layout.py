@@ -30,6 +30,13 @@ from harness.stats import Estimate
 DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
 BRIEF_COLUMNS = ("Observed", "Corrected", "Kappa", "TPR", "TNR")
 
+DRAWN = {
+    "random": "at random",
+    "by-verdict": "by verdict",
+    "by-label": "by label",
+    "carried-over": "from other items",
+}
+
 
 def document(card: Card) -> Document:
     warnings = [text for text in card.limitations if text.startswith(WARNING)]
@@ -116,7 +123,7 @@ def _facts(card: Card) -> dict[str, str]:
     calibration = "none"
     if labels := card.calibration_set:
         splits = ", ".join(f"{size:,} {split}" for split, size in labels.splits.items())
-        how = labels.sampled.replace("-", " ").replace("random", "at random")
+        how = DRAWN[labels.sampled]
         calibration = f"{labels.name}: {count(labels.size, 'label')} ({splits}), drawn {how}"
     version = card.prompt_version or "not stated"
     facts = {

@@ -6,9 +6,11 @@ import numpy as np
 
 from harness.calibration import Design, Measurements, Sample, Unmeasured
 from harness.calibration.bias import points
+from harness.calibration.sample import is_dev
 from harness.card.model import CalibrationSet, Card
 from harness.card.summary import rate_name
 from harness.findings import ENOUGH_LABELS
+from harness.verdicts import Verdicts
 
 FEW_OF_A_CLASS = 20
 FEW_GROUPS = 20
@@ -95,6 +97,8 @@ def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]
         )
     elif dev:
         yield f"The figures come from the test split; {dev:,} dev labels are left out."
+    if dev and held_out and _splits_share_groups(design.labels.verdicts):
+        yield "Some groups have both dev and test labels, so the test is not wholly unseen."
     outside = (test if held_out else labels.size) - labels.used
     if outside > 0 and design.labels.verdicts.folder is None:  # a run's notes say it already
         yield f"{outside:,} labels are not part of the random sample, and stay out of every rate."
@@ -106,6 +110,15 @@ def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]
             )
     if design.same_run and card.corrected_rate and (lacking := unlabelled_verdicts(design)):
         yield f"No label falls on {lacking}, so the interval allows any outcome for them."
+
+
+def _splits_share_groups(verdicts: Verdicts) -> bool:
+    whole, dev = Sample.whole(verdicts), is_dev(verdicts)
+    if whole.groups is None:
+        return False
+    return bool(
+        np.isin(whole.groups[whole.labelled & ~dev], whole.groups[whole.labelled & dev]).any()
+    )
 
 
 def uses_dev(design: Design) -> bool:
@@ -151,7 +164,7 @@ def _assumptions(card: Card, labels: CalibrationSet, design: Design) -> Iterator
             "The labelled items were chosen by their label. Agreement and kappa depend on that "
             "mix, and would differ on a random sample."
         )
-    if labels.origin == "own" and labels.transferred and card.corrected_rate:
+    if labels.origin == "own" and labels.sampled == "by-label" and card.corrected_rate:
         yield f"The rates describe the {card.corrected_rate.n:,} rows that have no label."
     if labels.origin == "given" and design.target.labelled.any():
         yield f"The labels in {card.name} are not used, because a calibration set was given."

@@ -45,7 +45,8 @@ def derive(
         required = [question for question in questions if question.required]
         if scale or not required or not all(has(f"{base}.{q.id}") for q in required):
             return None
-        return _overall(np.array([columns[f"{base}.{q.id}"] for q in required]), kind, required)
+        answers = np.array([columns[f"{base}.{q.id}"] for q in required])
+        return _overall(answers, kind, required, may_stop_early=base.startswith("human"))
 
     for question in questions:
         settle(f".{question.id}", question.scale if kind == "single" else None, question.pass_at)
@@ -60,13 +61,21 @@ def derive(
         fill("human", overall)
 
 
-def _overall(answers: Floats, kind: Kind, questions: Sequence[Question]) -> Floats:
-    # A row needs every answer even to fail: rows that could fail but never pass would skew rates.
+def _overall(
+    answers: Floats, kind: Kind, questions: Sequence[Question], may_stop_early: bool
+) -> Floats:
+    blank = np.isnan(answers)
+    is_whole = ~blank.any(axis=0)
     if kind == "pair":
-        overall = TIE + np.sign((answers - TIE).sum(axis=0)) / 2
-    else:
-        overall = (answers >= np.array([[q.pass_at if q.scale else 1] for q in questions])).all(0)
-    return np.where(np.isnan(answers).any(axis=0), np.nan, overall)
+        return np.where(is_whole, TIE + np.sign((answers - TIE).sum(axis=0)) / 2, np.nan)
+    fails = (answers < np.array([[q.pass_at if q.scale else 1] for q in questions])).any(axis=0)
+    # Where some rows label one question only, they could fail but never pass, so none of them
+    # counts. Where nearly all unfinished rows fail, the rater stopped at the first no.
+    unfinished = ~is_whole & ~blank.all(axis=0)
+    stops_early = (is_whole & ~fails).any() and 5 * (unfinished & ~fails).sum() <= (
+        unfinished & fails
+    ).sum()
+    return np.where(is_whole | (fails & may_stop_early & stops_early), ~fails, np.nan)
 
 
 def _majority(votes: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import InputError
+from harness.findings import Validation
 from harness.inputs.columns import LENGTHS, is_verdict
 from harness.inputs.content import HASH
 from harness.inputs.derived import Floats, derive
@@ -31,6 +32,7 @@ from harness.verdicts import Kind, Sampled, Verdicts
 _GRADED = ("graded", "ok", "success", "succeeded", "done", "complete", "completed")
 _NAMES = ("group", "position", "model", "model_a", "model_b", "judge_model", "prompt")
 _SPLITS = {"development": "dev", "val": "dev", "valid": "dev", "validation": "dev"}
+_RUN_FACTS = ("sampled", "looks", "judge_drifted")
 
 
 def with_question_names(
@@ -51,8 +53,9 @@ def assemble(
 ) -> Verdicts:
     size = len(columns["id"])
     # An export repeats what holds for the whole run in columns of its own.
-    about = [name for name in columns if name.startswith("rubric.") or name in ("sampled", "looks")]
+    about = [name for name in columns if name.startswith("rubric.") or name in _RUN_FACTS]
     facts = {name: v for name in about if (v := _first(columns.pop(name))) is not None}
+    drift = facts.pop("judge_drifted", None)
     sampled, looks = facts.pop("sampled", None), as_number(facts.pop("looks", None))
     rubric = rubric or [stored_question(table, name, value) for name, value in facts.items()]
     columns = with_question_names(columns, rubric)
@@ -114,6 +117,7 @@ def assemble(
         scale=own_scale,
         pass_at=pass_at if own_scale else None,
         sampled=sampled if sampled in get_args(Sampled) else None,
+        validation=Validation("drifted", str(drift)) if drift else Validation(),
         looks=max(int(looks or 1), 1),
         judge_model=_only(columns.get("judge_model"), "judge models", notes),
         prompt_version=_only(columns.get("prompt"), "prompt versions", notes),

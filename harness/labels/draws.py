@@ -18,7 +18,7 @@ PLANNED_LOOKS = (50, 100, 200, 400)
 
 class Stratum(BaseModel):
     verdict: str
-    size: int
+    size: float
     items: list[str]
     """The content hashes of those that were drawn."""
 

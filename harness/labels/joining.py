@@ -1,7 +1,4 @@
-"""Puts the stored labels on a run's verdicts, each with the weight that its draw gives it."""
-
-from dataclasses import replace
-from functools import cached_property
+"""Puts the stored labels on a run's verdicts, and finds the samples that they belong to."""
 
 import numpy as np
 import pandas as pd
@@ -9,14 +6,14 @@ import pandas as pd
 from harness.calibration.design import differ
 from harness.grading.parsing import Said
 from harness.labels.draws import Draw, Rows, Stratum, newest_draws
-from harness.labels.store import OVERALL, LabelBook, Split, column
+from harness.labels.store import OVERALL, LabelBook, Split, column, other_split
 from harness.runs.run import Run
 from harness.runs.table import run_verdicts
-from harness.stats.arrays import Floats, Mask
-from harness.verdicts import PAIR_WORDS, PENDING, Sampled, Verdicts, as_number
+from harness.stats.arrays import Mask
+from harness.verdicts import PAIR_WORDS, PENDING, as_number
 
 _STRATA = {"single": {0.0: "fail", 1.0: "pass"}, "pair": PAIR_WORDS}
-NO_VERDICT = "none"
+NO_VERDICT, RETRIED = "none", "none at first"
 
 
 class Joined:
@@ -27,23 +24,42 @@ class Joined:
         self.book = LabelBook(run.rubric, manifest.judge.kind)
         self.plain = run_verdicts(run)
         self.is_labelled_set = manifest.selection == "labelled"
-        self.population = manifest.source_digest if self.is_labelled_set else manifest.items_digest
+        self.population = manifest.source_digest  # so that a draw holds for any --sample of it
         self.draws = newest_draws()
         named = [content for draw in self.draws for content in draw.offered]
         self.rows = Rows(run.index.contents, [*self.book.items, *named])
         self.frame = self.plain.frame.copy(deep=False)
         self.undrawn: Mask = self.frame["human"].notna().to_numpy(copy=True)
         """Rows that were labelled for these very items, but not at the tool's choice."""
-        self._has_stored = self._add_stored_labels()
+        self.has_stored_labels = self._add_stored_labels()
         self.labelled: Mask = self.frame["human"].notna().to_numpy()
 
-    @cached_property
-    def strata(self) -> dict[str, Mask]:
-        """The rows of each verdict. Items that the run has not reached are in none."""
-        judge = self.frame["judge"].to_numpy()
+    def strata(self, split: Split) -> dict[str, Mask]:
+        """The rows of each verdict that can be drawn: reached, and not filed in the other split."""
+        judge, filed = self.frame["judge"].to_numpy(), self.plain.frame.get("split")
+        eligible = (self.frame["status"] != PENDING).to_numpy()
+        if filed is not None:
+            eligible = eligible & ~filed.isin([other_split(split)]).to_numpy()
         strata = {name: judge == number for number, name in _STRATA[self.plain.kind].items()}
-        strata[NO_VERDICT] = np.isnan(judge) & (self.frame["status"] != PENDING).to_numpy()
-        return {name: rows for name, rows in strata.items() if rows.any()}
+        strata[NO_VERDICT] = np.isnan(judge)
+        return {name: rows & eligible for name, rows in strata.items() if (rows & eligible).any()}
+
+    def sample_strata(self, split: Split, members: Mask) -> list[tuple[str, float, Mask]]:
+        """Each stratum's verdict, size and members.
+
+        Items that were drawn for having no verdict keep that weight when they get one.
+        """
+        draw, has_verdict = self.own_draw(split), self.frame["judge"].notna().to_numpy()
+        found, stands_for = [], np.zeros(len(members))
+        for stratum in draw.strata if draw else ():
+            rows = self.mask(stratum.items) & has_verdict
+            if stratum.verdict in (NO_VERDICT, RETRIED) and rows.any():
+                stands_for[rows] = stratum.size / len(stratum.items)
+                found.append((RETRIED, float(stands_for[rows].sum()), rows))
+        for name, rows in self.strata(split).items():
+            own = rows & members & (stands_for == 0)
+            found.append((name, float(max(rows.sum() - stands_for[rows].sum(), own.sum())), own))
+        return found
 
     def in_split(self, split: str) -> Mask:
         if "split" not in self.frame:
@@ -78,12 +94,8 @@ class Joined:
     def as_draw(self, split: Split, members: Mask, **changes: object) -> Draw:
         contents = self.run.index.contents
         strata = [
-            Stratum(
-                verdict=name,
-                size=rows.sum(),
-                items=[contents[r] for r in np.flatnonzero(rows & members)],
-            )
-            for name, rows in self.strata.items()
+            Stratum(verdict=name, size=size, items=[contents[row] for row in np.flatnonzero(rows)])
+            for name, size, rows in self.sample_strata(split, members)
         ]
         earlier = self.own_draw(split)
         fields = earlier.model_dump(exclude={"at"}) if earlier else {}
@@ -92,78 +104,9 @@ class Joined:
             fields | {"fingerprint": self.plain.fingerprint, "strata": strata} | changes
         )
 
-    def verdicts(self, record_size: int = 0) -> Verdicts:
-        """`record_size` is the number of labels in a validation record that could serve instead."""
-        if self.is_labelled_set and "label_weight" in self.frame:
-            return replace(self.plain, frame=self.frame, sampled="by-label")
-        if not self._has_stored:
-            return self.plain
-        test, dev = self.best_draw("test"), self.best_draw("dev")
-        if test or dev:
-            return self._drawn(test, dev, record_size)
-        if self.labelled.all() or (self.labelled == self.undrawn).all():
-            return replace(self.plain, frame=self.frame)
-        if self.undrawn.any():  # it has labels of its own, which the others would only skew
-            frame = self.frame.copy()
-            frame.loc[
-                ~self.undrawn, [name for name in frame.columns if name.startswith("human")]
-            ] = np.nan
-            return replace(self.plain, frame=frame)
-        return self._carried_over(record_size)
-
-    def _drawn(self, test: Draw | None, dev: Draw | None, record_size: int) -> Verdicts:
-        weights = np.fmax(self._weights("test", test), self._weights("dev", dev))
-        if self.labelled.all() and not self.is_labelled_set:
-            weights[:] = 1
-        used = int(np.isfinite(weights).sum())
-        notes = []
-        if test and not test.rounds and used < record_size:
-            weights[:] = np.nan
-            notes.append(
-                f"The review's {used} labels test the validation record. The rate rests on the "
-                f"record's {record_size}."
-            )
-        elif outside := int(self.labelled.sum()) - used:
-            notes.append(f"{outside} labels are outside the random sample, and count in no rate.")
-        if test and (unanswered := int((self.mask(test.items) & ~self.labelled).sum())):
-            notes.append(
-                f"{unanswered} drawn items have no label. If they were skipped for being hard, "
-                "the rate describes the easier ones."
-            )
-        verdicts = self._weighted(weights, notes)
-        sampled: Sampled = "by-label" if self.is_labelled_set else "by-verdict"
-        return replace(verdicts, sampled=sampled, looks=test.looks if test else 1)
-
-    def _carried_over(self, record_size: int) -> Verdicts:
-        """Answers that another file shares with this one are no sample of this one."""
-        count = int(self.labelled.sum())
-        note = f"{count} labels were given in a run of other items, so they are no random sample "
-        if record_size:
-            weights = np.full(len(self.frame), np.nan)
-            return self._weighted(weights, [note + "of this one. The validation record is used."])
-        draw = self._most_labelled([draw for draw in self.draws if draw.split == "test"])
-        weights = (
-            draw.weights(self.rows, self.labelled) if draw else np.full(len(self.frame), np.nan)
-        )
-        if 2 * np.isfinite(weights).sum() < count:
-            weights = np.where(self.labelled, 1.0, np.nan)
-        verdicts = self._weighted(weights, [note + "of this one. Only their TPR and TNR are used."])
-        return replace(verdicts, sampled="by-label")
-
-    def _weighted(self, weights: Floats, notes: list[str]) -> Verdicts:
-        frame = self.frame.assign(label_weight=weights)
-        return replace(self.plain, frame=frame, notes=(*self.plain.notes, *notes))
-
-    def _weights(self, split: Split, draw: Draw | None) -> Floats:
-        dev = self.in_split("dev")
-        labelled = self.labelled & (dev if split == "dev" else ~dev)
-        if draw and draw is not self.own_draw(split):
-            return draw.weights(self.rows, labelled)
-        labelled &= self.members(split)
-        weights = np.full(len(labelled), np.nan)
-        for rows in self.strata.values():
-            weights[rows & labelled] = rows.sum() / max((rows & labelled).sum(), 1)
-        return weights
+    def carried_draw(self) -> Draw | None:
+        """The test sample, of any file, that has the most labels on these items."""
+        return self._most_labelled([draw for draw in self.draws if draw.split == "test"])
 
     def _draws_here(self, split: Split) -> list[Draw]:
         return [d for d in self.draws if (d.population, d.split) == (self.population, split)]
@@ -189,8 +132,10 @@ class Joined:
             for name, value in said.items():
                 cells.setdefault(name, {}).update(dict.fromkeys(rows, value))
             dev += rows if item.is_dev else []
-            if column(OVERALL) in said and self.population in item.imported_into:
-                self.undrawn[rows] = True
+            if column(OVERALL) in said and (ids := item.imported.get(self.population)):
+                # Other rows with the same content share the label, but were not sampled.
+                named = [row for row in rows if self.run.index.ids[row] in ids]
+                self.undrawn[named or rows[: len(ids)]] = True
         for name, values in cells.items():
             self._set(name, list(values), list(map(as_number, values.values())))
         if dev:

@@ -7,7 +7,7 @@ from harness.errors import InputError
 from harness.grading.calls import turn
 from harness.labels.draws import PLANNED_LOOKS, Draw, ReviewDraw
 from harness.labels.joining import Joined
-from harness.labels.store import Split
+from harness.labels.store import Split, other_split
 from harness.stats.allocation import PILOT, allocate, spread
 from harness.stats.arrays import Floats, Mask
 from harness.stats.estimate import ALPHA
@@ -27,18 +27,23 @@ def extend(joined: Joined, split: Split, asked: int | None, unfinished: int) -> 
     """Grow the sample until `asked` items await a label, or by default to the next planned look."""
     members, best = joined.members(split), joined.best_draw(split)
     # A new judge draws anew. Items keep their turns, so most labels serve again.
-    size = max(int(members.sum()), len(best.items) if best else 0)
+    size = int(members.sum())
+    if earlier := best or (joined.carried_draw() if split == "test" else None):
+        here = joined.mask(earlier.items)
+        size = max(size, int((here if best else here & joined.labelled).sum()))
     more = (size + asked - unfinished if asked else next_look(size)) - int(members.sum())
     turns = _turns(joined, _SAMPLE)
     free = ~members & ~_reserved_for_other(joined, split)
-    strata = list(joined.strata.values())
-    sizes, taken, labels, passes = _counts(joined, members)
+    strata = list(joined.strata(split).values())
+    sizes, taken, labels, passes = _counts(joined, split, members)
     room = taken + np.array([(rows & free).sum() for rows in strata])
     for rows, count in zip(strata, allocate(sizes, room, taken, labels, passes, more), strict=True):
         candidates = np.flatnonzero(rows & free)
         # Dev draws from the far end, and so leaves the test sample as it would have been.
         order = np.argsort(turns[candidates] if split == "test" else -turns[candidates])
         members[candidates[order[:count]]] = True
+    if not members.any():
+        raise InputError(f"Every item of {joined.run.folder} is in the {other_split(split)} split.")
     rounds = max(1, (best.rounds if best else 0) + (not unfinished))
     return joined.as_draw(split, members, rounds=rounds, asked=asked)
 
@@ -50,7 +55,7 @@ def review(joined: Joined, second: Verdicts | None, size: int | None) -> Draw:
     order = np.argsort(_turns(joined, _REVIEW))
     order = order[free[order]]
     random = order[: size or min(MOST_REVIEWED, int(np.ceil(REVIEW_SHARE * len(order))))]
-    failures = np.flatnonzero(free & joined.strata.get("fail", False))
+    failures = np.flatnonzero(free & joined.strata("test").get("fail", False))
     failures = failures if len(failures) <= FEW_FAILURES else failures[:0]
     disputed = order[_disputed(joined, second)[order]][:MOST_REVIEWED] if second else order[:0]
     members = joined.members("test")
@@ -66,8 +71,8 @@ def next_look(size: int) -> int:
 
 def outlook(joined: Joined, draw: Draw) -> str:
     """What the sample can probably prove once it is labelled."""
-    sizes, taken, labels, passes = _counts(joined, joined.members(draw.split))
-    rates = np.array([_TYPICAL_RATES.get(name, 0.5) for name in joined.strata])
+    sizes, taken, labels, passes = _counts(joined, draw.split, joined.members(draw.split))
+    rates = np.array([_TYPICAL_RATES.get(name, 0.5) for name in joined.strata(draw.split)])
     basis = "If the judge is fairly good"
     if labels.sum() >= PILOT / 2:
         rates, basis = (passes + rates) / (labels + 1), "Going by the labels so far"
@@ -82,12 +87,14 @@ def outlook(joined: Joined, draw: Draw) -> str:
     )
 
 
-def _counts(joined: Joined, members: Mask) -> tuple[Floats, Floats, Floats, Floats]:
+def _counts(joined: Joined, split: Split, members: Mask) -> tuple[Floats, Floats, Floats, Floats]:
     """By stratum: the items, those in the sample, those labelled, and those that people passed."""
-    if not joined.strata:
-        raise InputError(f"{joined.run.folder} has no verdicts yet. Finish it with `judge run`.")
+    if not joined.strata(split):
+        raise InputError(
+            f"{joined.run.folder} has no graded item outside the {other_split(split)} split."
+        )
     passed = np.nan_to_num(joined.frame["human"].to_numpy())
-    strata = np.array(list(joined.strata.values()))
+    strata = np.array(list(joined.strata(split).values()))
     parts = (np.ones(len(members)), members, members & joined.labelled, members * passed)
     sizes, taken, labels, passes = (strata @ part.astype(float) for part in parts)
     return sizes, taken, labels, passes
@@ -106,7 +113,7 @@ def _turns(joined: Joined, stream: int) -> Floats:
 
 def _reserved_for_other(joined: Joined, split: Split) -> Mask:
     """An item that a prompt is tuned on never tests it."""
-    other: Split = "test" if split == "dev" else "dev"
+    other = other_split(split)
     drawn = [content for draw in joined.draws if draw.split == other for content in draw.items]
     taken = joined.in_split(other) | np.isin(joined.run.index.contents, drawn)
     return taken | (joined.labelled & ~joined.in_split("dev")) if split == "dev" else taken

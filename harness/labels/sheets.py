@@ -1,5 +1,6 @@
 """Labelling through a spreadsheet: a blind sheet out, and the filled one back in."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from harness.labels.joining import Joined
 from harness.labels.store import OVERALL, Answers, Label, Split, column
 from harness.labels.task import Task, turned
 from harness.verdicts import PAIR_WORDS
+
+Filled = tuple[Row, int, dict[str, Said | None]]
+"""A sheet's line, its row in the run, and its answers."""
 
 _YES_NO: dict[Said | None, str] = {1: "yes", 0: "no"}
 
@@ -61,7 +65,7 @@ def import_sheet(task: Task, source: Source, split: Split = "test") -> int:
 def _read(task: Task, source: Source, split: Split) -> tuple[list[Label], int]:
     """The labels that the store lacks, and the number of filled rows."""
     places = {item_id: row for row, item_id in enumerate(task.run.index.ids)}
-    problems, labels = Problems(), []
+    problems, read = Problems(), []
     seen: dict[str, int] = {}
     for line in read_rows(source):
         try:
@@ -82,6 +86,9 @@ def _read(task: Task, source: Source, split: Split) -> tuple[list[Label], int]:
         except ValueError as error:
             problems.add(line.place, error)
             continue
+        read.append((line, row, given))
+    labels = []
+    for line, row, given in _with_early_fails(task, read, problems):
         stored = task.book.answers(task.run.index.contents[row]).get(task.rater, {})
         if not given.items() <= stored.items():
             own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
@@ -89,6 +96,32 @@ def _read(task: Task, source: Source, split: Split) -> tuple[list[Label], int]:
             labels.append(task.label(row, given, note=note, split=own_split))
     problems.raise_any()
     return labels, len(seen)
+
+
+def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Iterator[Filled]:
+    """A rater may stop at an item's first failing question.
+
+    Where only some questions are labelled throughout, such a row is no overall fail, because
+    no row could be a pass. So a sheet with finished rows must finish or fail each one.
+    """
+    book, contents = task.book, task.run.index.contents
+
+    def is_finished(row: int, given: dict[str, Said | None]) -> bool:
+        answers = {name: said for name, said in given.items() if said is not None}
+        return OVERALL in book.completed(book.final(contents[row]) | answers)
+
+    new = [each for each in read if not each[2].items() <= book.final(contents[each[1]]).items()]
+    finishes_rows = any(is_finished(row, given) for _, row, given in new)
+    unfinished = {row for _, row, given in new if finishes_rows and not is_finished(row, given)}
+    for line, row, given in read:
+        if row not in unfinished:
+            yield line, row, given
+        elif book.fails(given):
+            yield line, row, given | {OVERALL: 0}
+        else:
+            problems.add(
+                line.place, "some required questions are blank. Fill them, or clear the row."
+            )
 
 
 def _answers(task: Task, line: Row) -> Answers:
@@ -121,6 +154,7 @@ def _answers(task: Task, line: Row) -> Answers:
 def _check_overall(task: Task, answers: dict[str, Said | None]) -> None:
     by_question = {name: v for name, v in answers.items() if name != OVERALL and v is not None}
     follows = task.book.completed(by_question).get(OVERALL)
+    follows = 0 if task.book.fails(by_question) else follows
     if follows is not None and answers.get(OVERALL, follows) != follows:
         raise ValueError("`human` contradicts the labels of the questions. Correct or clear it.")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -56,7 +56,8 @@ class ItemLabels:
     """Answers by their wording, in the order in which they were given."""
     questions: set[str] = field(default_factory=set)
     skipped_by: set[str] = field(default_factory=set)
-    imported_into: set[str] = field(default_factory=set)
+    imported: dict[str, set[str]] = field(default_factory=dict)
+    """The ids under which it was imported, by the hash of the run's items."""
     is_dev: bool = False
 
 
@@ -118,10 +119,20 @@ class LabelBook:
     def completed(self, answers: Answers) -> Answers:
         """With the overall label that follows from the questions, unless one was given since."""
         required = [question.id for question in self.rubric.questions if question.required]
-        if next(reversed(answers), None) == OVERALL or not answers.keys() >= set(required):
+        if next(reversed(answers), None) == OVERALL:
             return answers
+        if not answers.keys() >= set(required):
+            return answers | {OVERALL: 0} if OVERALL in answers and self.fails(answers) else answers
         order: Literal["ab"] | None = "ab" if self.kind == "pair" else None
         return answers | {OVERALL: scoring.outcome(self.rubric, answers, order)}
+
+    def fails(self, answers: Mapping[str, Said | None]) -> bool:
+        """Whether a required question that is answered fails a single answer."""
+        return self.kind == "single" and any(
+            question.required and said is not None and not scoring.passes(question, said)
+            for question in self.rubric.questions
+            for said in [answers.get(question.id)]
+        )
 
     def _add(self, label: Label) -> None:
         item = self.items.setdefault(label.item, ItemLabels())
@@ -132,7 +143,8 @@ class LabelBook:
                 answers[label.wordings[name]] = value
                 item.questions.add(name)
         (item.skipped_by.add if label.skipped else item.skipped_by.discard)(label.rater)
-        item.imported_into.update(filter(None, [label.imported_into]))
+        if label.imported_into:
+            item.imported.setdefault(label.imported_into, set()).add(label.id)
         item.is_dev |= label.split == "dev"
 
 
@@ -140,6 +152,10 @@ def wordings(rubric: Rubric) -> dict[str, str]:
     """An overall label belongs to the required questions together, with their pass marks."""
     required = sorted(f"{q.wording}:{q.pass_at}" for q in rubric.questions if q.required)
     return {q.id: q.wording for q in rubric.questions} | {OVERALL: digest(required)}
+
+
+def other_split(split: Split) -> Split:
+    return "test" if split == "dev" else "dev"
 
 
 def column(name: str, base: str = "human") -> str:

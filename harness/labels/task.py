@@ -44,8 +44,7 @@ class Task:
         self._shared: set[int] = set()
         self._splits: dict[str, Split] = {}
         for draw in self.joined.draws:
-            if draw.population == self.joined.population:
-                self._splits |= dict.fromkeys(draw.offered, draw.split)
+            self._splits |= dict.fromkeys(draw.offered, draw.split)
 
     def draw(self, count: int | None = None, split: Split = "test") -> str:
         """Take up an unfinished sample, or else add to it. Returns what the labels can prove."""

@@ -15,6 +15,7 @@ from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
 from harness.runs.index import Index
 from harness.runs.manifest import Manifest
+from harness.stored import damaged
 
 MANIFEST, RUBRIC, PROMPT = "run.json", "rubric.yaml", "prompt.jinja"
 SIDE_REPLIES = "*/replies.jsonl"
@@ -58,7 +59,10 @@ class Run:
 
     @cached_property
     def index(self) -> Index:
-        return Index(self.folder, self.manifest, self.rubric)
+        try:
+            return Index(self.folder, self.manifest, self.rubric)
+        except (KeyError, TypeError, ValueError):
+            raise damaged(f"A .jsonl file in {self.folder}") from None
 
     @property
     def items(self) -> Counts:

@@ -37,7 +37,6 @@ def run_verdicts(run: Run) -> Verdicts:
     frame = pd.DataFrame(
         {n: pd.Series(c, dtype=c.dtype, copy=False) for n, c in columns.items()}, copy=False
     )
-    parameters = {"model": judge.model, "params": judge.params}
     return replace(
         make_verdicts(frame, name=run.folder.name, questions=run.rubric.questions),
         kind=judge.kind,
@@ -48,7 +47,7 @@ def run_verdicts(run: Run) -> Verdicts:
         definition={
             "prompt": run.prompt.text,
             "rubric": (run.folder / RUBRIC).read_text(encoding="utf-8"),
-            "parameters": yaml.safe_dump(parameters),
+            "parameters": yaml.safe_dump(judge.params),
         },
         rules=run.rubric.rules,
         cost=None if index.unpriced and not index.cost else index.cost,

@@ -1,6 +1,5 @@
 """Files a judge's record: from a labelled run, or by grading an earlier labelled set again."""
 
-import logging
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from harness.assembly import assemble
-from harness.calibration import Sample
 from harness.card import make_card
 from harness.errors import InputError
 from harness.findings import ENOUGH_LABELS
@@ -20,13 +18,11 @@ from harness.render import Document, Headline, Printable, Sentence, Table
 from harness.runs import writing
 from harness.runs.plan import planned
 from harness.runs.run import Run, locked
-from harness.validation import labelled_set
+from harness.validation import labelled_set, repeat
 from harness.validation.labelled_set import LabelledItem
-from harness.validation.records import RECORDS, Record
+from harness.validation.records import RECORDS, Check, Record
 from harness.validation.showing import record_rows, version_of
-from harness.verdicts import Sampled, Verdicts
-
-log = logging.getLogger("harness")
+from harness.verdicts import Sampled
 
 LEAST_GRADED = 0.9
 _BIASES = ("position_bias", "verbosity_bias", "self_preference", "confidence_bias")
@@ -38,6 +34,10 @@ class Filing(Printable):
     provisional: bool
     record: Record
     earlier: Record | None
+
+    @classmethod
+    def of(cls, record: Record, earlier: Record | None) -> "Filing":
+        return cls(record.path(RECORDS), record.is_provisional, record, earlier)
 
     def document(self) -> Document:
         headline = Headline(f"Validated. The record is {self.path.as_posix()}.", "good")
@@ -54,26 +54,19 @@ class Filing(Printable):
         return Document("Validation record", [headline, table, keep], version_of(self.record.judge))
 
 
-def labelled_rows(verdicts: Verdicts) -> tuple[list[int], list[float]]:
-    """The rows of the random sample, and their weights."""
-    sample = Sample.whole(verdicts).weighted()
-    rows = np.flatnonzero(sample.labelled)
-    return rows.tolist(), sample.weights[rows].tolist()
-
-
 def file_record(run: Run, earlier: Record | None, sampled: Sampled | None = None) -> Filing:
     verdicts = assemble(run, with_record=False, sampled=sampled)
     card = make_card(verdicts)
-    rows, weights = labelled_rows(verdicts)
+    rows, weights = labelled_set.sample_of(verdicts)
     frame = verdicts.frame.iloc[rows]
     if not rows or not card.calibration_set:
         raise InputError(f"{run.folder} has no labels. Add them with: judge label {run.folder}")
-    if (graded := int(frame["judge"].notna().sum())) < LEAST_GRADED * len(rows):
+    if (graded := np.average(frame["judge"].notna(), weights=weights)) < LEAST_GRADED:
         raise InputError(
-            f"Only {graded} of the {len(rows)} labelled items have a verdict, so no record is "
-            "filed. Run the command that graded them again."
+            f"Only {graded:.0%} of the items have a verdict, so no record is filed. "
+            "Run the command that graded them again."
         )
-    items = labelled_set.from_run(run, verdicts, rows, weights)
+    items = labelled_set.from_run(run, verdicts)
     record = Record(
         judge=run.manifest.judge,
         run=run.folder.as_posix() if not run.folder.is_absolute() else run.folder.name,
@@ -92,30 +85,36 @@ def file_record(run: Run, earlier: Record | None, sampled: Sampled | None = None
             if name.startswith("judge")
         },
     )
-    return Filing(record.file(RECORDS), record.is_provisional, record, earlier)
+    record.file(RECORDS)
+    return Filing.of(record, earlier)
 
 
 def regrade(
-    grader: Grader, items: list[LabelledItem], parent: Path, earlier: Record | None
+    grader: Grader,
+    items: list[LabelledItem],
+    parent: Path,
+    earlier: Record | None,
+    drift: Check | None,
 ) -> Filing:
     """Grade a labelled set as a run inside `parent`, and file the record."""
     definition = grader.definition
     book = LabelBook(definition.rubric, definition.kind)
     rows = labelled_set.as_rows(items, definition.rubric, book)
     # A folder for each drift, so that no reply from before one is taken up again.
-    folder = parent / (
-        f"validation-{grader.cache.since:.0f}" if grader.cache.since else "validation"
-    )
+    folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
     with locked(folder), planned(CallMaker(definition), read_items(rows), parent, seed=0) as plan:
         plan = writing.start(folder, plan.as_labelled_set(), "the labelled set")
         writing.grade(folder, plan, partial(grader.grade, title="Validating"))
     run = Run(folder)
     if grader.stopped:
         raise InputError(f"The judge is not validated yet. {grader.stopped}")
-    unlabelled = int(assemble(run, with_record=False).frame["human"].isna().sum())
+    verdicts = assemble(run, with_record=False)
+    unlabelled = int(verdicts.frame["human"].isna().sum())
     if unlabelled > (1 - LEAST_GRADED) * len(items):
         raise InputError(
             f"{unlabelled} of the {len(items)} labelled items need a label for a new or reworded "
             f"question. Give them with `judge label {folder}`, then `judge validate {folder}`."
         )
+    if drift and drift.kind == "repeat":
+        repeat.check_since_drift(drift, run, verdicts)
     return file_record(run, earlier)

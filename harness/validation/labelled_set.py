@@ -8,6 +8,7 @@ import orjson
 import pandas as pd
 
 from harness import journal
+from harness.calibration import Sample
 from harness.digest import digest
 from harness.errors import InputError
 from harness.grading.parsing import Said
@@ -17,7 +18,7 @@ from harness.inputs.verdict_tables import make_verdicts
 from harness.labels.store import LabelBook, column, wordings
 from harness.runs.run import Run
 from harness.stored import Stored
-from harness.validation.records import VALIDATIONS, Record
+from harness.validation.records import VALIDATIONS, Check, Record
 from harness.verdicts import PAIR_WORDS, Verdicts
 
 SETS = VALIDATIONS / "sets"
@@ -31,9 +32,15 @@ class LabelledItem(Stored):
     values: dict[str, Any]
 
 
-def from_run(
-    run: Run, verdicts: Verdicts, rows: list[int], weights: list[float]
-) -> list[LabelledItem]:
+def sample_of(verdicts: Verdicts) -> tuple[list[int], list[float]]:
+    """The labelled rows of the random sample, and their weights."""
+    sample = Sample.whole(verdicts).weighted()
+    rows = np.flatnonzero(sample.labelled)
+    return rows.tolist(), sample.weights[rows].tolist()
+
+
+def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
+    rows, weights = sample_of(verdicts)
     frame = verdicts.frame.iloc[rows]
     columns = {
         w: frame[column(n)].tolist() for n, w in wordings(run.rubric).items() if column(n) in frame
@@ -62,12 +69,29 @@ def save(items: list[LabelledItem]) -> str:
     return name
 
 
-def load(record: Record) -> list[LabelledItem]:
-    path = SETS / record.labelled_set
-    items = [LabelledItem.parse(fields, path) for _, fields in journal.read(path)]
-    if len(items) != len(record.verdicts["judge"]):
+def load(filed: Record | Check) -> list[LabelledItem]:
+    path = SETS / str(filed.labelled_set)
+    lines = [fields for _, fields in journal.read(path)]
+    if not path.name.startswith(digest(lines)[:12]):
         raise InputError(f"{path} is missing or damaged. Restore it from git or a backup.")
-    return items
+    return [LabelledItem.parse(fields, path) for fields in lines]
+
+
+def pooled(items: list[LabelledItem], more: list[LabelledItem], name: str) -> list[LabelledItem]:
+    """Two samples as one set, in which each counts by its number of labels."""
+    known = {item.content for item in items}
+    if not (more := [item for item in more if item.content not in known]):
+        return items
+    scale = np.mean([item.weight for item in items]) / np.mean([item.weight for item in more])
+    return items + [
+        item.model_copy(
+            update={
+                "weight": float(item.weight * scale),
+                "values": item.values | {"id": f"{name}/{item.values['id']}"},
+            }
+        )
+        for item in more
+    ]
 
 
 def as_rows(

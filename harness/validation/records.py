@@ -21,10 +21,12 @@ class Filed(Stored):
     run: str
     agreement: Estimate | None
 
-    def file(self, folder: Path) -> Path:
-        mark = digest(self.model_dump(mode="json"))[:6]
-        self.save(path := folder / f"{self.at:%Y-%m-%d}-{self.judge.fingerprint[:8]}-{mark}.json")
-        return path
+    def path(self, folder: Path) -> Path:
+        mark = digest([self.at.isoformat(), self.run])[:6]
+        return folder / f"{self.at:%Y-%m-%d}-{self.judge.fingerprint[:8]}-{mark}.json"
+
+    def file(self, folder: Path) -> None:
+        self.save(self.path(folder))
 
 
 class Record(Filed):
@@ -66,6 +68,11 @@ class Check(Filed):
     conclusion: str
     since: float
     """For a drift: verdicts from this time on are known to be the changed judge's."""
+    verdicts: dict[str, float] = Field(default_factory=dict)
+    """For a repeat: what the judge said, by the item's content."""
+    reported_models: list[str] = Field(default_factory=list)
+    labelled_set: str | None = None
+    """For a review that found a drift: its items, which the next record must account for."""
     tests: dict[str, Test] = Field(default_factory=dict)
     basis: list[str] | None = None
     """Hashes of a review's draw and of its labels. It is filed again only when those change."""

@@ -1,37 +1,51 @@
 """The unattended check: ask the judge again about a few labelled items, past the cache."""
 
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from harness import stats
 from harness.grading import scoring
 from harness.grading.calls import Call, CallMaker, turn
-from harness.grading.grader import Grader
+from harness.grading.definition import LOCAL_PREFIX
 from harness.grading.replies import Reply
 from harness.labels.store import OVERALL, wordings
-from harness.stats.arrays import Floats
+from harness.runs.manifest import JudgeRecord
+from harness.runs.run import Run
 from harness.stats.drift import repeat_change, repeat_sample
 from harness.validation import labelled_set
 from harness.validation.records import CHECKS, Check, Record
-from harness.verdicts import as_number
+from harness.verdicts import Verdicts, as_number
+
+if TYPE_CHECKING:
+    from harness.grading.grader import Grader
 
 SIZE = 30
-FRESH_FOR_SECONDS = 24 * 3600
+FRESH_FOR = timedelta(days=1)
+UNCONFIRMED = "The drift check got too few verdicts to tell. Run the same `judge run` again."
 _CHANGES = {
     "single": {"up": "passes more of them", "down": "fails more of them"},
     "pair": {"up": "prefers answer a more often", "down": "prefers answer b more often"},
 }
 
 
-def latest(run: Path) -> Check | None:
-    return max(map(Check.load, run.glob("repeat/*.json")), key=lambda c: c.at, default=None)
+def checks_in(run: Path) -> list[Check]:
+    return sorted(map(Check.load, run.glob("repeat/*.json")), key=lambda check: check.at)
+
+
+def is_unconfirmed(run: Path) -> bool:
+    """Whether the run tried to check its judge, and never got enough verdicts to tell."""
+    tried = checks_in(run)
+    return bool(tried) and not any(check.verdicts for check in tried)
 
 
 def sample(
     maker: CallMaker, record: Record, variant: str | None = None
-) -> tuple[list[list[Call]], Floats, Floats]:
+) -> tuple[list[list[Call]], pd.DataFrame]:
     """The calls for the same few items each time, with the record's verdicts and their labels."""
     pairs = zip(labelled_set.load(record), record.verdicts["judge"], strict=True)
     items, verdicts = zip(*((item, v) for item, v in pairs if v is not None), strict=True)
@@ -40,51 +54,71 @@ def sample(
     turns = np.array([turn(0, item.content) for item in items])
     rows = repeat_sample(human, np.array([item.weight for item in items]), turns, SIZE)
     calls = [maker.all_orders(items[row].values, variant, fresh=True) for row in rows]
-    return calls, np.array(verdicts)[rows], human[rows]
+    known = {"content": [item.content for item in items], "before": verdicts, "human": human}
+    return calls, pd.DataFrame(known).iloc[rows].reset_index(drop=True)
 
 
-def check_judge(grader: Grader, record: Record, run: Path, resuming: bool) -> Check | None:
-    """None when too few calls came back to tell. A resumed run is not checked twice in a day."""
-    last = latest(run)
-    if (
-        last
-        and resuming
-        and last.at > record.at
-        and time.time() - last.at.timestamp() < FRESH_FOR_SECONDS
-    ):
+def check_judge(grader: "Grader", record: Record, run: Path, resuming: bool) -> Check:
+    """A resumed run is not checked twice in a day."""
+    last = next((check for check in reversed(checks_in(run)) if check.verdicts), None)
+    is_fresh = last and last.at > max(record.at, datetime.now(UTC) - FRESH_FOR)
+    if last and resuming and is_fresh:
         return last
-    definition = grader.definition
     variant = f"repeat after {(last or record).at.timestamp():.3f}"
-    calls, before, human = sample(CallMaker(definition), record, variant)
+    calls, rows = sample(CallMaker(grader.definition), record, variant)
     replies = grader.answer(calls, run / "repeat" / "replies.jsonl", "Checking for drift")
-    after = np.array([_verdict(each) for each in replies])
-    known = ~np.isnan(after)
-    if grader.stopped or 2 * known.sum() < len(calls):
-        return None
-    before, after, human = before[known], after[known], human[known]
+    rows["after"] = [_verdict(each) for each in replies]
+    rows = rows.dropna()
     models = {reply.model for each in replies for reply in each if reply and reply.model}
-    renamed = models and record.reported_models and models.isdisjoint(record.reported_models)
+    if grader.stopped or 2 * len(rows) < len(calls):
+        rows = rows[:0]
+    check = _compared(rows, record.judge, run, record.reported_models, sorted(models), time.time())
+    check.file(run / "repeat")
+    return check
 
-    moved = f"{np.sum(before != after)} of {len(after)} labelled items got another verdict"
+
+def check_since_drift(drift: Check, regraded: Run, verdicts: Verdicts) -> None:
+    """File a second drift if the judge is no longer the one that the first was found in.
+
+    A provider's fault may pass, and the new record must not vouch for verdicts from during it.
+    """
+    frame = verdicts.frame
+    rows = frame[["content", "human"]].assign(before=frame["content"].map(drift.verdicts))
+    rows = rows.assign(after=frame["judge"]).dropna()
+    models = sorted(filter(None, regraded.index.reported_models))
+    since = regraded.index.oldest_verdict
+    _compared(rows, drift.judge, regraded.folder, drift.reported_models, models, since)
+
+
+def _compared(
+    rows: pd.DataFrame, judge: JudgeRecord, run: Path, then: list[str], now: list[str], since: float
+) -> Check:
+    """Test the verdicts `after` against those `before`, and file the result if it is a drift."""
+    before, after, human = (rows[name].to_numpy(float) for name in ("before", "after", "human"))
+    moved = (
+        f"Asked again, {np.sum(before != after)} of {len(rows)} labelled items got another verdict"
+    )
     problem = None
     if change := repeat_change(before, after, human):
-        way = _CHANGES[definition.kind].get(change, "agrees less with people")
-        problem = f"Asked again, {moved}: the judge now {way}."
-    elif renamed and not definition.is_local:
-        now, then = (", ".join(sorted(names)) for names in (models, record.reported_models))
-        problem = f"The provider now answers with {now}, and the record is for {then}."
+        problem = (
+            f"{moved}: the judge now {_CHANGES[judge.kind].get(change, 'agrees less with people')}."
+        )
+    elif then and now and set(then).isdisjoint(now) and not judge.model.startswith(LOCAL_PREFIX):
+        problem = f"The provider now answers with {', '.join(now)}, not {', '.join(then)}."
+    otherwise = f"{moved}, which shows no drift." if len(rows) else UNCONFIRMED
     check = Check(
-        judge=record.judge,
+        judge=judge,
         run=run.name,
         kind="repeat",
-        agreement=stats.proportion(after == human),
+        agreement=stats.proportion(after == human) if len(rows) else None,
         drifted=problem is not None,
-        conclusion=problem or f"Asked again, {moved}, which shows no drift.",
-        since=time.time(),
+        conclusion=problem or otherwise,
+        since=since,
+        verdicts=dict(zip(rows["content"], after.tolist(), strict=True)),
+        reported_models=now,
     )
     if check.drifted:
         check.file(CHECKS)
-    check.file(run / "repeat")
     return check
 
 

@@ -1,5 +1,7 @@
 """Tests the random part of a review against the judge's record."""
 
+import logging
+import math
 import time
 
 import numpy as np
@@ -8,6 +10,7 @@ from harness import stats
 from harness.calibration import Sample
 from harness.digest import digest
 from harness.labels.joining import Joined
+from harness.labels.weighting import weighted
 from harness.runs.run import Run
 from harness.stats.arrays import Floats
 from harness.stats.drift import review_stops
@@ -16,6 +19,8 @@ from harness.stats.significance import fisher_fall
 from harness.validation import labelled_set
 from harness.validation.records import CHECKS, Check, Test, checks
 from harness.validation.status import Standing
+
+log = logging.getLogger("harness")
 
 LEAST_LABELLED = 0.9
 """A test after every few labels would raise many false alarms, so it waits for the review."""
@@ -30,7 +35,13 @@ def settle_review(run: Run) -> Check | None:
         return None
     judge, human = (joined.frame[name].to_numpy() for name in ("judge", "human"))
     random, failures = (joined.rows.of(part) for part in (draw.review.random, draw.review.failures))
-    if not len(random) or joined.labelled[random].mean() < LEAST_LABELLED:
+    skipped = [c for c, item in joined.book.items.items() if item.skipped_by]
+    is_done = joined.labelled | joined.mask(skipped)
+    if (left := math.ceil(LEAST_LABELLED * len(random)) - is_done[random].sum()) > 0:
+        log.warning(
+            "The review is not tested until %d more of its random items are labelled.", left
+        )
+    if left > 0 or not joined.labelled[random].any():
         return None
     random, failures = random[joined.labelled[random]], failures[joined.labelled[failures]]
     basis = [
@@ -69,10 +80,18 @@ def settle_review(run: Run) -> Check | None:
         since=since,
         tests=tests,
         basis=basis,
+        labelled_set=labelled_set.save(labelled_set.from_run(run, weighted(joined)))
+        if drifted
+        else None,
     )
     check.file(CHECKS)
     check.save(run.folder / REVIEW)
     return check
+
+
+def review_passed(run: Run) -> bool:
+    path = run.folder / REVIEW
+    return path.exists() and bool((check := Check.load(path)).tests) and not check.drifted
 
 
 def _tests(judge: Floats, human: Floats, validated: Sample) -> dict[str, Test]:

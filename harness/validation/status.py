@@ -18,6 +18,8 @@ class Standing:
     earlier: Record | None
     """The newest record of any judge for the same task, whose labelled set can serve again."""
     drift: Check | None
+    reworded: bool
+    """A required question has no labels in the earlier record."""
 
     @classmethod
     def of(cls, judge: JudgeRecord, rubric: Rubric) -> "Standing":
@@ -35,7 +37,10 @@ class Standing:
             if record.judge.fingerprint == judge.fingerprint
             and not (drift and record.at < drift.at)
         ]
-        return cls(judge, own[-1] if own else None, same_task[-1] if same_task else None, drift)
+        earlier = same_task[-1] if same_task else None
+        required = {question.wording for question in rubric.questions if question.required}
+        reworded = earlier is not None and not required <= set(earlier.wordings)
+        return cls(judge, own[-1] if own else None, earlier, drift, reworded)
 
     @property
     def is_current(self) -> bool:
@@ -73,9 +78,14 @@ class Standing:
             )
         if self.earlier:
             changes = ", ".join(self.earlier.judge.changes_to(self.judge))
+            fix = f"Validate the new judge with: judge validate {run}"
+            if self.reworded:
+                fix = (
+                    f"Label the new question with `judge label {run}/validation`, "
+                    f"then run `judge validate {run}/validation`."
+                )
             return Validation(
                 "stale",
-                f"Since the record of {self.earlier.at:%Y-%m-%d}, these changed: {changes}. "
-                f"Validate the new judge with: judge validate {run}",
+                f"Since the record of {self.earlier.at:%Y-%m-%d}, these changed: {changes}. {fix}",
             )
         return Validation()

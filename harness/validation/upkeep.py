@@ -24,7 +24,7 @@ def before_run(grader: Grader, folder: Path, plan: Plan) -> None:
     grader.cache.since = changed_at(definition.fingerprint)
     if standing.record and standing.is_current:
         check = repeat.check_judge(grader, standing.record, folder, _is_resumed(folder, plan))
-        log.warning(check.conclusion if check else "The drift check got too few verdicts to tell.")
+        log.warning("%s", check.conclusion)
         grader.cache.since = changed_at(definition.fingerprint)
     elif earlier := _outdated(standing, plan):
         _validate_again(grader, folder, earlier, standing.judge)
@@ -55,7 +55,7 @@ def _validate_again(grader: Grader, folder: Path, earlier: Record, judge: JudgeR
         *(", ".join(earlier.judge.changes_to(judge)), len(items)),
     )
     try:
-        log.warning("%s", regrade(grader, items, folder, earlier))
+        log.warning("%s", regrade(grader, items, folder, earlier, None))
     except InputError as error:
         log.warning("%s", error)
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import harness
 from harness import stats
 from harness.labels.task import Task
 from harness.stats.allocation import allocate, spread
-from tests.endpoint import fair, write_jsonl
-from tests.releases import fill, read_sheet, release, truth, write_sheet
+from tests.endpoint import Error, fair, write_jsonl
+from tests.releases import by_looks, fill, read_sheet, release, truth, write_sheet
 
 
 @pytest.fixture
@@ -145,6 +146,99 @@ def test_labels_follow_the_content_and_the_wording(project, rows):
     sheet = read_sheet("warm.csv")
     assert {row["id"] for row in sheet} == labelled
     assert {(row["human.right"] == truth(row), row["human.kind"]) for row in sheet} == {(True, "")}
+
+
+def rate(card):
+    return card["corrected_rate"]["value"]
+
+
+def test_a_rater_may_stop_at_the_first_no(project, rows):
+    project.cli("label", "runs/rc1", "-n", 80, "--export", "s.csv")
+    sheet = [row | {"human.kind": "yes" if truth(row) == "yes" else ""} for row in fill("s.csv")]
+    true_rate = np.mean([truth(row) == "yes" for row in rows])
+    table = [row | {"judge": int("looks good" in row["answer"])} for row in sheet]
+    assert harness.report(table).corrected_rate.value == pytest.approx(true_rate)
+
+    half_done = next(row for row in sheet if truth(row) == "yes") | {"human.kind": ""}
+    write_sheet("s.csv", [half_done, *(row for row in sheet if row["id"] != half_done["id"])])
+    assert "row 2: some required" in project.cli("label", "runs/rc1", "--import", "s.csv").stderr
+    write_sheet("s.csv", sheet)
+    project.cli("label", "runs/rc1", "--import", "s.csv")
+    assert rate(project.card("rc1")) == pytest.approx(true_rate)
+
+
+def test_labels_on_one_question_alone_give_no_overall_rate(project, rows):
+    write_sheet("s.csv", [{"id": row["id"], "human.right": truth(row)} for row in rows])
+    project.cli("label", "runs/rc1", "--import", "s.csv")
+    card = project.card("rc1")
+    assert card["corrected_rate"] is None
+    assert card["questions"]["right"]["agreement"]["n"] == 80
+
+
+def test_a_sample_holds_when_the_run_or_the_file_grows(project):
+    rows = release("rc1", 120)
+    project.run("rc1", "--sample", 90)
+    project.label("rc1", "-n", 60)
+    before = project.card("rc1")
+    project.run("rc1")
+    card = project.card("rc1")
+    assert (card["observed_rate"]["n"], card["calibration_set"]["transferred"]) == (120, False)
+    assert rate(card) == pytest.approx(rate(before), abs=0.05)
+
+    write_jsonl("more.jsonl", [*rows, {"id": "new", "answer": "truly bad, looks bad"}])
+    project.run("more")
+    project.cli("export", "runs/more", "more.csv")
+    exported = json.loads(project.cli("report", "more.csv", "--json").stdout)
+    assert project.card("more")["observed_rate"]["n"] == exported["observed_rate"]["n"] == 121
+    assert rate(project.card("more")) == pytest.approx(rate(exported))
+    assert rate(exported) == pytest.approx(rate(card), abs=0.03)
+    project.label("more", "-n", 10)
+    assert project.card("more")["calibration_set"]["used"] == 70
+
+
+def test_items_drawn_without_a_verdict_keep_their_weight(project):
+    rows = release("rc1", 100)
+    fooled = [{"id": f"x{n}", "answer": f"x{n}: truly bad, looks good"} for n in range(6)]
+    write_jsonl("rc1.jsonl", rows + fooled)
+    project.endpoint.script = lambda r: Error(400) if r.answer[0] == "x" else by_looks(r)
+    project.run("rc1")
+    project.label("rc1", "-n", 50)
+    assert sum(row["id"][0] == "x" for row in project.sheet) == 6
+    before = rate(project.card("rc1"))
+    project.endpoint.script = by_looks
+    project.run("rc1")
+    assert rate(project.card("rc1")) == pytest.approx(before)
+
+
+def test_a_label_on_repeated_content_counts_once(project):
+    same = [{"id": f"same{n}", "answer": "truly good, looks good"} for n in range(20)]
+    write_jsonl("rc1.jsonl", rows := release("rc1", 40) + same)
+    project.run("rc1")
+    write_sheet("s.csv", [{"id": row["id"], "human": truth(row)} for row in rows[::4]])
+    project.cli("label", "runs/rc1", "--import", "s.csv")
+    assert project.card("rc1")["calibration_set"]["used"] == 15
+
+
+def test_test_labels_do_not_stand_for_the_files_dev_rows(project):
+    rows = release("rc1", 60)
+    write_jsonl(
+        "rc1.jsonl", [r | {"split": "dev" if n < 20 else "test"} for n, r in enumerate(rows)]
+    )
+    project.run("rc1")
+    project.label("rc1", "-n", 40)
+    card = project.card("rc1")
+    assert card["corrected_rate"]["n"] == 40
+    assert rate(card) == pytest.approx(np.mean([truth(row) == "yes" for row in rows[20:]]))
+
+
+def test_an_export_never_destroys_labels_or_items(project, rows):
+    project.label("rc1", "-n", 5)
+    assert [project.cli("export", "runs/rc1", "out.csv").exit_code for _ in "12"] == [0, 0]
+    write_sheet("out.csv", [row | {"human": 1} for row in read_sheet("out.csv")])
+    for path in ("out.csv", "rc1.jsonl", "labels/rater-1.jsonl", "runs/rc1/replies.jsonl"):
+        before = Path(path).read_bytes()
+        assert project.cli("export", "runs/rc1", path).exit_code == 2
+        assert Path(path).read_bytes() == before
 
 
 def test_dev_labels_stay_out_of_the_test_sample(project, rows):

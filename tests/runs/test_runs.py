@@ -198,6 +198,18 @@ def test_keys_reach_no_file(endpoint, cli):
         assert secret.encode() not in written + result.output.encode()
 
 
+def test_a_runs_judge_gets_the_key_of_its_endpoint_and_no_other_models_price(endpoint):
+    settings = {"model": "openai/a", "api_base": endpoint.url, "price": {"input": 1, "output": 1}}
+    Path("judge.yaml").write_text(json.dumps(settings | {"params": {"api_key": "own-key-12345"}}))
+    run = harness.Judge.from_file(model="openai/b").run(items(1))
+    harness.Judge.from_run(run).grade(answer="again")
+    assert ["Bearer own-key-12345" in r.headers.values() for r in endpoint.requests] == [True] * 2
+    assert run.manifest.spent is None
+
+    Path("judge.yaml").write_text('{"model": "anthropic/c", "params": {"api_key": "other-12345"}}')
+    assert "api_key" not in harness.Judge.from_run(run).definition().params
+
+
 def test_an_address_is_stored_without_its_credentials(endpoint):
     judge = endpoint.judge(api_base="https://user:hunter2@example.com/v1/?key=abc")
     assert judge.definition().endpoint == "https://example.com/v1"

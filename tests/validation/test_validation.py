@@ -8,7 +8,8 @@ from scipy.stats import hypergeom
 from harness import Run
 from harness.stats.drift import review_stops
 from harness.stats.significance import fisher_fall
-from tests.releases import by_looks, passes_all, release, renamed, truth
+from tests.endpoint import Error, write_jsonl
+from tests.releases import by_looks, fill, passes_all, release, renamed, truth, write_sheet
 
 
 @pytest.fixture
@@ -146,6 +147,62 @@ def test_a_review_goes_on_or_stops(validated, agreed, outcome):
     assert status(project, "rc3") == outcome
     assert json.loads(Path("runs/rc3/review.json").read_text())["agreement"]["value"] == agreed / 30
     assert project.card("rc3")["calibration_set"]["origin"] == ("record" if agreed == 27 else "own")
+
+
+def fooling(name):
+    """Half of the answers are bad in a new way, which the judge takes for good."""
+    rows = release(name, 150, true_rate=0.5)
+    fooled = [
+        row | {"answer": row["answer"].replace("bad, looks bad", "bad, looks good")} for row in rows
+    ]
+    write_jsonl(f"{name}.jsonl", fooled)
+
+
+def test_validating_again_does_not_erase_what_a_review_found(validated):
+    project = validated
+    fooling("rc3")
+    project.run("rc3")
+    assert project.card("rc3", "--bar", 0.8)["decision"] == "ship"  # the record cannot know
+
+    project.cli("label", "runs/rc3", "--review", "--export", "part.csv")
+    write_sheet("part.csv", fill("part.csv")[:22])
+    assert "until 5 more" in project.cli("label", "runs/rc3", "--import", "part.csv").stderr
+    assert project.card("rc3", "--bar", 0.8)["decision"] != "ship"
+
+    assert "has drifted" in project.label("rc3", "--review").stdout
+    project.cli("export", "runs/rc3", "rc3.csv")
+    assert project.cli("report", "rc3.csv", "--bar", 0.1).exit_code == 4
+    filed = json.loads(project.cli("validate", "runs/rc3", "--json").stdout)
+    assert filed["record"]["labels"] == 130
+    assert filed["record"]["tnr"]["value"] < filed["earlier"]["tnr"]["value"] - 0.2
+    card = project.card("rc3", "--bar", 0.8)
+    assert (card["calibration_set"]["origin"], card["decision"]) == ("own", "hold")
+
+
+def test_a_record_does_not_vouch_for_verdicts_from_a_passing_fault(validated):
+    project = validated
+    project.endpoint.script = passes_all
+    project.run("rc2")
+    project.endpoint.script = by_looks
+    project.cli("validate", "runs/rc2")
+    assert status(project, "rc2") == ("stale", 4)
+    project.run("rc2", out="again")
+    assert (status(project, "again"), len(project.endpoint.requests)) == (("current", 0), 30 + 30)
+
+
+def test_a_drift_check_without_verdicts_keeps_the_gate_shut(validated):
+    project = validated
+    project.endpoint.script = lambda r: Error(400) if "rc1" in r.answer else by_looks(r)
+    project.run("rc2")
+    assert status(project, "rc2") == ("stale", 4)
+    project.endpoint.script = by_looks
+    project.run("rc2")
+    assert status(project, "rc2") == ("current", 0)
+
+    project.label("rc2", "-n", 10, "--split", "dev")
+    assert project.card("rc2")["calibration_set"]["origin"] == "record"
+    assert "record stands" in project.cli("validate", "runs/rc2").stderr
+    assert len(history(project)) == 1
 
 
 def test_a_second_judges_disagreements_come_first_and_stay_out_of_the_rate(project):
