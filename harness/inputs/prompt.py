@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.errors import InputError
 from harness.inputs.fence import Fenced
+from harness.inputs.text_files import read_text
 
 Message = dict[str, str]
 
@@ -75,11 +76,9 @@ class Prompt:
     def from_file(cls, path: str | Path) -> Self:
         path = Path(path)
         try:
-            return cls(path.read_text(encoding="utf-8-sig"), path.stem, str(path))
+            return cls(read_text(path), path.stem, str(path))
         except OSError as error:
             raise InputError(f"{path}: cannot read the prompt: {error.strerror}.") from None
-        except UnicodeError:
-            raise InputError(f"{path}: save the prompt as UTF-8.") from None
 
     def render(self, variables: Mapping[str, Any]) -> list[Message]:
         context = self._template.new_context(dict(variables))

@@ -1,55 +1,38 @@
 """Bytes to text, for files saved by any program."""
 
-import codecs
 import logging
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import chardet
+
 from harness.errors import InputError
 from harness.inputs import limits
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_LEGACY = ["cp1252", "cp1250", "cp1251", "mac_roman", "cp932", "gb18030", "cp949", "big5"]
-_BLOCK = 1 << 20
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_LEGACY = ("cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "cp949", "big5")
+_SAMPLE_BYTES = 4 << 20
 
 
 def encoding_of(path: Path) -> str:
     with path.open("rb") as file:
-        start = file.read(4)
-        for mark, encoding in _MARKS.items():
-            if start.startswith(mark):
-                return encoding
-        if start.count(0) == 2:
-            return "utf-16-le" if start[0] else "utf-16-be"
-        file.seek(0)
-        # The first text outside ASCII decides, however far down it is.
-        blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
-        sample = next((block for block in blocks if not block.isascii()), b"")
-    text = sample.decode(errors="replace")
-    damaged = text.count("\ufffd")
-    # Some bytes of a legacy encoding are valid UTF-8 by chance, but never most of them.
-    if 2 * damaged <= len(text) - len(text.encode("ascii", "ignore")):
-        return "utf-8-sig"
-
-    from charset_normalizer import from_bytes
-
-    lines = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-    matches = from_bytes(lines, cp_isolation=_LEGACY)
-    western = (match for match in matches if "cp1252" in match.could_be_from_charset)
-    # A few stray signs, such as £ or °, are too little to tell one encoding from another.
-    telling = matches and (damaged >= 20 or "\ufffd" * 3 in text)
-    encoding = matches[0].encoding if telling and not next(western, None) else "cp1252"
-    logging.getLogger("harness").warning(
-        "%s is not UTF-8, and was read as %s. If its accents look wrong, save it as UTF-8.",
-        path,
-        encoding,
-    )
-    return encoding
+        sample = file.read(_SAMPLE_BYTES)
+    found = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_UNICODE + _LEGACY, compat_names=False
+    )["encoding"]
+    if found in (None, "ascii"):
+        return "utf-8"
+    if found not in _UNICODE:
+        # Any bytes are valid in a legacy encoding, so UTF-8 with a stray byte would be garbled.
+        text = sample.decode(errors="replace")
+        if 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore")):
+            raise _undecodable(path, "utf-8")
+        logging.getLogger("harness").warning(
+            "%s is not UTF-8, and was read as %s. If its accents look wrong, save it as UTF-8.",
+            *(path, found),
+        )
+    return str(found)
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
