@@ -106,4 +106,4 @@ def main(repeats):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 4000))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 2000))

@@ -166,7 +166,7 @@ def test_validating_again_does_not_erase_what_a_review_found(validated):
 
     project.cli("label", "runs/rc3", "--review", "--export", "part.csv")
     write_sheet("part.csv", fill("part.csv")[:22])
-    assert "until 5 more" in project.cli("label", "runs/rc3", "--import", "part.csv").stderr
+    assert "is not tested until" in project.cli("label", "runs/rc3", "--import", "part.csv").stderr
     assert project.card("rc3", "--bar", 0.8)["decision"] != "ship"
 
     assert "has drifted" in project.label("rc3", "--review").stdout
