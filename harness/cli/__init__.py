@@ -47,7 +47,8 @@ class Commands(click.Group):
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)  # the progress bar redirects sys.stderr
+        # Looked up each time, because the progress bar redirects it.
+        print(record.getMessage(), file=sys.stderr, flush=True)
 
 
 def _described(error: Exception) -> str:

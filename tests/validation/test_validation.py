@@ -173,7 +173,7 @@ def test_validating_again_does_not_erase_what_a_review_found(validated):
     project.cli("export", "runs/rc3", "rc3.csv")
     assert project.cli("report", "rc3.csv", "--bar", 0.1).exit_code == 4
     filed = json.loads(project.cli("validate", "runs/rc3", "--json").stdout)
-    assert filed["record"]["labels"] == 130
+    assert filed["record"]["labels"] == 100 + project.card("rc3")["calibration_set"]["size"]
     assert filed["record"]["tnr"]["value"] < filed["earlier"]["tnr"]["value"] - 0.2
     card = project.card("rc3", "--bar", 0.8)
     assert (card["calibration_set"]["origin"], card["decision"]) == ("own", "hold")

@@ -1,0 +1,1 @@
+"""Scripts that measure the tool. Tests import quick slices of the simulations."""
