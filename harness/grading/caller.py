@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections.abc import Callable
 
 from tenacity import AsyncRetrying, retry_if_result
@@ -41,6 +42,7 @@ class Caller:
             held = self._budget.worst_case(self._transport.price, size, attempts.cap)
             await self._budget.hold(held)
             version, sent = dialect.version, dialect.sent(size, attempts.cap)
+            started = time.monotonic()
             try:
                 completion = await self._transport.send(attempts.messages, dialect.params(sent))
             except Fault as fault:
@@ -50,7 +52,7 @@ class Caller:
                     self._back_off(attempts, fault)
             else:
                 self._budget.settle(held, completion.cost)
-                self._throttle.succeeded()
+                self._throttle.succeeded(time.monotonic() - started)
                 reply = self._policy.completed(attempts, completion, sent)
         if attempts.worth_keeping(reply):
             keep(reply)

@@ -1,6 +1,7 @@
 """How many calls are in flight: fewer when the endpoint struggles, more when it recovers."""
 
 import asyncio
+import math
 import time
 from collections import deque
 
@@ -8,7 +9,7 @@ from harness.grading.pace import Pace
 
 BACK_OFF = 0.75
 SCOUT_SECONDS = 2.0
-STAGGER_SECONDS = 0.003
+GAP_SECONDS = 0.001
 
 
 class Throttle:
@@ -20,6 +21,8 @@ class Throttle:
         self._calm_after = 0.0
         self._pace = Pace()
         self._answered = asyncio.Event()
+        self._fastest = math.inf
+        self._start = asyncio.Lock()
 
     async def wait_to_start(self, worker: int) -> None:
         """One call goes ahead, so that a wrong key or a refused parameter is met once."""
@@ -28,7 +31,6 @@ class Throttle:
                 await asyncio.wait_for(self._answered.wait(), SCOUT_SECONDS)
             except TimeoutError:
                 self._answered.set()
-            await asyncio.sleep(worker * STAGGER_SECONDS)  # calls in lockstep leave the CPU idle
 
     def release_workers(self) -> None:
         self._answered.set()
@@ -40,6 +42,7 @@ class Throttle:
         self._in_flight += 1
         try:
             await self._pace.wait()
+            await self._keep_apart()
         except asyncio.CancelledError:
             self._in_flight -= 1
             raise
@@ -48,7 +51,8 @@ class Throttle:
         self._in_flight -= 1
         self._wake()
 
-    def succeeded(self) -> None:
+    def succeeded(self, seconds: float) -> None:
+        self._fastest = min(self._fastest, seconds)
         self._answered.set()
         self._pace.answered()
         self.limit = min(self.most, self.limit + 1 / self.limit**0.5)
@@ -60,6 +64,13 @@ class Throttle:
             self._pace.refused()
         if (now := time.monotonic()) >= self._calm_after:
             self.limit, self._calm_after = max(1.0, self.limit * BACK_OFF), now + 1
+
+    async def _keep_apart(self) -> None:
+        """Calls that start together also end together, and leave the CPU idle in between."""
+        # Only where the gaps cannot hold the calls back: all of them fit into one call's time.
+        if self._in_flight > 1 and self.limit * GAP_SECONDS * 1.5 < self._fastest:
+            async with self._start:
+                await asyncio.sleep(GAP_SECONDS)
 
     def _wake(self) -> None:
         free = int(self.limit) - self._in_flight

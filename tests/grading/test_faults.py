@@ -238,7 +238,7 @@ def test_concurrency_falls_and_recovers():
         throttle.struggled()
     assert throttle.limit == 48
     for _ in range(200):
-        throttle.succeeded()
+        throttle.succeeded(seconds=1)
     assert throttle.limit == 64
 
 
