@@ -27,7 +27,7 @@ def report(
     markdown: Path | None,
     **settings: Any,
 ) -> None:
-    """Show how far to trust the judge, and whether the system clears its bar.
+    """Show how far to trust the judge, and decide on a release.
 
     SOURCE is a run's folder or a table of verdicts made elsewhere. No model is called.
 

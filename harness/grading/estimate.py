@@ -41,11 +41,11 @@ class DryRun(Printable):
         price = Figure("Price", "unknown", note="set `price: {input: , output: }` in judge.yaml")
         if self.cost:
             low, high = (spend_text(amount, unpriced=False) for amount in self.cost)
-            price = Figure("Price", f"{low} to {high}", note="without retries or hidden thinking")
+            price = Figure("Price", f"{low} to {high}", note="(before retries and thinking)")
         upkeep = f"{self.validation_calls:,} for validation; " if self.validation_calls else ""
         figures = [
-            Figure("Items", f"{self.items:,}", note="every row is valid"),
-            Figure("Calls", f"{self.calls:,}", note=f"{upkeep}{self.cached:,} more are cached"),
+            Figure("Items", f"{self.items:,}", note="(every row is valid)"),
+            Figure("Calls", f"{self.calls:,}", note=f"({upkeep}{self.cached:,} more are cached)"),
             Figure("Input tokens", "{:,} to {:,}".format(*self.input_tokens)),
             Figure("Output tokens", "{:,} to {:,}".format(*self.output_tokens)),
             price,

@@ -299,7 +299,8 @@ def test_calls_from_a_running_loop_work_twice(endpoint):
     judge = endpoint.judge()
 
     async def notebook(n):
-        return judge.grade(answer=f"x{n}").passed, (await judge.arun(items(n))).items.graded
+        verdicts = judge.grade(answer=f"x{n}"), await judge.agrade(answer=f"y{n}")
+        return all(verdicts), (await judge.arun(items(n))).items.graded
 
     assert [asyncio.run(notebook(n)) for n in (2, 3)] == [(True, 2), (True, 3)]
 
