@@ -14,11 +14,10 @@ from harness.calibration.sample import Sample
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Floats
 from harness.stats.confusion import LabelledTable
-from harness.verdicts import A_WINS, B_WINS, TIE
+from harness.verdicts import PAIR_WORDS
 
 KAPPA_TARGET = 0.7
 PASS_NAMES = {1.0: "pass", 0.0: "fail"}
-WINNER_NAMES = {A_WINS: "a", TIE: "tie", B_WINS: "b"}
 MOST_LEVELS_SHOWN = 11
 
 Value = TypeVar("Value")
@@ -214,7 +213,7 @@ def _complement(rate: Estimate | None) -> Estimate | None:
 
 
 def _confusion(labels: Sample) -> Confusion | None:
-    names = WINNER_NAMES if labels.pairs else PASS_NAMES
+    names = PAIR_WORDS if labels.pairs else PASS_NAMES
     return _count(labels.outcomes(labels.human), labels.outcomes(labels.judge), names)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.calibration.measurements import PASS_NAMES, WINNER_NAMES
+from harness.calibration.measurements import PASS_NAMES
 from harness.calibration.sample import Sample
 from harness.card.model import Disagreement
-from harness.verdicts import Verdicts
+from harness.verdicts import PAIR_WORDS, Verdicts
 
 SHOWN_OF_EACH_KIND = 25
 LONGEST_TEXT = 2000
@@ -27,7 +27,7 @@ def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
         kinds = {"false pass": excess > 0, "false fail": excess < 0}
     else:
         kinds = {"different score": distance > 0}
-    names = WINNER_NAMES if sample.pairs else {} if sample.scale else PASS_NAMES
+    names = PAIR_WORDS if sample.pairs else {} if sample.scale else PASS_NAMES
     listed = []
     for kind, differs in kinds.items():
         rows = np.flatnonzero(differs)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from harness.calibration.measurements import PASS_NAMES, WINNER_NAMES
+from harness.calibration.measurements import PASS_NAMES
 from harness.comparison.joining import Joined, Side, some
 from harness.comparison.result import ChangedItem, Counts
 from harness.inputs.values import as_text
 from harness.render.text import clip, count
 from harness.sources import texts
 from harness.stats.arrays import Floats, Mask
+from harness.verdicts import PAIR_WORDS
 
 LISTED_OF_EACH_KIND = 50
 LONGEST_TEXT = 2000
@@ -89,7 +90,7 @@ def row_texts(side: Side, rows: list[Any]) -> list[dict[str, Any]]:
 
 def _named(side: Side, value: float) -> str:
     source = side.verdicts
-    names = WINNER_NAMES if source.kind == "pair" else {} if source.scale else PASS_NAMES
+    names = PAIR_WORDS if source.kind == "pair" else {} if source.scale else PASS_NAMES
     return names.get(value, f"{value:g}")
 
 
