@@ -17,10 +17,10 @@ from unittest.mock import patch
 from server import JUDGE, job, measure, print_header, print_row
 
 import harness
-from harness import probes
+from harness.api import probing
 from harness.grading.wire import Completion
 from harness.inputs.tables import read_rows
-from harness.inputs.writing import write_table
+from harness.inputs.write_table import write_table
 from harness.labels import sheets
 from harness.labels.task import Task
 
@@ -71,7 +71,7 @@ def commands(judge):
     yield "export runs/a a.csv", lambda: harness.Run("runs/a").export("a.csv")
     yield "report a.csv", lambda: harness.report("a.csv")
     yield "compare runs/a runs/b", lambda: harness.compare("runs/a", "runs/b")
-    yield "probe runs/a --dry-run", lambda: probes.dry_run("runs/a")
+    yield "probe runs/a --dry-run", lambda: probing.dry_run("runs/a")
     yield "validate runs/a", lambda: harness.validate("runs/a")
     yield "history", harness.history
 
@@ -81,7 +81,7 @@ def main(sizes):
     for size in sizes:
         with job(size) as folder, contextlib.chdir(folder):
             Path("judge.yaml").write_text(SETTINGS)
-            with patch("harness.judge.direct_transport", StandIn):
+            with patch("harness.api.judge.direct_transport", StandIn):
                 for out, model in (("runs/a", None), ("runs/b", "openai/gpt-4.1")):
                     harness.Judge.from_file(model=model).run("items.jsonl", out=out, progress=False)
             for words, call in commands(harness.Judge.from_file()):

@@ -13,9 +13,9 @@ import pandas as pd
 
 from harness.comparison import judges
 from harness.comparison.deciding import decide
-from harness.comparison.joining import Joined, keyed
 from harness.comparison.labels import Labels
-from harness.verdicts import Verdicts
+from harness.comparison.matching import Matched, keyed
+from harness.verdicts.table import Verdicts
 
 PROMPTS = 10
 SETTINGS = {
@@ -54,7 +54,7 @@ def contrasts(sources):
     """The steps of `compare` that lead to its verdicts, without the side-by-side figures."""
     sides, _ = keyed(sources)
     labels = Labels.pooled(sides, None)
-    return decide([judges.study(Joined.of(sides[0], side), labels) for side in sides[1:]])
+    return decide([judges.study(Matched.of(sides[0], side), labels) for side in sides[1:]])
 
 
 def false_winners(repeats, **setting):

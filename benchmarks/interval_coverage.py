@@ -19,7 +19,7 @@ from harness.calibration import Correction, choose_design, self_preference, verb
 from harness.stats.confusion import LabelledTable
 from harness.stats.same_run import Strata
 from harness.stats.transfer import LangReiczigel
-from harness.verdicts import Verdicts
+from harness.verdicts.table import Verdicts
 
 WORST_TARGET, MEAN_TARGET = 0.93, 0.945
 ACCURACIES = (0.7, 0.9, 0.98)

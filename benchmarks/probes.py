@@ -15,9 +15,9 @@ import pandas as pd
 
 from harness.calibration import position_bias, self_preference
 from harness.probes import catalog, effects, flips
-from harness.probes.sampling import SAMPLE, draw_sample, shuffle
+from harness.probes.selection import SAMPLE, draw_sample, shuffle
 from harness.probes.trials import Trials
-from harness.verdicts import Verdicts
+from harness.verdicts.table import Verdicts
 
 ITEMS, EFFECT = 1000, 0.20
 MOST_FALSE_ALARMS, LEAST_POWER = 0.07, 0.90

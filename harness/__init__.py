@@ -4,28 +4,29 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.comparison import compare
+    from harness.api.comparing import compare
+    from harness.api.judge import Judge
+    from harness.api.probing import probe
+    from harness.api.reporting import report
+    from harness.api.validating import validate
     from harness.errors import HarnessError
     from harness.inputs.rubric import Rubric
-    from harness.judge import Judge
-    from harness.probes import Probe, probe
-    from harness.reporting import report
-    from harness.runs.run import Run
-    from harness.validation.history import history
-    from harness.validation.validating import validate
+    from harness.probes.catalog import Probe
+    from harness.runs.folder import Run
+    from harness.validation.judge_history import history
 
 # Each is imported on first use, so that `judge --help` and `harness.stats` stay light.
 _HOMES = {
     "HarnessError": "errors",
-    "Judge": "judge",
-    "Probe": "probes",
+    "Judge": "api.judge",
+    "Probe": "probes.catalog",
     "Rubric": "inputs.rubric",
-    "Run": "runs.run",
-    "compare": "comparison",
-    "history": "validation.history",
-    "probe": "probes",
-    "report": "reporting",
-    "validate": "validation.validating",
+    "Run": "runs.folder",
+    "compare": "api.comparing",
+    "history": "validation.judge_history",
+    "probe": "api.probing",
+    "report": "api.reporting",
+    "validate": "api.validating",
 }
 
 __all__ = [

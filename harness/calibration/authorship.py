@@ -8,11 +8,11 @@ import pandas as pd
 
 from harness.calibration import bias
 from harness.calibration.sample import Sample
-from harness.findings import Finding
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Floats, Mask
 from harness.stats.significance import Trend
-from harness.verdicts import Verdicts
+from harness.verdicts.findings import Finding
+from harness.verdicts.table import Verdicts
 
 _PROVIDER = re.compile(
     r"^(?:.*/)?(?:(?:openai|anthropic|azure|bedrock|google|vertex|ollama|chat|messages):)*"

@@ -10,7 +10,7 @@ from harness.calibration.sample import Sample, is_dev
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Floats, Mask
-from harness.verdicts import Sampled, Verdicts
+from harness.verdicts.table import Sampled, Verdicts
 
 Origin = Literal["own", "given", "record"]
 """The table's own labels, a calibration set that the user gave, or the validation record's."""

@@ -5,10 +5,10 @@ import numpy as np
 from harness import stats
 from harness.calibration import bias
 from harness.calibration.sample import Sample
-from harness.findings import Finding
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Floats, Mask
-from harness.verdicts import Verdicts
+from harness.verdicts.findings import Finding
+from harness.verdicts.table import Verdicts
 
 LENGTH_RULE = "Length is not evidence: a longer answer is no better and no worse for being longer."
 LENGTH_TOPIC = r"\b(length|longer|verbos\w*)\b"

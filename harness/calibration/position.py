@@ -8,10 +8,10 @@ import pandas as pd
 from harness import stats
 from harness.calibration import bias
 from harness.calibration.sample import Sample
-from harness.findings import Finding
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Floats, Mask
-from harness.verdicts import Verdicts
+from harness.verdicts.findings import Finding
+from harness.verdicts.table import Verdicts
 
 BOTH_ORDERS = "Keep judging both orders, and count a pair as a tie when the two disagree."
 MOST_POSITIONS = 10

@@ -8,7 +8,7 @@ import pandas as pd
 
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Codes, Floats, Mask
-from harness.verdicts import Verdicts
+from harness.verdicts.table import Verdicts
 
 
 @dataclass(frozen=True)

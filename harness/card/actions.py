@@ -13,9 +13,9 @@ from harness.card.limitations import (
 )
 from harness.card.model import Card, QuestionCard
 from harness.card.summary import kappa_text, rate_name
-from harness.findings import ENOUGH_LABELS
 from harness.stats import Estimate
-from harness.verdicts import Verdicts
+from harness.verdicts.findings import ENOUGH_LABELS
+from harness.verdicts.table import Verdicts
 
 
 def recommended_actions(card: Card, design: Design) -> list[str]:

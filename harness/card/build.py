@@ -30,10 +30,10 @@ from harness.card.model import CalibrationSet, Card, Gate, Items, PairOutcomes, 
 from harness.card.summary import summary
 from harness.card.uncertainty import variance_of
 from harness.errors import InputError
-from harness.findings import Finding
 from harness.inputs.rubric import Question
 from harness.stats.estimate import ALPHA
-from harness.verdicts import A_WINS, B_WINS, TIE, Sampled, Verdicts
+from harness.verdicts.findings import Finding
+from harness.verdicts.table import A_WINS, B_WINS, TIE, Sampled, Verdicts
 
 ORDER_EXPERIMENTS = ("question_order", "record_order")
 

@@ -9,7 +9,7 @@ import pandas as pd
 from harness.calibration.measurements import PASS_NAMES
 from harness.calibration.sample import Sample
 from harness.card.model import Disagreement
-from harness.verdicts import PAIR_WORDS, Verdicts
+from harness.verdicts.table import PAIR_WORDS, Verdicts
 
 SHOWN_OF_EACH_KIND = 25
 LONGEST_TEXT = 2000

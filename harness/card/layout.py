@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from harness.calibration import Measurements
 from harness.card import layout_bias, plots
-from harness.card.layout_winner import WARNING
 from harness.card.model import Card, Disagreement
 from harness.card.summary import kappa_text, rate_name
+from harness.card.winner_warnings import WARNING
 from harness.render import (
     Bullets,
     Case,

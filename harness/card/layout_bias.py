@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from harness.card import plots
 from harness.card.model import Card
-from harness.findings import Example, Experiment, Finding
 from harness.render import Case, Cases, Detail, Facts, Part, Section, Sentence, Table, Tone
 from harness.render.text import number, with_interval
+from harness.verdicts.findings import Example, Experiment, Finding
 
 RESULTS = {True: "found", False: "ruled out"}
 TONES: dict[bool | None, Tone] = {True: "bad", False: "good", None: "neutral"}

@@ -9,8 +9,8 @@ from harness.calibration.bias import points
 from harness.calibration.sample import is_dev
 from harness.card.model import CalibrationSet, Card
 from harness.card.summary import rate_name
-from harness.findings import ENOUGH_LABELS
-from harness.verdicts import Verdicts
+from harness.verdicts.findings import ENOUGH_LABELS
+from harness.verdicts.table import Verdicts
 
 FEW_OF_A_CLASS = 20
 FEW_GROUPS = 20

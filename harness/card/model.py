@@ -10,10 +10,10 @@ from harness.calibration.measurements import KAPPA_TARGET, Measurements
 from harness.calibration.position import PositionOutcomes
 from harness.calibration.splits import SplitGap
 from harness.errors import ExitCode
-from harness.findings import Experiment, Finding, Validation
 from harness.render import Document, Printable
 from harness.stats import Estimate
-from harness.verdicts import Kind, Sampled
+from harness.verdicts.findings import Experiment, Finding, Validation
+from harness.verdicts.table import Kind, Sampled
 
 FORMAT_VERSION = 1
 

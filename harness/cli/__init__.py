@@ -4,17 +4,16 @@ Each command imports its machinery when it runs, so that `judge --help` is insta
 """
 
 import errno
-import gc
 import importlib
 import io
 import logging
-import os
 import sys
 from typing import Any
 
 import click
 
 from harness.errors import ExitCode, HarnessError
+from harness.tuning import tune_process
 
 # Each is the function of that name in the module of that name, in the order of use.
 COMMANDS = ("init", "run", "probe", "label", "validate", "report", "compare", "history", "export")
@@ -72,8 +71,4 @@ def main() -> None:
     messages = logging.getLogger("harness")
     messages.setLevel(logging.INFO)
     messages.handlers = [_Messages()]
-    # Process-wide tuning belongs here, never in the library. Collections of young objects would
-    # take a tenth of a run's CPU, and litellm's newer HTTP handler saves as much again.
-    gc.set_threshold(50_000, 20, 100)
-    os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "true")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads is all that they do
+    tune_process()

@@ -44,10 +44,10 @@ def compare(
       judge compare runs/rc1 runs/rc2 --fail-on-worse --markdown comment.md
       judge compare old.csv new.csv --kind systems --json
     """
-    from harness import comparison
+    from harness.api import comparing
 
     options.check_outputs([html, markdown], [*sources, settings["labels"]])
-    result = comparison.compare(*sources, **settings)
+    result = comparing.compare(*sources, **settings)
     options.emit(result, as_json=as_json, html=html, markdown=markdown)
     if fail_on_worse and result.any_worse:
         ctx.exit(ExitCode.HOLD)

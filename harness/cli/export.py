@@ -17,7 +17,7 @@ def export(run: Path, file: Path) -> None:
     Example:
       judge export runs/rc1 rc1.xlsx
     """
-    from harness.runs.run import Run
+    from harness.runs.folder import Run
 
     Run(run).export(file)
     click.echo(f"Wrote {file}", err=True)

@@ -16,6 +16,6 @@ def history(**forms: Any) -> None:
     Example:
       judge history --html history.html
     """
-    from harness.validation import history
+    from harness.validation import judge_history
 
-    emit(history.history(), **forms)
+    emit(judge_history.history(), **forms)

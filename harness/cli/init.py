@@ -18,7 +18,7 @@ def init(folder: Path) -> None:
     Example:
       judge init my-judge
     """
-    from harness.shipped import set_up
+    from harness.inputs.shipped import set_up
 
     for path, is_new in set_up(folder).items():
         click.echo(f"{'wrote' if is_new else 'kept '} {path}")

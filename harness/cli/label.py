@@ -64,9 +64,9 @@ def label(
         raise click.UsageError("--import stores a filled sheet. Leave out -n and --export.")
     if (review or second) and split == "dev":
         raise click.UsageError("A review tests the judge, so it cannot use --split dev.")
+    from harness.api.sources import load_source
     from harness.labels import sheets
     from harness.labels.task import Task
-    from harness.sources import load_source
 
     task = Task(run, rater)
     if sheet_in:
@@ -90,7 +90,7 @@ def _serve(task: "Task", port: int, no_browser: bool) -> None:
     import threading
     import webbrowser
 
-    from harness.labels.page import make_page
+    from harness.app.labelling import make_page
 
     server, address = make_page(task, port)
     click.echo(f"Open {address}\nEach answer is saved at once. Ctrl-C stops.", err=True)

@@ -97,10 +97,11 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) 
 
 def emit(result: "Printable", *, as_json: bool, html: Path | None, markdown: Path | None) -> None:
     """Write the files that were asked for, then print the result."""
+    from harness.storage import journal
+
     for path, render in ((html, result.to_html), (markdown, result.to_markdown)):
         if path is not None:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(render(), encoding="utf-8")
+            journal.replace(path, render().encode())
             click.echo(f"Wrote {path}", err=True)
     if as_json:
         click.echo(result.to_json())

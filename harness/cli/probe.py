@@ -9,7 +9,7 @@ from harness.cli.options import check_outputs, emit, output_options
 from harness.errors import ExitCode
 
 if TYPE_CHECKING:
-    from harness.probes import Probed
+    from harness.probes.result import Probed
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
@@ -45,15 +45,15 @@ def probe(run: Path, only: tuple[str, ...], dry_run: bool, **options: Any) -> No
       judge probe runs/rc1 --only verbosity --only steering --sample 300 --max-cost 2
       judge probe runs/rc1 --only self_preference --second runs/rc1-other-judge
     """
-    from harness import probes
+    from harness.api import probing
 
     forms = {name: options.pop(name) for name in ("as_json", "html", "markdown")}
     check_outputs([forms["html"], forms["markdown"]], [options["second"]])
     asking = {name: options.pop(name) for name in ("max_cost", "second", "concurrency")}
     if dry_run:
-        emit(probes.dry_run(run, probes=only or None, **options), **forms)
+        emit(probing.dry_run(run, probes=only or None, **options), **forms)
         return
-    result = probes.probe(run, probes=only or None, **options, **asking)
+    result = probing.probe(run, probes=only or None, **options, **asking)
     emit(result, **forms)
     _say_how_it_ended(result, run)
     raise SystemExit(ExitCode.INCOMPLETE if result.failed else ExitCode.DONE)

@@ -44,7 +44,7 @@ def report(
       3  undecided: the interval crosses the bar
       4  the judge cannot be trusted: no usable calibration
     """
-    from harness import reporting
+    from harness.api import reporting
 
     options.check_outputs([html, markdown], [source, settings["calibration"], settings["labels"]])
     card = reporting.report(source, **settings)

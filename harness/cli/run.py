@@ -11,7 +11,7 @@ from harness.cli.options import bar_option, check_outputs, emit, map_option, out
 from harness.errors import ExitCode
 
 if TYPE_CHECKING:
-    from harness.runs.run import Run
+    from harness.runs.folder import Run
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
@@ -54,9 +54,9 @@ def run(
       judge run answers.csv --model openai/gpt-4.1-mini --max-cost 20 --out runs/rc1
       judge run new.jsonl --against old.jsonl --rubric preference
     """
+    from harness.api.judge import Judge
+    from harness.api.reporting import report
     from harness.calibration import AmbiguousSampling
-    from harness.judge import Judge
-    from harness.reporting import report
 
     judge = Judge.from_file(settings, **{name: options.pop(name) for name in _JUDGE_OPTIONS})
     forms = {name: options.pop(name) for name in _FORMS}

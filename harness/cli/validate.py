@@ -31,6 +31,6 @@ def validate(
     Example:
       judge validate runs/rc1
     """
-    from harness.validation import validating
+    from harness.api import validating
 
     emit(validating.validate(run, sampled=sampled, max_cost=max_cost, settings=settings), **forms)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.comparison.result import Contrast, Verdict
+from harness.comparison.contrasts import Conclusion, Contrast
 from harness.render.text import number
 from harness.stats.arrays import Floats
 from harness.stats.estimate import ALPHA
@@ -28,7 +28,7 @@ class Study:
     """The variance that would remain if every item had a label."""
 
 
-def verdict_of(paired: Paired, p_value: float) -> Verdict:
+def verdict_of(paired: Paired, p_value: float) -> Conclusion:
     if p_value >= ALPHA:
         return "undecided"
     return "better" if paired.difference.value > 0 else "worse"

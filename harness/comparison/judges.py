@@ -9,15 +9,15 @@ import pandas as pd
 from harness import stats
 from harness.calibration import Design, Sample, Unmeasured, measure
 from harness.card import make_card
-from harness.comparison import changes
+from harness.comparison import differences
+from harness.comparison.contrasts import Contrast, Version
 from harness.comparison.deciding import Study, lead_hidden_by_failures
-from harness.comparison.joining import Joined, Side
 from harness.comparison.labels import Labels
-from harness.comparison.result import Contrast, Version
+from harness.comparison.matching import Matched, Side
 from harness.comparison.versions import version_of
 from harness.stats.arrays import Floats, Mask
 from harness.stats.paired import Paired, paired_difference
-from harness.verdicts import Verdicts
+from harness.verdicts.table import Verdicts
 
 ONLY_DEV = (
     "Warning: every label is from the dev split. A prompt that was tuned on them looks better "
@@ -25,18 +25,18 @@ ONLY_DEV = (
 )
 
 
-def study(pair: Joined, labels: Labels) -> Study:
+def study(pair: Matched, labels: Labels) -> Study:
     known = labels.table.reindex(pair.old.rows.index)
     weights, dev = known["weight"].to_numpy(), known["dev"].to_numpy(dtype=bool)
     agree = _equal(pair.old.judged(), pair.new.judged())
     only_labelled = known["human"].notna().all() and (weights > 0).all()
     contrast = Contrast(
         name=pair.new.name,
-        items=changes.counts(pair, 0),
+        items=differences.counts(pair, 0),
         disagreement=stats.proportion(
             1 - agree, groups=pair.groups, weights=weights if only_labelled else None
         ),
-        notes=list(changes.left_out(pair)),
+        notes=list(differences.left_out(pair)),
     )
     _, was_right, is_right = _marks(pair, labels)
     gain = is_right - was_right
@@ -66,7 +66,7 @@ def study(pair: Joined, labels: Labels) -> Study:
     )
 
 
-def with_changes(contrast: Contrast, pair: Joined, labels: Labels) -> Contrast:
+def with_changes(contrast: Contrast, pair: Matched, labels: Labels) -> Contrast:
     """Add what someone can read: the items that changed, and the edits to the judge."""
     human, was_right, is_right = _marks(pair, labels)
     kinds = {"broken": is_right < was_right, "fixed": is_right > was_right}
@@ -74,13 +74,13 @@ def with_changes(contrast: Contrast, pair: Joined, labels: Labels) -> Contrast:
         kinds = {"differs": _equal(pair.old.judged(), pair.new.judged()) == 0}
     return replace(
         contrast,
-        changes=changes.judge_diff(pair),
+        changes=differences.judge_diff(pair),
         changed_count=sum(int(rows.sum()) for rows in kinds.values()),
-        changed_items=changes.changed_items(pair, kinds, human),
+        changed_items=differences.changed_items(pair, kinds, human),
     )
 
 
-def _marks(pair: Joined, labels: Labels) -> tuple[Floats, Floats, Floats]:
+def _marks(pair: Matched, labels: Labels) -> tuple[Floats, Floats, Floats]:
     """The labels that count, and where each judge matches them. A pair needs both orders to."""
     known = labels.table.reindex(pair.old.rows.index)
     human = known["human"].where(known["weight"] > 0).to_numpy()

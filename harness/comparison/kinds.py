@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.comparison.changes import row_texts
-from harness.comparison.joining import Joined, some, spaced
-from harness.comparison.result import Kind
+from harness.comparison.contrasts import ComparisonKind
+from harness.comparison.differences import row_texts
+from harness.comparison.matching import Matched, some, spaced
 from harness.errors import InputError
 from harness.render.text import count
 from harness.stats.arrays import Mask
@@ -23,7 +23,9 @@ class Evidence:
     """Weak evidence, such as a word count, gives way to --kind."""
 
 
-def settle_kind(pairs: Sequence[Joined], stated: Kind | None) -> tuple[Kind, str]:
+def settle_kind(
+    pairs: Sequence[Matched], stated: ComparisonKind | None
+) -> tuple[ComparisonKind, str]:
     """The kind of comparison, and the reason for taking it."""
     found = [_kind(pair, stated) for pair in pairs]
     kinds = {kind: (pair, why) for pair, (kind, why) in zip(pairs, found, strict=True) if kind}
@@ -38,7 +40,7 @@ def settle_kind(pairs: Sequence[Joined], stated: Kind | None) -> tuple[Kind, str
     return kind, why if len(pairs) == 1 or len({why for _, why in found}) == 1 else _plural(kind)
 
 
-def judge_evidence(pair: Joined) -> Evidence | None:
+def judge_evidence(pair: Matched) -> Evidence | None:
     old, new = pair.old.verdicts, pair.new.verdicts
     if old.fingerprint and new.fingerprint:
         if old.fingerprint == new.fingerprint:
@@ -61,7 +63,7 @@ def judge_evidence(pair: Joined) -> Evidence | None:
     return evidence
 
 
-def other_questions(pair: Joined, *, allowed: bool) -> Iterator[str]:
+def other_questions(pair: Matched, *, allowed: bool) -> Iterator[str]:
     """Look at a spread of the items: two systems must have answered the same questions."""
     rows = list(range(0, len(pair.old.rows), 1 + len(pair.old.rows) // QUESTIONS_CHECKED))
     old, new = (
@@ -80,11 +82,11 @@ def other_questions(pair: Joined, *, allowed: bool) -> Iterator[str]:
     yield problem
 
 
-def _plural(kind: Kind) -> str:
+def _plural(kind: ComparisonKind) -> str:
     return f"the {'judges' if kind == 'judges' else 'answers'} differ from the baseline's"
 
 
-def _kind(pair: Joined, stated: Kind | None) -> tuple[Kind | None, str]:
+def _kind(pair: Matched, stated: ComparisonKind | None) -> tuple[ComparisonKind | None, str]:
     """None when nothing differs, which fits either kind."""
     judge, answers = judge_evidence(pair), _answer_evidence(pair)
     names = f"{pair.old.name} and {pair.new.name}"
@@ -118,7 +120,7 @@ def _kind(pair: Joined, stated: Kind | None) -> tuple[Kind | None, str]:
     )
 
 
-def _answer_evidence(pair: Joined) -> Evidence | None:
+def _answer_evidence(pair: Matched) -> Evidence | None:
     def changed(what: str, rows: Mask, firm: bool) -> Evidence:
         where = f"{count(int(rows.sum()), 'item')}, such as {some(pair.ids(rows)[:2])}"
         return Evidence(True, f"the {what} differ on {where}", firm)
@@ -144,7 +146,7 @@ def _answer_evidence(pair: Joined) -> Evidence | None:
     return None if lengths is None else Evidence(False, "the answers' lengths are the same")
 
 
-def _differing(pair: Joined, column: str) -> Mask | None:
+def _differing(pair: Matched, column: str) -> Mask | None:
     found = [pair.differing(column + side) for side in ("", "_a", "_b")]
     known = [rows for rows in found if rows is not None]
     return np.asarray(np.any(known, axis=0)) if known else None

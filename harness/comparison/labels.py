@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration import Sample, choose_design
-from harness.comparison.joining import Side, some
+from harness.comparison.matching import Side, some
 from harness.errors import InputError
 from harness.render.text import count
 from harness.stats.arrays import Floats
-from harness.verdicts import Sampled, Verdicts
+from harness.verdicts.table import Sampled, Verdicts
 
 UNSEEN_SHARE = 0.02
 """No winner is named when verdicts that hold more of the items than this have no label."""

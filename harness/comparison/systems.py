@@ -10,11 +10,11 @@ import pandas as pd
 
 from harness.calibration import Design, Unmeasured, choose_design, measure
 from harness.card import Card, make_card
-from harness.card.layout_winner import Contestant, bias_warnings, unprobed_warning
-from harness.comparison import changes
+from harness.card.winner_warnings import Contestant, bias_warnings, unprobed_warning
+from harness.comparison import differences
+from harness.comparison.contrasts import Contrast, QuestionChange
 from harness.comparison.deciding import Study, lead_hidden_by_failures, verdict_of
-from harness.comparison.joining import Joined, Side
-from harness.comparison.result import Contrast, QuestionChange
+from harness.comparison.matching import Matched, Side
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.stats import Estimate, NoEstimate
@@ -28,7 +28,7 @@ from harness.stats.paired import (
     paired_difference,
     transferred_difference,
 )
-from harness.verdicts import Sampled
+from harness.verdicts.table import Sampled
 
 FEWEST_LABELS = 30
 LEAST_SKILL = 0.1
@@ -92,7 +92,7 @@ class Change:
     useless_judge: bool = False
 
 
-def study(pair: Joined, old: System, new: System, comparisons: int) -> Study:
+def study(pair: Matched, old: System, new: System, comparisons: int) -> Study:
     before, after = pair.old.judged(), pair.new.judged()
     graded, dev = ~np.isnan(before + after), pair.in_split("dev")
     # Where only labelled items have a split, it was made to tune the judge and not the system.
@@ -104,7 +104,7 @@ def study(pair: Joined, old: System, new: System, comparisons: int) -> Study:
         name=pair.new.name,
         fixed=int((change.gain > 0).sum()),
         broken=int((change.gain < 0).sum()),
-        items=changes.counts(pair, len(change.gain)),
+        items=differences.counts(pair, len(change.gain)),
         split="test" if has_both else None,
         dev_difference=paired_difference(before, after, groups=pair.groups, weights=dev).difference
         if has_both
@@ -113,9 +113,9 @@ def study(pair: Joined, old: System, new: System, comparisons: int) -> Study:
         correction=change.correction,
         questions=_by_question(pair, old, new, rows, comparisons),
         changed_count=int(np.count_nonzero(gain[graded])),
-        changed_items=changes.changed_items(pair, {"broken": gain < 0, "fixed": gain > 0}),
+        changed_items=differences.changed_items(pair, {"broken": gain < 0, "fixed": gain > 0}),
         warnings=list(_warnings(pair, old, new, change)),
-        notes=[*_assumption(change, old, new), *changes.left_out(pair)],
+        notes=[*_assumption(change, old, new), *differences.left_out(pair)],
     )
     withheld = _distrust(change, old, new) or lead_hidden_by_failures(
         before, after, rows.astype(float)
@@ -125,7 +125,7 @@ def study(pair: Joined, old: System, new: System, comparisons: int) -> Study:
 
 
 def _change(
-    pair: Joined, old: System, new: System, question: Question | None, rows: Mask
+    pair: Matched, old: System, new: System, question: Question | None, rows: Mask
 ) -> Change:
     gain = pair.new.judged(question) - pair.old.judged(question)
     rows = rows & ~np.isnan(gain)
@@ -153,7 +153,7 @@ def _change(
 
 
 def _by_question(
-    pair: Joined, old: System, new: System, rows: Mask, comparisons: int
+    pair: Matched, old: System, new: System, rows: Mask, comparisons: int
 ) -> dict[str, QuestionChange]:
     shared = {question.id for question in pair.new.verdicts.questions}
     found = {}
@@ -201,7 +201,7 @@ def _assumption(change: Change, old: System, new: System) -> Iterator[str]:
     yield f"{lead} To check that, label at least {FEWEST_LABELS} random items of each version."
 
 
-def _warnings(pair: Joined, old: System, new: System, change: Change) -> Iterator[str]:
+def _warnings(pair: Matched, old: System, new: System, change: Change) -> Iterator[str]:
     seen, best = change.observed, change.best
     confirmed = verdict_of(seen, seen.p_value) == verdict_of(best, best.p_value)
     if seen.p_value < ALPHA and not confirmed:

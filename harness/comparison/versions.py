@@ -2,7 +2,7 @@
 
 from harness.card import Card
 from harness.card.layout_bias import named_findings
-from harness.comparison.result import Version
+from harness.comparison.contrasts import Version
 
 
 def version_of(card: Card) -> Version:

@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 from harness.embedded.models import DEFAULT_IDENTITY, REPOSITORY, REVISION
 from harness.errors import JudgeError
+from harness.storage import journal
 
 log = logging.getLogger("harness")
 
@@ -54,25 +55,23 @@ def default_file() -> Path:
 def _build(target: Path) -> None:
     from harness.embedded.convert import convert
 
-    partial = target.with_suffix(".partial")
-    partial.unlink(missing_ok=True)
+    for abandoned in target.parent.glob(".*.partial"):  # gigabytes that a kill left behind
+        abandoned.unlink()
     downloads = target.with_suffix(".download")
     checkpoint = _in_hub_cache() or _download(downloads)
     _require_space(target.parent, GGUF_BYTES)
     log.info("Converting %s to %s (%.1f GB), once.", REPOSITORY, target, GGUF_BYTES / GB)
     try:
-        convert(checkpoint, partial)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with journal.replacing(target) as draft:
+            convert(checkpoint, draft)
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
     except (ValueError, KeyError) as error:
         damaged = downloads if checkpoint == downloads else checkpoint.parents[1]
         raise JudgeError(
             f"The download of {REPOSITORY} is damaged: {error}. "
             f"Delete {damaged} and run the command again."
         ) from error
-    finally:
-        partial.unlink(missing_ok=True)
     shutil.rmtree(downloads, ignore_errors=True)
 
 

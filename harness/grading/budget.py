@@ -17,7 +17,7 @@ class OverBudget(Exception):
         super().__init__(f"The next call could pass --max-cost {ceiling:g}.")
 
 
-def dollars(price: Price, input_tokens: float, output_tokens: float) -> float:
+def token_cost(price: Price, input_tokens: float, output_tokens: float) -> float:
     return (input_tokens * price.input + output_tokens * price.output) / 1e6
 
 
@@ -35,7 +35,7 @@ class Budget:
         self._charged = 0.0
         self._holds = 0
         self._is_spent = False
-        self._turn, self._settled = asyncio.Lock(), asyncio.Event()
+        self._lock, self._settled = asyncio.Lock(), asyncio.Event()
 
     def worst_case(self, price: Price | None, request_bytes: int, cap: int) -> float:
         """No tokenizer makes more tokens than there are bytes."""
@@ -46,7 +46,7 @@ class Budget:
                 "--max-cost needs the model's price, which is unknown. Set it in judge.yaml, in "
                 "dollars for a million tokens: `price: {input: 0.40, output: 1.60}`."
             )
-        return dollars(price, request_bytes + FRAMING_TOKENS, cap)
+        return token_cost(price, request_bytes + FRAMING_TOKENS, cap)
 
     def try_hold(self, amount: float) -> bool:
         if self.ceiling is not None and self._charged + amount > self.ceiling:
@@ -61,7 +61,7 @@ class Budget:
 
     async def hold(self, amount: float) -> None:
         """Strictly in turn. If a cheaper call could go ahead, a stopped run would be biased."""
-        async with self._turn:
+        async with self._lock:
             while not (self._is_spent or self.try_hold(amount)):
                 self._settled.clear()
                 if self._holds:

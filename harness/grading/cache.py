@@ -10,18 +10,17 @@ import orjson
 from harness.errors import HarnessError
 from harness.grading.replies import Reply
 
-PATH = Path(".judge") / "cache-v1.sqlite"
-
 
 class Cache:
-    def __init__(self, path: Path | None = PATH) -> None:
+    def __init__(self, path: Path | None) -> None:
         """Without a path, the cache is empty and leaves no file."""
+        self._path = path
         self.since = 0.0
         """Replies from before this time do not count, because the judge has changed since."""
         if path and not path.exists():
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.with_name(".gitignore").write_text("*\n")
-        with _plain_errors():
+        with _plain_errors(self._path):
             self._db = sqlite3.connect(
                 path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
             )
@@ -31,13 +30,13 @@ class Cache:
             )
 
     def get(self, key: str) -> Reply | None:
-        with _plain_errors():
+        with _plain_errors(self._path):
             query = "SELECT reply FROM replies WHERE key = ? AND at >= ?"
             row = self._db.execute(query, (key, self.since)).fetchone()
-        return Reply(**orjson.loads(row[0])) if row else None
+        return Reply.parse(orjson.loads(row[0]), self._path) if row else None
 
     def put(self, reply: Reply) -> None:
-        with _plain_errors():
+        with _plain_errors(self._path):
             values = (reply.key, reply.at, orjson.dumps(reply))
             self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", values)
 
@@ -46,11 +45,11 @@ class Cache:
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _plain_errors(path: Path | None) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
         raise HarnessError(
-            f"{PATH}: {error}. Check that the disk has room and the folder is writable. "
+            f"{path}: {error}. Check that the disk has room and the folder is writable. "
             "A damaged cache can be deleted: runs keep their own replies."
         ) from None

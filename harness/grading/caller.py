@@ -12,7 +12,7 @@ from harness.grading.budget import Budget
 from harness.grading.calls import Call
 from harness.grading.replies import Reply
 from harness.grading.throttle import Throttle
-from harness.grading.wire import PASSING, Cause, Fault, Transport
+from harness.grading.wire import TRANSIENT, Cause, Fault, Transport
 
 FIRST_WAIT = 0.25
 
@@ -48,7 +48,7 @@ class Caller:
             except Fault as fault:
                 self._budget.settle(held, fault.cost)
                 reply = self._policy.failed(attempts, fault, version)
-                if fault.cause in PASSING:
+                if fault.cause in TRANSIENT:
                     self._back_off(attempts, fault)
             else:
                 self._budget.settle(held, completion.cost)

@@ -8,18 +8,18 @@ from typing import Any, Literal
 
 import orjson
 
-from harness.digest import digest
 from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.inputs.fence import fence
 from harness.inputs.prompt import Message
 from harness.inputs.rubric import Question
+from harness.storage.digest import digest
 
 Order = Literal["ab", "ba"]
-Slot = tuple[str, Order | None, str | None, str]
+CallId = tuple[str, Order | None, str | None, str]
 """What a reply answers: the item's id, the order, the variant and the request's key."""
 
-SLOTS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab", "ba")}
+ORDERS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab", "ba")}
 """The calls that grade one item of each kind."""
 BACKGROUND = ("question", "context", "reference")
 _LABEL_COLUMN = re.compile(r"(human(_\d+)?|judge(_ab|_ba)?|reason)($|\.)")
@@ -40,7 +40,7 @@ class Call:
     """Ask the judge even if the cache has this request."""
 
     @property
-    def slot(self) -> Slot:
+    def call_id(self) -> CallId:
         return self.id, self.order, self.variant, self.key
 
 
@@ -69,14 +69,14 @@ def draw(seed: int, item_id: str) -> int:
     return int.from_bytes(hashlib.blake2b(f"{seed}:{item_id}".encode(), digest_size=8).digest())
 
 
-def turn(seed: int, key: str) -> float:
+def random_fraction(seed: int, key: str) -> float:
     """The same as a number from 0 up to 1."""
     return (draw(seed, key) >> 11) / 2**53
 
 
 def orders(kind: str, seed: int, item_id: str) -> tuple[Order | None, ...]:
     """The item's calls in the order in which they are made."""
-    return SLOTS[kind][::-1] if kind == "pair" and draw(seed, item_id) % 2 else SLOTS[kind]
+    return ORDERS[kind][::-1] if kind == "pair" and draw(seed, item_id) % 2 else ORDERS[kind]
 
 
 class CallMaker:
@@ -123,7 +123,7 @@ class CallMaker:
     def all_orders(
         self, values: Mapping[str, Any], variant: str | None = None, fresh: bool = False
     ) -> list[Call]:
-        return [self.make(values, order, variant, fresh) for order in SLOTS[self.definition.kind]]
+        return [self.make(values, order, variant, fresh) for order in ORDERS[self.definition.kind]]
 
     def _variables(self, values: Mapping[str, Any], order: Order | None) -> dict[str, Any]:
         # Labels and earlier verdicts would give the answer away.

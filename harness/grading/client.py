@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 from harness import embedded
 from harness.errors import InputError, JudgeError
-from harness.grading.budget import BATCH_DISCOUNT, dollars
+from harness.grading.budget import BATCH_DISCOUNT, token_cost
 from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.faults import classify
 from harness.grading.prices import FREE, price_of
@@ -92,7 +92,7 @@ class Client:
         tokens_out = getattr(usage, "completion_tokens", 0)
         cost = None
         if self.price and (tokens_in or self.price == FREE):
-            cost = dollars(self.price, tokens_in, tokens_out)
+            cost = token_cost(self.price, tokens_in, tokens_out)
             if not self._has_own_price:
                 cost = response._hidden_params.get("response_cost") or cost
         text = choice.message.content

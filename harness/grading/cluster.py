@@ -1,7 +1,6 @@
 """Carries calls over a Ray cluster. The log, cache, ceiling and retries stay on the driver."""
 
 import asyncio
-import gc
 import logging
 import os
 import secrets
@@ -27,6 +26,7 @@ from harness.grading.grader import direct_transport, most_in_flight
 from harness.grading.wire import Cause, Completion, Fault, Transport
 from harness.inputs.prompt import Message, Prompt
 from harness.inputs.settings import Price
+from harness.tuning import tune_process
 
 log = logging.getLogger("harness")
 
@@ -120,10 +120,8 @@ class Worker:
     """A Ray actor that makes single attempts, just as the driver does without Ray."""
 
     async def connect(self, judge: dict[str, Any], environment: dict[str, str]) -> Price | None:
-        # The process is ours, so it is tuned as the command's is.
-        gc.set_threshold(50_000, 20, 100)
+        tune_process()
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
-        os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "true")
         if home := os.environ.get("JUDGE_REAL_HOME"):  # providers keep credentials there
             os.environ.update(HOME=home, USERPROFILE=home)
         os.environ.update(environment)

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, Literal
 
 from harness import embedded
-from harness.digest import digest
 from harness.grading.secrets import public_url, without_secrets
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
 from harness.inputs.settings import Price
+from harness.storage.digest import digest
 
 LOCAL_PREFIX = "local/"
 

@@ -21,6 +21,7 @@ from harness.grading.reading import Reader
 from harness.grading.replies import GRADED, Reply, ReplyLog
 from harness.grading.throttle import Throttle
 from harness.grading.wire import Cause, Transport
+from harness.storage.workspace import Workspace
 
 HOSTED_CONCURRENCY = 64
 MAX_FAILURES_IN_A_ROW = 100
@@ -52,6 +53,7 @@ class Grader:
 
     def __init__(
         self,
+        workspace: Workspace,
         definition: Definition,
         *,
         max_cost: float | None = None,
@@ -59,7 +61,8 @@ class Grader:
         connect: Callable[[Definition], Transport] = direct_transport,
     ) -> None:
         self.definition, self.budget = definition, Budget(max_cost)
-        self.cache, self.policy = Cache(), Policy(definition)
+        self.workspace = workspace
+        self.cache, self.policy = Cache(workspace.cache), Policy(definition)
         self.stopped: str | None = None
         """Why no more calls are made, once that is so."""
         self.progress, self._connect = progress, connect
@@ -79,11 +82,11 @@ class Grader:
     ) -> list[list[Reply | None]]:
         """Each call's last reply, asking only for those that the log lacks. None is not reached."""
         with closing(ReplyLog(log_path, self.cache.since)) as log:
-            todo = [[c for c in calls if not log.has(c.slot)] for calls in items]
+            todo = [[c for c in calls if not log.has(c.call_id)] for calls in items]
             if todo := [calls for calls in todo if calls]:
                 self.grade(todo, len(todo), log.append, title)
-            last = {reply.slot: reply for reply in log}
-        return [[last.get(call.slot) for call in calls] for calls in items]
+            last = {reply.call_id: reply for reply in log}
+        return [[last.get(call.call_id) for call in calls] for calls in items]
 
     def grade(self, items: Iterable[Sequence[Call]], total: int, keep: Keep, title: str) -> None:
         """Make each item's calls, in order, and hand every reply to `keep` as it arrives.

@@ -19,7 +19,7 @@ CATCH_UP_SECONDS = 0.05
 
 class Pace:
     def __init__(self) -> None:
-        self._turn = Lock()
+        self._lock = Lock()
         self._started_at = self._refused_at = self._counted_at = 0.0
         self._refusals = 0
         # Both fade with time, so their ratio is the recent rate of answers.
@@ -28,7 +28,7 @@ class Pace:
     async def wait(self) -> None:
         if self._refusals <= STRAY_REFUSALS:
             return
-        async with self._turn:
+        async with self._lock:
             now = monotonic()
             self._started_at = max(self._started_at + 1 / self._rate(now), now - CATCH_UP_SECONDS)
             await sleep(max(0.0, self._started_at - now))

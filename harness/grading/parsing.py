@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-Said = str | int
-Choices = Mapping[str, Sequence[Said]]
+Choice = str | int
+Choices = Mapping[str, Sequence[Choice]]
 """The verdicts that each question allows, by its id."""
 
 MAX_REPLY_CHARACTERS = 1_000_000
@@ -35,7 +35,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False)
 
 def parse_reply(
     content: str | None, allowed: Choices, *, shown: str = "", cut_off: bool = False
-) -> tuple[dict[str, Said], dict[str, str]]:
+) -> tuple[dict[str, Choice], dict[str, str]]:
     """The verdicts and the reasons, by question.
 
     `shown` is what the judge was given: an object that is copied from it is a quotation.
@@ -93,7 +93,9 @@ def _objects_after_thinking(content: str) -> tuple[list[tuple[dict[str, Any], st
     return objects, end
 
 
-def _read_object(found: dict[str, Any], allowed: Choices) -> tuple[dict[str, Said], dict[str, str]]:
+def _read_object(
+    found: dict[str, Any], allowed: Choices
+) -> tuple[dict[str, Choice], dict[str, str]]:
     verdicts, reasons = {}, {}
     for name, choices in allowed.items():
         entry = found.get(name.casefold())
@@ -122,7 +124,7 @@ def _spelling(verdict: Any) -> Any:
     return verdict
 
 
-def _either(choices: Sequence[Said]) -> str:
+def _either(choices: Sequence[Choice]) -> str:
     if isinstance(choices[0], int):
         return f"a whole number from {choices[0]} to {choices[-1]}"
     return " or ".join(map(str, choices))

@@ -22,7 +22,7 @@ class Reader:
 
     def completed(self, call: Call, completion: Completion, sent: dict[str, Any]) -> Reply:
         reply = Reply(
-            *call.slot,
+            *call.call_id,
             GRADED,
             time.time(),
             text=completion.text,
@@ -40,7 +40,7 @@ class Reader:
         return self._scored(reply)
 
     def failed(self, call: Call, fault: Fault) -> Reply:
-        return Reply(*call.slot, fault.cause, time.time(), detail=fault.detail, cost=fault.cost)
+        return Reply(*call.call_id, fault.cause, time.time(), detail=fault.detail, cost=fault.cost)
 
     def reused(self, call: Call, cached: Reply) -> Reply:
         """The same request may belong to another id or order, or to other pass marks."""

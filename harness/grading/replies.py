@@ -1,16 +1,19 @@
 """The record of each call, and the append-only file that keeps them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from harness import journal
-from harness.grading.calls import Order, Slot
-from harness.grading.parsing import Said
+from harness.grading.calls import CallId, Order
+from harness.grading.parsing import Choice
+from harness.storage import journal
+from harness.storage.stored import check_format, damaged
 
 GRADED = "graded"
 REPLIES = "replies.jsonl"
+REPLY_FORMAT = 1
+"""A new field needs no new number, since readers pass over those that they do not know."""
 
 
 @dataclass(slots=True)
@@ -25,11 +28,11 @@ class Reply:
     detail: str | None = None
     text: str | None = None
     """The reply as it came."""
-    said: dict[str, Said] | None = None
+    said: dict[str, Choice] | None = None
     """The verdicts in the judge's words, such as `first`."""
-    verdicts: dict[str, Said] | None = None
+    verdicts: dict[str, Choice] | None = None
     """The verdicts as they apply to the item, such as `b`."""
-    outcome: Said | None = None
+    outcome: Choice | None = None
     reasons: dict[str, str] | None = None
     finish_reason: str | None = None
     model: str | None = None
@@ -41,10 +44,25 @@ class Reply:
     cost: float | None = None
     """Dollars when it was first paid for. None is unknown."""
     cached: bool = False
+    format: int = REPLY_FORMAT
+
+    @classmethod
+    def parse(cls, record: Any, place: object) -> Self:
+        """A stored reply, without the fields that this release does not know."""
+        try:
+            check_format(record.get("format", 1), REPLY_FORMAT, place)
+            if not record.keys() <= _FIELDS:
+                record = {name: value for name, value in record.items() if name in _FIELDS}
+            return cls(**record)
+        except (AttributeError, TypeError):
+            raise damaged(place) from None
 
     @property
-    def slot(self) -> Slot:
+    def call_id(self) -> CallId:
         return self.id, self.order, self.variant, self.key
+
+
+_FIELDS = {field.name for field in fields(Reply)}
 
 
 class ReplyLog:
@@ -54,20 +72,20 @@ class ReplyLog:
         """Verdicts from before `since` do not count, because the judge has changed since."""
         self.path = path
         self._graded = {
-            hash(reply.slot) for reply in self if reply.status == GRADED and reply.at >= since
+            hash(reply.call_id) for reply in self if reply.status == GRADED and reply.at >= since
         }
         self._file: journal.Appender | None = None
 
     def __iter__(self) -> Iterator[Reply]:
-        return (Reply(**fields) for _, fields in journal.read(self.path))
+        return (Reply.parse(record, self.path) for _, record in journal.read(self.path))
 
     @property
     def is_empty(self) -> bool:
         return not self._graded
 
-    def has(self, slot: Slot) -> bool:
+    def has(self, call_id: CallId) -> bool:
         """Whether the call had its verdict when the log was opened."""
-        return hash(slot) in self._graded
+        return hash(call_id) in self._graded
 
     def append(self, reply: Reply) -> None:
         self._file = self._file or journal.Appender(self.path)

@@ -3,27 +3,27 @@
 from collections.abc import Mapping, Sequence
 
 from harness.grading.calls import Order
-from harness.grading.parsing import Said
+from harness.grading.parsing import Choice
 from harness.grading.replies import Reply
 from harness.inputs.rubric import Question, Rubric
 
 
-def mapped(verdicts: Mapping[str, Said], order: Order | None) -> dict[str, Said]:
+def mapped(verdicts: Mapping[str, Choice], order: Order | None) -> dict[str, Choice]:
     """Yes and no as 1 and 0, a score as it is, and a pair's `first` or `second` as a or b."""
-    names: dict[Said, Said] = {"yes": 1, "no": 0}
+    names: dict[Choice, Choice] = {"yes": 1, "no": 0}
     if order:
         names = {"first": order[0], "second": order[1]}
     return {question: names.get(said, said) for question, said in verdicts.items()}
 
 
-def passes(question: Question, verdict: Said) -> bool | None:
+def passes(question: Question, verdict: Choice) -> bool | None:
     """None for a scale with no pass mark."""
     if question.scale is None:
         return verdict == 1
     return None if question.pass_at is None else int(verdict) >= question.pass_at
 
 
-def outcome(rubric: Rubric, verdicts: Mapping[str, Said], order: Order | None) -> Said:
+def outcome(rubric: Rubric, verdicts: Mapping[str, Choice], order: Order | None) -> Choice:
     """1 when every required question passes. For a pair, who wins more required questions."""
     required = [question for question in rubric.questions if question.required]
     if order is None:
@@ -33,7 +33,7 @@ def outcome(rubric: Rubric, verdicts: Mapping[str, Said], order: Order | None) -
     return "tie" if lead == 0 else "a" if lead > 0 else "b"
 
 
-def both_orders(ab: Said, ba: Said) -> Said:
+def both_orders(ab: Choice, ba: Choice) -> Choice:
     return ab if ab == ba else "tie"
 
 

@@ -37,8 +37,8 @@ class Throttle:
 
     async def __aenter__(self) -> None:
         while self._in_flight >= int(self.limit):
-            self._waiting.append(turn := asyncio.get_running_loop().create_future())
-            await turn
+            self._waiting.append(waiter := asyncio.get_running_loop().create_future())
+            await waiter
         self._in_flight += 1
         try:
             await self._pace.wait()
@@ -75,6 +75,6 @@ class Throttle:
     def _wake(self) -> None:
         free = int(self.limit) - self._in_flight
         while free > 0 and self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_result(None)
+            if not (waiter := self._waiting.popleft()).done():
+                waiter.set_result(None)
                 free -= 1

@@ -6,14 +6,14 @@ from typing import Self
 
 from harness.errors import JudgeError
 from harness.grading import scoring
-from harness.grading.parsing import Said
+from harness.grading.parsing import Choice
 from harness.grading.replies import GRADED, Reply
 from harness.inputs.rubric import Rubric
 
 
 @dataclass(frozen=True)
 class QuestionVerdict:
-    verdict: Said
+    verdict: Choice
     """`yes`, `no` or a score. For a pair: `a`, `b` or `tie`."""
     reason: str
     passed: bool | None

@@ -39,7 +39,7 @@ class Cause(StrEnum):
     QUOTA = "quota_spent"
 
 
-PASSING = (Cause.RATE_LIMIT, Cause.SERVER, Cause.TIMEOUT, Cause.UNREACHABLE)
+TRANSIENT = (Cause.RATE_LIMIT, Cause.SERVER, Cause.TIMEOUT, Cause.UNREACHABLE)
 """The endpoint is struggling, and a wait may help."""
 
 

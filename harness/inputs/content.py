@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from harness.digest import digest
 from harness.inputs.columns import STRUCTURED, TEXTS
 from harness.inputs.escapes import unescape_csv
 from harness.inputs.values import as_structure, as_text
+from harness.storage.digest import digest
 
 HASH = re.compile(r"[0-9a-f]{32}")
 

@@ -21,7 +21,7 @@ class _Records(Fenced, list[Any]): ...
 class _Record(Fenced, dict[str, Any]): ...
 
 
-def as_text(value: Any) -> str:
+def as_prompt_text(value: Any) -> str:
     """A value as the judge reads it. A list is numbered records, and an object is JSON."""
     if isinstance(value, str):
         return value
@@ -36,7 +36,7 @@ def _record(value: Any) -> str:
 
 def fence(material: Mapping[str, Any]) -> dict[str, Fenced]:
     """Fence each value in a tag of its name, with a mark that none of the texts contains."""
-    texts = {name: as_text(value) for name, value in material.items()}
+    texts = {name: as_prompt_text(value) for name, value in material.items()}
     # Sorted, so that both orders of a pair share a mark and therefore a cacheable prefix.
     everything = "\0".join(sorted(texts.values()))
     seed = everything.encode()

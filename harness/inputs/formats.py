@@ -7,11 +7,11 @@ from typing import Any
 from harness.inputs import limits
 from harness.inputs.columns import Header
 from harness.inputs.json_files import read_inspect_log, read_json
-from harness.inputs.records import Record, read_objects
+from harness.inputs.raw_rows import RawRow, read_objects
 from harness.inputs.spreadsheets import read_delimited, read_workbook
 
 
-def read_parquet(path: Path, header: Header) -> Iterator[Record]:
+def read_parquet(path: Path, header: Header) -> Iterator[RawRow]:
     from pyarrow.parquet import ParquetFile
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -28,7 +28,7 @@ def read_parquet(path: Path, header: Header) -> Iterator[Record]:
     return read_objects(str(path), rows())
 
 
-READERS: dict[str, Callable[[Path, Header], Iterator[Record]]] = {
+READERS: dict[str, Callable[[Path, Header], Iterator[RawRow]]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".txt": read_delimited,

@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.inputs import importers, limits
 from harness.inputs.columns import Header
 from harness.inputs.problems import quoted
-from harness.inputs.records import Record, not_an_object, read_objects
+from harness.inputs.raw_rows import RawRow, not_an_object, read_objects
 from harness.inputs.text_files import encoding_of, read_lines, read_text
 from harness.inputs.values import as_plain
 
@@ -24,7 +24,7 @@ _ZSTANDARD = 93
 _NESTS = frozenset([list, dict])
 
 
-def read_json(path: Path, header: Header) -> Iterator[Record]:
+def read_json(path: Path, header: Header) -> Iterator[RawRow]:
     """One object a line, or one document. The content decides, since the suffixes get mixed up."""
     encoding = encoding_of(path)
     with path.open(encoding=encoding, errors="replace") as file:
@@ -49,7 +49,7 @@ def read_json(path: Path, header: Header) -> Iterator[Record]:
     return records
 
 
-def _read_lines(path: Path, encoding: str) -> Iterator[Record]:
+def _read_lines(path: Path, encoding: str) -> Iterator[RawRow]:
     for number, line in enumerate(read_lines(path, encoding), 1):
         try:
             row = orjson.loads(line)
@@ -107,7 +107,7 @@ def _rows_of(document: Any, header: Header) -> Iterable[Any]:
     return tables[0] if len(tables) == 1 and "answer" not in document else [document]
 
 
-def read_inspect_log(path: Path, header: Header) -> Iterator[Record]:
+def read_inspect_log(path: Path, header: Header) -> Iterator[RawRow]:
     """An .eval file is a zip archive with one JSON file for each sample."""
     with zipfile.ZipFile(path) as archive:
         members = {member.filename: member for member in archive.infolist()}

@@ -6,10 +6,10 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from harness.digest import digest
 from harness.errors import InputError
 from harness.inputs import limits
 from harness.inputs.yaml_files import STRICT, load_yaml
+from harness.storage.digest import digest
 
 
 def check_scale(scale: tuple[int, int], pass_at: int | None) -> None:
@@ -54,7 +54,7 @@ class Question(BaseModel):
         return self
 
     @property
-    def wording(self) -> str:
+    def wording_hash(self) -> str:
         """What a human label of this question belongs to."""
         return digest([" ".join(self.text.split()), self.scale])
 

@@ -16,7 +16,7 @@ from harness.inputs import limits
 from harness.inputs.columns import STRUCTURED, Header, canonical
 from harness.inputs.escapes import unescape_csv, unescape_xlsx
 from harness.inputs.problems import listed
-from harness.inputs.records import Record
+from harness.inputs.raw_rows import RawRow
 from harness.inputs.text_files import encoding_of, read_lines
 from harness.inputs.values import as_plain, as_structure, as_text
 
@@ -24,7 +24,7 @@ _ROWS_ABOVE_HEADER = 30
 _TAGS_AT_ONCE = 2_000_000
 
 
-def read_delimited(path: Path, header: Header) -> Iterator[Record]:
+def read_delimited(path: Path, header: Header) -> Iterator[RawRow]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     encoding = encoding_of(path)
     top = [line[:100_000] for line in islice(read_lines(path, encoding), _ROWS_ABOVE_HEADER)]
@@ -83,7 +83,7 @@ def _find_header(rows: Sequence[Sequence[Any]], header: Header) -> tuple[tuple[i
 
 def _read_grid(
     name: str, rows: Iterator[list[Any]], header: Header, mark: str, unescape: Callable[[str], str]
-) -> Iterator[Record]:
+) -> Iterator[RawRow]:
     """Records from the rows of a spreadsheet. Only a cell that holds `mark` can be escaped."""
     top = list(islice(rows, _ROWS_ABOVE_HEADER))
     if not top:
@@ -117,7 +117,7 @@ def _read_grid(
         yield number, keys, [None if cell == "" else cell for cell in row] if "" in row else row
 
 
-def read_workbook(path: Path, header: Header) -> Iterator[Record]:
+def read_workbook(path: Path, header: Header) -> Iterator[RawRow]:
     import openpyxl
 
     _check_workbook(path)

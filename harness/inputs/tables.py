@@ -11,7 +11,7 @@ from harness.inputs import limits
 from harness.inputs.columns import ANSWERS, Header, Layout
 from harness.inputs.formats import READERS
 from harness.inputs.problems import unopened
-from harness.inputs.records import Record, read_objects
+from harness.inputs.raw_rows import RawRow, read_objects
 from harness.inputs.transcripts import as_question, unfold_transcript
 from harness.inputs.values import as_text
 
@@ -80,7 +80,7 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
         header.check_mapping()
 
 
-def _records(source: Source, header: Header) -> Iterator[Record]:
+def _records(source: Source, header: Header) -> Iterator[RawRow]:
     if isinstance(source, str | os.PathLike):
         return _file_records(Path(source).expanduser(), header)
     if hasattr(source, "itertuples"):
@@ -92,7 +92,7 @@ def _records(source: Source, header: Header) -> Iterator[Record]:
     return read_objects(source_name(source), source)
 
 
-def _frame_records(frame: Any, header: Header) -> Iterator[Record]:
+def _frame_records(frame: Any, header: Header) -> Iterator[RawRow]:
     if header.knows(frame.index.name) and frame.index.name not in frame:
         frame = frame.reset_index()
     header.layout([str(name) for name in frame.columns])  # refuses a column that is there twice
@@ -101,7 +101,7 @@ def _frame_records(frame: Any, header: Header) -> Iterator[Record]:
     return read_objects(source_name(frame), (dict(zip(names, row, strict=True)) for row in rows))
 
 
-def _file_records(path: Path, header: Header) -> Iterator[Record]:
+def _file_records(path: Path, header: Header) -> Iterator[RawRow]:
     suffix = path.suffix.lower()
     try:
         size = path.stat().st_size

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import numpy as np
 from pydantic import BaseModel, Field
 
-from harness.digest import digest
-from harness.labels.store import LABELS, Split
+from harness.labels.store import Split
 from harness.stats.arrays import Floats, Mask
-from harness.stored import Stored
+from harness.storage.digest import digest
+from harness.storage.stored import Stored
+from harness.storage.workspace import Workspace
 
-DRAWS = LABELS / "draws"
 PLANNED_LOOKS = (50, 100, 200, 400)
 
 
@@ -70,14 +70,14 @@ class Draw(Stored):
             weights[members] = stratum.size / max(len(members), 1)
         return weights
 
-    def file(self) -> None:
+    def file(self, workspace: Workspace) -> None:
         mark = digest(self.model_dump(mode="json", exclude={"at"}))[:8]
-        self.save(DRAWS / f"{self.at:%Y-%m-%d}-{self.split}-{mark}.json")
+        self.save(workspace.draws / f"{self.at:%Y-%m-%d}-{self.split}-{mark}.json")
 
 
-def newest_draws() -> list[Draw]:
+def newest_draws(workspace: Workspace) -> list[Draw]:
     """The newest draw of each population, judge and split."""
-    draws = sorted(map(Draw.load, DRAWS.glob("*.json")), key=lambda draw: draw.at)
+    draws = sorted(map(Draw.load, workspace.draws.glob("*.json")), key=lambda draw: draw.at)
     return list({(draw.population, draw.fingerprint, draw.split): draw for draw in draws}.values())
 
 

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import InputError
-from harness.grading.calls import turn
+from harness.grading.calls import random_fraction
 from harness.labels.draws import PLANNED_LOOKS, Draw, ReviewDraw
-from harness.labels.joining import Joined
+from harness.labels.labelled_run import LabelledRun
 from harness.labels.store import Split, other_split
 from harness.stats.allocation import PILOT, allocate, spread
 from harness.stats.arrays import Floats, Mask
 from harness.stats.estimate import ALPHA
 from harness.stats.same_run import Strata
-from harness.verdicts import Verdicts
+from harness.verdicts.table import Verdicts
 
 REVIEW_SHARE = 0.2
 MOST_REVIEWED = 100
@@ -23,7 +23,7 @@ _TYPICAL_RATES = {"pass": 0.95, "fail": 0.3, "a": 0.85, "b": 0.15}
 _SAMPLE, _REVIEW = 1, 2
 
 
-def extend(joined: Joined, split: Split, asked: int | None, unfinished: int) -> Draw:
+def extend(joined: LabelledRun, split: Split, asked: int | None, unfinished: int) -> Draw:
     """Grow the sample until `asked` items await a label, or by default to the next planned look."""
     members, best = joined.members(split), joined.best_draw(split)
     # A new judge draws anew. Items keep their turns, so most labels serve again.
@@ -32,7 +32,7 @@ def extend(joined: Joined, split: Split, asked: int | None, unfinished: int) -> 
         here = joined.mask(earlier.items)
         size = max(size, int((here if best else here & joined.labelled).sum()))
     more = (size + asked - unfinished if asked else next_look(size)) - int(members.sum())
-    turns = _turns(joined, _SAMPLE)
+    priorities = _priorities(joined, _SAMPLE)
     free = ~members & ~_reserved_for_other(joined, split)
     strata = list(joined.strata(split).values())
     sizes, taken, labels, passes = _counts(joined, split, members)
@@ -40,7 +40,7 @@ def extend(joined: Joined, split: Split, asked: int | None, unfinished: int) -> 
     for rows, count in zip(strata, allocate(sizes, room, taken, labels, passes, more), strict=True):
         candidates = np.flatnonzero(rows & free)
         # Dev draws from the far end, and so leaves the test sample as it would have been.
-        order = np.argsort(turns[candidates] if split == "test" else -turns[candidates])
+        order = np.argsort(priorities[candidates] if split == "test" else -priorities[candidates])
         members[candidates[order[:count]]] = True
     if not members.any():
         raise InputError(f"Every item of {joined.run.folder} is in the {other_split(split)} split.")
@@ -48,11 +48,11 @@ def extend(joined: Joined, split: Split, asked: int | None, unfinished: int) -> 
     return joined.as_draw(split, members, rounds=rounds, asked=asked)
 
 
-def review(joined: Joined, second: Verdicts | None, size: int | None) -> Draw:
+def review(joined: LabelledRun, second: Verdicts | None, size: int | None) -> Draw:
     """A random fifth, every failure when they are few, and where a second judge disagrees."""
     contents, judge = np.array(joined.run.index.contents), joined.frame["judge"].to_numpy()
     free = ~np.isnan(judge) & ~_reserved_for_other(joined, "test")
-    order = np.argsort(_turns(joined, _REVIEW))
+    order = np.argsort(_priorities(joined, _REVIEW))
     order = order[free[order]]
     random = order[: size or min(MOST_REVIEWED, int(np.ceil(REVIEW_SHARE * len(order))))]
     failures = np.flatnonzero(free & joined.strata("test").get("fail", False))
@@ -69,7 +69,7 @@ def next_look(size: int) -> int:
     return next((look for look in PLANNED_LOOKS if look > size), 2 * size)
 
 
-def outlook(joined: Joined, draw: Draw) -> str:
+def outlook(joined: LabelledRun, draw: Draw) -> str:
     """What the sample can probably prove once it is labelled."""
     sizes, taken, labels, passes = _counts(joined, draw.split, joined.members(draw.split))
     rates = np.array([_TYPICAL_RATES.get(name, 0.5) for name in joined.strata(draw.split)])
@@ -87,7 +87,9 @@ def outlook(joined: Joined, draw: Draw) -> str:
     )
 
 
-def _counts(joined: Joined, split: Split, members: Mask) -> tuple[Floats, Floats, Floats, Floats]:
+def _counts(
+    joined: LabelledRun, split: Split, members: Mask
+) -> tuple[Floats, Floats, Floats, Floats]:
     """By stratum: the items, those in the sample, those labelled, and those that people passed."""
     if not joined.strata(split):
         raise InputError(
@@ -100,18 +102,18 @@ def _counts(joined: Joined, split: Split, members: Mask) -> tuple[Floats, Floats
     return sizes, taken, labels, passes
 
 
-def _turns(joined: Joined, stream: int) -> Floats:
+def _priorities(joined: LabelledRun, stream: int) -> Floats:
     """Each item's turn, from 0 to 1. It follows from the item alone, whoever judged it."""
     index = joined.run.index
     keys = map(str.__add__, index.ids, index.contents)
-    turns: Floats = np.array([turn(stream, key) for key in keys])
+    priorities: Floats = np.array([random_fraction(stream, key) for key in keys])
     if "group" not in joined.frame:
-        return turns
+        return priorities
     groups = pd.factorize(joined.frame["group"].fillna("\0" + joined.frame["id"]))[0]
-    return spread(turns, groups)
+    return spread(priorities, groups)
 
 
-def _reserved_for_other(joined: Joined, split: Split) -> Mask:
+def _reserved_for_other(joined: LabelledRun, split: Split) -> Mask:
     """An item that a prompt is tuned on never tests it."""
     other = other_split(split)
     drawn = [content for draw in joined.draws if draw.split == other for content in draw.items]
@@ -119,7 +121,7 @@ def _reserved_for_other(joined: Joined, split: Split) -> Mask:
     return taken | (joined.labelled & ~joined.in_split("dev")) if split == "dev" else taken
 
 
-def _disputed(joined: Joined, second: Verdicts) -> Mask:
+def _disputed(joined: LabelledRun, second: Verdicts) -> Mask:
     key = "content" if "content" in second.frame else "id"
     theirs = joined.frame[key].map(second.frame.drop_duplicates(key).set_index(key)["judge"])
     if theirs.isna().all():

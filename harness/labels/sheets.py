@@ -4,25 +4,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.digest import digest
 from harness.errors import InputError
-from harness.grading.parsing import Said
+from harness.grading.parsing import Choice
 from harness.inputs.columns import ANSWERS, TEXTS, is_label
-from harness.inputs.fence import as_text
+from harness.inputs.fence import as_prompt_text
 from harness.inputs.items import repeated_id, unknown_question
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.inputs.values import parse_label
-from harness.inputs.writing import write_table
-from harness.labels.joining import Joined
+from harness.inputs.write_table import write_table
+from harness.labels.labelled_run import LabelledRun
 from harness.labels.store import OVERALL, Answers, Label, Split, column
 from harness.labels.task import Task, turned
-from harness.verdicts import PAIR_WORDS
+from harness.storage.digest import digest
+from harness.verdicts.table import PAIR_WORDS
 
-Filled = tuple[Row, int, dict[str, Said | None]]
+Filled = tuple[Row, int, dict[str, Choice | None]]
 """A sheet's line, its row in the run, and its answers."""
 
-_YES_NO: dict[Said | None, str] = {1: "yes", 0: "no"}
+_YES_NO: dict[Choice | None, str] = {1: "yes", 0: "no"}
 
 
 def export_sheet(task: Task, path: Path) -> None:
@@ -56,9 +56,9 @@ def import_sheet(task: Task, source: Source, split: Split = "test") -> int:
     task.save(labels)
     if any(label.imported_into for label in labels):
         # A sample keeps the labels that joined it, so that they carry over to the next judge.
-        joined = task.joined = Joined(task.run)
+        joined = task.joined = LabelledRun(task.run)
         if joined.own_draw(split):
-            joined.as_draw(split, joined.members(split)).file()
+            joined.as_draw(split, joined.members(split)).file(task.run.workspace)
     return len(labels)
 
 
@@ -92,7 +92,7 @@ def _read(task: Task, source: Source, split: Split) -> tuple[list[Label], int]:
         stored = task.book.answers(task.run.index.contents[row]).get(task.rater, {})
         if not given.items() <= stored.items():
             own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
-            note = as_text(line.values.get("note") or "")
+            note = as_prompt_text(line.values.get("note") or "")
             labels.append(task.label(row, given, note=note, split=own_split))
     problems.raise_any()
     return labels, len(seen)
@@ -106,7 +106,7 @@ def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Ite
     """
     book, contents = task.book, task.run.index.contents
 
-    def is_finished(row: int, given: dict[str, Said | None]) -> bool:
+    def is_finished(row: int, given: dict[str, Choice | None]) -> bool:
         answers = {name: said for name, said in given.items() if said is not None}
         return OVERALL in book.completed(book.final(contents[row]) | answers)
 
@@ -151,7 +151,7 @@ def _answers(task: Task, line: Row) -> Answers:
     return answers
 
 
-def _check_overall(task: Task, answers: dict[str, Said | None]) -> None:
+def _check_overall(task: Task, answers: dict[str, Choice | None]) -> None:
     by_question = {name: v for name, v in answers.items() if name != OVERALL and v is not None}
     follows = task.book.completed(by_question).get(OVERALL)
     follows = 0 if task.book.fails(by_question) else follows
@@ -163,9 +163,15 @@ def _was_swapped(task: Task, row: int, cells: dict[str, Any]) -> bool:
     """Also makes sure that the rater read this run's text, and not an earlier one under its id."""
     if check := cells.get("check"):
         found = [swapped for swapped in (False, True) if check == _check(task, row, swapped)]
-    elif read := [" ".join(as_text(cells[n]).split()) for n in ANSWERS if cells.get(n) is not None]:
+    elif read := [
+        " ".join(as_prompt_text(cells[n]).split()) for n in ANSWERS if cells.get(n) is not None
+    ]:
         ((values, _),) = task.run.index.entries([row])
-        own = [" ".join(as_text(values[n]).split()) for n in ANSWERS if values.get(n) is not None]
+        own = [
+            " ".join(as_prompt_text(values[n]).split())
+            for n in ANSWERS
+            if values.get(n) is not None
+        ]
         found = [swapped for swapped in (False, True) if read == own[:: -1 if swapped else 1]]
     elif task.book.kind == "pair" and task.is_drawn(row):
         raise ValueError(

@@ -7,27 +7,26 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 from statistics import median
 from typing import Literal
 
 from pydantic import Field
 
-from harness import journal
-from harness.digest import digest
 from harness.grading import scoring
-from harness.grading.parsing import Said
+from harness.grading.parsing import Choice
 from harness.inputs.columns import is_label
 from harness.inputs.items import Item
 from harness.inputs.rubric import Rubric
-from harness.stored import Stored
+from harness.storage import journal
+from harness.storage.digest import digest
+from harness.storage.stored import Stored
+from harness.storage.workspace import Workspace
 
-LABELS = Path("labels")
 OVERALL = "*"
 """In place of a question's id: a label for the item as a whole."""
 
 Split = Literal["dev", "test"]
-Answers = dict[str, Said]
+Answers = dict[str, Choice]
 """By question: 1, 0 or a score, and for a pair `a`, `b` or `tie`."""
 
 
@@ -40,7 +39,7 @@ class Label(Stored):
     rater: str
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     split: Split
-    answers: dict[str, Said | None]
+    answers: dict[str, Choice | None]
     """None withdraws an earlier answer."""
     wordings: dict[str, str]
     """The hash of each question as it was worded."""
@@ -52,7 +51,7 @@ class Label(Stored):
 
 @dataclass
 class ItemLabels:
-    by_rater: dict[str, dict[str, Said]] = field(default_factory=dict)
+    by_rater: dict[str, dict[str, Choice]] = field(default_factory=dict)
     """Answers by their wording, in the order in which they were given."""
     questions: set[str] = field(default_factory=set)
     skipped_by: set[str] = field(default_factory=set)
@@ -61,22 +60,22 @@ class ItemLabels:
     is_dev: bool = False
 
 
-def append(rater: str, labels: Sequence[Label]) -> None:
+def append(workspace: Workspace, rater: str, labels: Sequence[Label]) -> None:
     """On disk before this returns. A file for each rater keeps git merges free of conflicts."""
     name = re.sub(r"[^\w.@-]+", "-", rater).strip(".-")[:80] or "rater"
-    with closing(journal.Appender(LABELS / f"{name}.jsonl", sync=True)) as file:
+    with closing(journal.Appender(workspace.labels / f"{name}.jsonl", sync=True)) as file:
         file.append(*(label.model_dump(mode="json", exclude_none=True) for label in labels))
 
 
 class LabelBook:
     """The stored labels as they stand now, read through one rubric."""
 
-    def __init__(self, rubric: Rubric, kind: str) -> None:
+    def __init__(self, workspace: Workspace, rubric: Rubric, kind: str) -> None:
         self.rubric, self.kind = rubric, kind
         self.items: dict[str, ItemLabels] = {}
         labels = (
             Label.parse(fields, path)
-            for path in sorted(LABELS.glob("*.jsonl"))
+            for path in sorted(workspace.labels.glob("*.jsonl"))
             for _, fields in journal.read(path)
         )
         for label in sorted(labels, key=lambda label: label.at):
@@ -88,7 +87,7 @@ class LabelBook:
 
     def answers(self, content: str) -> dict[str, Answers]:
         """Each rater's answers to the questions as they are worded now."""
-        names = {wording: name for name, wording in self.wordings.items()}
+        names = {wording_hash: name for name, wording_hash in self.wordings.items()}
         raters = self.items[content].by_rater if content in self.items else {}
         given = {
             r: {names[w]: v for w, v in said.items() if w in names} for r, said in raters.items()
@@ -126,7 +125,7 @@ class LabelBook:
         order: Literal["ab"] | None = "ab" if self.kind == "pair" else None
         return answers | {OVERALL: scoring.outcome(self.rubric, answers, order)}
 
-    def fails(self, answers: Mapping[str, Said | None]) -> bool:
+    def fails(self, answers: Mapping[str, Choice | None]) -> bool:
         """Whether a required question that is answered fails a single answer."""
         return self.kind == "single" and any(
             question.required and said is not None and not scoring.passes(question, said)
@@ -150,8 +149,8 @@ class LabelBook:
 
 def wordings(rubric: Rubric) -> dict[str, str]:
     """An overall label belongs to the required questions together, with their pass marks."""
-    required = sorted(f"{q.wording}:{q.pass_at}" for q in rubric.questions if q.required)
-    return {q.id: q.wording for q in rubric.questions} | {OVERALL: digest(required)}
+    required = sorted(f"{q.wording_hash}:{q.pass_at}" for q in rubric.questions if q.required)
+    return {q.id: q.wording_hash for q in rubric.questions} | {OVERALL: digest(required)}
 
 
 def other_split(split: Split) -> Split:
@@ -162,7 +161,7 @@ def column(name: str, base: str = "human") -> str:
     return base if name == OVERALL else f"{base}.{name}"
 
 
-def _majority(votes: Sequence[Said], is_scale: bool) -> Said:
+def _majority(votes: Sequence[Choice], is_scale: bool) -> Choice:
     if is_scale and len(votes) % 2:
         return int(median(map(int, votes)))
     return Counter(votes).most_common(1)[0][0]

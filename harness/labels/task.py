@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.digest import digest
 from harness.grading.calls import BACKGROUND
-from harness.grading.parsing import Said
+from harness.grading.parsing import Choice
 from harness.labels import sampling, store
 from harness.labels.draws import Draw
-from harness.labels.joining import Joined
+from harness.labels.labelled_run import LabelledRun
 from harness.labels.store import OVERALL, Label, LabelBook, Split
-from harness.runs.run import Run, as_run
-from harness.verdicts import Verdicts
+from harness.runs.folder import Run, as_run
+from harness.storage.digest import digest
+from harness.verdicts.table import Verdicts
 
 OVERLAP_SHARE = 0.2
 LEAST_OVERLAP = 20
-_OTHER_SIDE: dict[Said | None, Said] = {"a": "b", "b": "a"}
+_OTHER_SIDE: dict[Choice | None, Choice] = {"a": "b", "b": "a"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Shown:
     row: int
     id: str
     texts: dict[str, Any]
-    answers: dict[str, Said | None]
+    answers: dict[str, Choice | None]
     """Those that still stand from before a question was reworded."""
 
 
@@ -37,7 +37,7 @@ class Task:
     def __init__(self, run: Run | str | Path, rater: str | None = None) -> None:
         self.run = as_run(run)
         self.rater = (rater or getpass.getuser()).strip()
-        self.joined = Joined(self.run)
+        self.joined = LabelledRun(self.run)
         self.book = self.joined.book
         self.queue: list[int] = []
         """The rows to label, in order. `draw` and `draw_review` fill it."""
@@ -86,7 +86,7 @@ class Task:
 
     def refresh(self) -> None:
         """See what other raters have saved since."""
-        self.book = LabelBook(self.run.rubric, self.book.kind)
+        self.book = LabelBook(self.run.workspace, self.run.rubric, self.book.kind)
 
     def is_open(self, row: int) -> bool:
         content = self.run.index.contents[row]
@@ -122,7 +122,7 @@ class Task:
     def label(
         self,
         row: int,
-        answers: Mapping[str, Said | None],
+        answers: Mapping[str, Choice | None],
         *,
         note: str | None = None,
         skipped: bool = False,
@@ -144,7 +144,7 @@ class Task:
         )
 
     def save(self, labels: list[Label]) -> None:
-        store.append(self.rater, labels)
+        store.append(self.run.workspace, self.rater, labels)
         self.refresh()
 
     def _needs_label(self, row: int) -> bool:
@@ -159,8 +159,8 @@ class Task:
         return [row for row in rows if self._needs_label(row) and self.is_open(row)]
 
     def _file(self, draw: Draw) -> None:
-        draw.file()
-        self.joined = Joined(self.run)
+        draw.file(self.run.workspace)
+        self.joined = LabelledRun(self.run)
         self._splits |= dict.fromkeys(draw.offered, draw.split)
 
     def _line_up_draw(self, draw: Draw) -> None:
@@ -176,6 +176,6 @@ class Task:
         self.queue = [distinct[c] for c in sorted(distinct, key=lambda c: digest([self.rater, c]))]
 
 
-def turned(answers: Mapping[str, Said | None], swapped: bool) -> dict[str, Said | None]:
+def turned(answers: Mapping[str, Choice | None], swapped: bool) -> dict[str, Choice | None]:
     """Between the sides as shown and the original ones."""
     return {name: _OTHER_SIDE.get(v, v) if swapped else v for name, v in answers.items()}

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from harness.labels.draws import Draw
-from harness.labels.joining import Joined
+from harness.labels.labelled_run import LabelledRun
 from harness.labels.store import Split
 from harness.stats.arrays import Floats
-from harness.verdicts import Sampled, Verdicts
+from harness.verdicts.table import Sampled, Verdicts
 
 
-def weighted(joined: Joined, record_size: int = 0, review_passed: bool = False) -> Verdicts:
+def weighted(joined: LabelledRun, record_size: int = 0, review_passed: bool = False) -> Verdicts:
     """`record_size` is the number of labels in a validation record that could serve instead."""
     plain, frame = joined.plain, joined.frame
     if joined.is_labelled_set and "label_weight" in frame:
@@ -30,7 +30,7 @@ def weighted(joined: Joined, record_size: int = 0, review_passed: bool = False) 
     return _carried_over(joined, record_size)
 
 
-def _drawn(joined: Joined, test: Draw | None, dev: Draw | None, record_size: int) -> Verdicts:
+def _drawn(joined: LabelledRun, test: Draw | None, dev: Draw | None, record_size: int) -> Verdicts:
     weights = np.fmax(_weights(joined, "test", test), _weights(joined, "dev", dev))
     if joined.labelled.all() and not (joined.is_labelled_set or dev):
         weights[:] = 1
@@ -54,7 +54,7 @@ def _drawn(joined: Joined, test: Draw | None, dev: Draw | None, record_size: int
     return replace(_with(joined, weights, notes), sampled=sampled, looks=looks)
 
 
-def _carried_over(joined: Joined, record_size: int) -> Verdicts:
+def _carried_over(joined: LabelledRun, record_size: int) -> Verdicts:
     """Answers that another file shares with this one are no sample of this one."""
     count = int(joined.labelled.sum())
     note = f"{count} labels were given in a run of other items, so they are no random sample "
@@ -69,7 +69,7 @@ def _carried_over(joined: Joined, record_size: int) -> Verdicts:
     return replace(verdicts, sampled="carried-over")
 
 
-def _weights(joined: Joined, split: Split, draw: Draw | None) -> Floats:
+def _weights(joined: LabelledRun, split: Split, draw: Draw | None) -> Floats:
     dev = joined.in_split("dev")
     labelled = joined.labelled & (dev if split == "dev" else ~dev)
     if draw and draw is not joined.own_draw(split):
@@ -81,6 +81,6 @@ def _weights(joined: Joined, split: Split, draw: Draw | None) -> Floats:
     return weights
 
 
-def _with(joined: Joined, weights: Floats, notes: list[str]) -> Verdicts:
+def _with(joined: LabelledRun, weights: Floats, notes: list[str]) -> Verdicts:
     frame = joined.frame.assign(label_weight=weights)
     return replace(joined.plain, frame=frame, notes=(*joined.plain.notes, *notes))

@@ -1,20 +1,15 @@
 """Experiments on a judge: change what should not matter, ask again, and tell bias from noise."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from harness.probes.catalog import Probe
-    from harness.probes.result import Probed
-    from harness.probes.running import dry_run, probe
+from harness.probes.catalog import Probe
 
-# Each is imported on first use, so that a card can read stored results without loading a judge.
-_HOMES = {"Probe": "catalog", "Probed": "result", "dry_run": "running", "probe": "running"}
-
-__all__ = ["Probe", "Probed", "dry_run", "probe"]
+__all__ = ["Probe", "probe"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name != "probe":
         raise AttributeError(f"module 'harness.probes' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"harness.probes.{_HOMES[name]}"), name)
+    from harness.api.probing import probe  # the API sits above this package
+
+    return probe

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from harness.calibration import position_bias
-from harness.findings import Example, Experiment
 from harness.grading import scoring
-from harness.grading.calls import Slot
-from harness.grading.parsing import Said
+from harness.grading.calls import CallId
+from harness.grading.parsing import Choice
 from harness.grading.replies import GRADED, Reply
-from harness.inputs.fence import as_text
+from harness.inputs.fence import as_prompt_text
 from harness.inputs.rubric import Rubric
 from harness.probes import effects, flips
 from harness.probes.catalog import POSITION, REPEAT, Chosen, Probe
-from harness.probes.plan import Subject
+from harness.probes.subjects import Subject
 from harness.probes.trials import Trials, verdict
 from harness.render.text import clip
 from harness.stats.arrays import Floats
-from harness.verdicts import Verdicts
+from harness.verdicts.findings import Example, Experiment
+from harness.verdicts.table import Verdicts
 
 EXAMPLES = 3
 LONGEST_TEXT = 1500
@@ -35,7 +35,7 @@ class _Trial:
 def analyse(
     probe: Chosen,
     subjects: list[Subject],
-    replies: Mapping[Slot, Reply],
+    replies: Mapping[CallId, Reply],
     rubric: Rubric,
     verdicts: Verdicts,
 ) -> Experiment | None:
@@ -71,13 +71,17 @@ def analyse(
 
 
 def _completed(
-    subjects: list[Subject], replies: Mapping[Slot, Reply], variant: str
+    subjects: list[Subject], replies: Mapping[CallId, Reply], variant: str
 ) -> tuple[list[_Trial], int]:
     """The items that have their verdicts, and how many others lost one to a failed call."""
     done, lost = [], 0
     for subject in (each for each in subjects if variant in each.variants):
         repeat, changed = (
-            [replies[call.slot] for call in subject.variants[name].calls if call.slot in replies]
+            [
+                replies[call.call_id]
+                for call in subject.variants[name].calls
+                if call.call_id in replies
+            ]
             for name in (REPEAT, variant)
         )
         if any(reply.status != GRADED for reply in repeat + changed):
@@ -120,7 +124,7 @@ def _moved(probe: Chosen, trials: Trials, experiment: Experiment) -> list[int]:
     return [int(row) for row in order if change[row]][:EXAMPLES]
 
 
-def _outcome(reply: Reply, rubric: Rubric) -> Said:
+def _outcome(reply: Reply, rubric: Rubric) -> Choice:
     assert reply.verdicts
     return scoring.outcome(rubric, reply.verdicts, reply.order)
 
@@ -160,8 +164,8 @@ def _swap_example(trial: _Trial, rubric: Rubric) -> Example:
 
 def _answers(subject: Subject) -> str:
     if subject.side is None:
-        return clip(as_text(subject.values["answer"]), LONGEST_TEXT)
-    texts = {side: as_text(subject.values[f"answer_{side}"]) for side in "ab"}
+        return clip(as_prompt_text(subject.values["answer"]), LONGEST_TEXT)
+    texts = {side: as_prompt_text(subject.values[f"answer_{side}"]) for side in "ab"}
     return "\n\n".join(f"{side}: {clip(t, LONGEST_TEXT // 2 - 5)}" for side, t in texts.items())
 
 

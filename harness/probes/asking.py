@@ -5,13 +5,14 @@ from contextlib import closing
 from pathlib import Path
 
 from harness.errors import JudgeError
-from harness.grading.calls import Call, Slot
+from harness.grading.calls import Call, CallId
 from harness.grading.definition import Definition
 from harness.grading.grader import Grader
 from harness.grading.progress import ProgressBar
 from harness.grading.replies import GRADED, Reply, ReplyLog
 from harness.probes.catalog import QUESTION_ORDER
-from harness.probes.plan import Subject, with_questions_reversed
+from harness.probes.subjects import Subject, with_questions_reversed
+from harness.storage.workspace import Workspace
 
 SAME_SITTING = 24 * 3600
 """Seconds. Between replies further apart, a change in the model could pass for a bias."""
@@ -24,27 +25,29 @@ class Ledger:
 
     def __init__(self, path: Path, subjects: list[Subject], since: float) -> None:
         self._log = ReplyLog(path)
-        logged = {r.slot: r for r in self._log if r.status == GRADED and r.at >= since}
-        self.replies: dict[Slot, Reply] = {}
+        logged = {r.call_id: r for r in self._log if r.status == GRADED and r.at >= since}
+        self.replies: dict[CallId, Reply] = {}
         self.todo: list[list[Call]] = []
         for subject in subjects:
             calls = subject.calls
-            known = [logged[call.slot] for call in calls if call.slot in logged]
+            known = [logged[call.call_id] for call in calls if call.call_id in logged]
             times = [reply.at for reply in known]
             if len(known) < len(calls) or max(times) - min(times) > SAME_SITTING:
                 known = [reply for reply in known if time.time() - reply.at < SAME_SITTING]
-            self.replies |= {reply.slot: reply for reply in known}
-            if lacking := [call for call in calls if call.slot not in self.replies]:
+            self.replies |= {reply.call_id: reply for reply in known}
+            if lacking := [call for call in calls if call.call_id not in self.replies]:
                 self.todo.append(lacking)
         self.reused = len(self.replies)
         self.lacking = sum(map(len, self.todo))
 
-    def ask(self, definition: Definition, max_cost: float | None, progress: bool) -> str | None:
+    def ask(
+        self, workspace: Workspace, definition: Definition, max_cost: float | None, progress: bool
+    ) -> str | None:
         """Returns why it stopped early, if it did."""
         # A grader sends its own rubric's schema, and the questions' order is part of that.
         with (
-            Grader(definition, max_cost=max_cost, progress=False) as plain,
-            Grader(with_questions_reversed(definition), progress=False) as reordered,
+            Grader(workspace, definition, max_cost=max_cost, progress=False) as plain,
+            Grader(workspace, with_questions_reversed(definition), progress=False) as reordered,
             closing(self._log),
         ):
             reordered.budget = plain.budget
@@ -65,7 +68,7 @@ class Ledger:
     def _ask(self, grader: Grader, calls: list[Call], bar: ProgressBar) -> None:
         def keep(reply: Reply) -> None:
             self._log.append(reply)
-            self.replies[reply.slot] = reply
+            self.replies[reply.call_id] = reply
             if reply.status == GRADED:
                 bar.advance(failed=False)
 
@@ -76,5 +79,5 @@ class Ledger:
                 raise
             grader.stopped = str(error)  # the other grader's replies still make results
         for call in calls:
-            if call.slot in self.replies and self.replies[call.slot].status != GRADED:
+            if call.call_id in self.replies and self.replies[call.call_id].status != GRADED:
                 bar.advance(failed=True)

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 from harness import stats
 from harness.calibration import bias
-from harness.findings import Experiment, Finding
 from harness.inputs.rubric import Question
 from harness.probes.catalog import Probe, title_of
 from harness.probes.trials import Trials, verdict
 from harness.stats import Estimate
 from harness.stats.arrays import Floats
 from harness.stats.paired import Paired, holm, paired_difference
+from harness.verdicts.findings import Experiment, Finding
 
 PRACTICAL_LIFT = 0.20
 """Among failing answers. Where nearly all pass, the overall rate could not rise whatever the judge

@@ -9,13 +9,13 @@ from dataclasses import replace
 from harness import stats
 from harness.calibration import bias
 from harness.calibration.position import BOTH_ORDERS
-from harness.findings import Experiment, Finding
 from harness.probes.catalog import POSITION, QUESTION_ORDER, RECORD_ORDER, REPEAT, title_of
 from harness.probes.trials import Trials, verdict
 from harness.stats import Estimate
 from harness.stats.arrays import Floats
 from harness.stats.estimate import ALPHA
 from harness.stats.paired import Paired, paired_difference
+from harness.verdicts.findings import Experiment, Finding
 
 SECOND_TEST = 0.01
 """The level of a probe's second test, kept small so that two tests raise few more false alarms."""

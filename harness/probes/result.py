@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from harness.card.layout_bias import RESULTS
 from harness.card.layout_bias import experiment_parts as experiment_parts
-from harness.findings import Experiment
 from harness.probes.catalog import REPEAT, title_of
 from harness.render import Bullets, Document, Part, Printable, Section, Table
 from harness.render.text import count, with_interval
+from harness.verdicts.findings import Experiment
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Column, Floats
-from harness.verdicts import TIE
+from harness.verdicts.table import TIE
 
 TOO_MANY_LOST = 0.1
 """Calls may fail because of the change, so past this share of the items nothing is ruled out."""

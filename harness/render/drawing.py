@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from harness.digest import digest
 from harness.render.charts import BarChart, Chart, ConfusionChart, IntervalChart, LineChart, Unit
 from harness.render.text import clip, number, one_line, with_interval
+from harness.storage.digest import digest
 
 WIDTH = 4.6  # inches: two fit a page, and one stays legible on a phone
 INK, QUIET, RULE, RED = "#1c2430", "#566171", "#dde2e9", "#a82a20"

@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from harness import journal
-from harness.grading.calls import SLOTS, draw
-from harness.grading.replies import GRADED, REPLIES, Reply
+from harness.grading.calls import ORDERS, draw
+from harness.grading.replies import GRADED, REPLIES, REPLY_FORMAT, Reply
 from harness.inputs.columns import LENGTHS, is_label
-from harness.inputs.fence import as_text
+from harness.inputs.fence import as_prompt_text
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
-from harness.verdicts import PENDING, as_number
+from harness.storage import journal
+from harness.storage.stored import check_format
+from harness.verdicts.table import PENDING, verdict_number
 
 ITEMS = "items.jsonl"
 INTERRUPTED = "interrupted"
@@ -27,7 +28,7 @@ _DESCRIPTIVE = ("group", "split", "position", "model", "model_a", "model_b", "la
 
 class Index:
     def __init__(self, folder: Path, manifest: Manifest, rubric: Rubric) -> None:
-        self._folder, self._slots = folder, SLOTS[manifest.judge.kind]
+        self._folder, self._orders = folder, ORDERS[manifest.judge.kind]
         self.ids: list[str] = []
         self.contents: list[str] = []
         self.sparse: dict[str, dict[int, Any]] = {}
@@ -38,7 +39,7 @@ class Index:
         """The items' own columns, in order."""
         self._item_offsets, self._keys = array("q"), array("q")
         self._read_items()
-        shape = len(self.ids), len(self._slots)
+        shape = len(self.ids), len(self._orders)
         self._reply_offsets = np.full(shape, -1)
         self.verdicts = np.full((*shape, 1 + len(rubric.questions)), nan, dtype=np.float32)
         """By item and order: the outcome, then each question's verdict."""
@@ -63,7 +64,7 @@ class Index:
                 self._add_columns(values, row)
             for answer, length in LENGTHS.items():
                 if values.get(length) is None and values.get(answer) is not None:
-                    values[length] = len(as_text(values[answer]).split())
+                    values[length] = len(as_prompt_text(values[answer]).split())
             for name, cells in self.dense.items():
                 cell = values.get(name)
                 cells.append(intern(cell) if type(cell) is str else cell)
@@ -81,35 +82,37 @@ class Index:
 
     def _read_replies(self, questions: list[str]) -> None:
         rows = {item_id: row for row, item_id in enumerate(self.ids)}
-        for offset, reply in journal.read(self._folder / REPLIES):
+        path = self._folder / REPLIES
+        for offset, reply in journal.read(path):
+            check_format(reply.get("format", 1), REPLY_FORMAT, path)
             cost = reply["cost"]
             self.unpriced |= cost is None
             self.spent += 0 if reply["cached"] else cost or 0
-            row, slot = rows.get(reply["id"]), self._slots.index(reply["order"])
-            if row is None or self._keys[row * len(self._slots) + slot] != hash(reply["key"]):
+            row, place = rows.get(reply["id"]), self._orders.index(reply["order"])
+            if row is None or self._keys[row * len(self._orders) + place] != hash(reply["key"]):
                 continue  # the item has changed or gone since
             self.cost += cost or 0
-            self._reply_offsets[row, slot] = offset
+            self._reply_offsets[row, place] = offset
             if reply["status"] == GRADED:
                 said = [reply["outcome"], *map(reply["verdicts"].get, questions)]
-                self.verdicts[row, slot] = list(map(as_number, said))
-                self._failures.pop((row, slot), None)
+                self.verdicts[row, place] = list(map(verdict_number, said))
+                self._failures.pop((row, place), None)
                 self.reported_models[reply["model"]] += 1
                 self.oldest_verdict = min(self.oldest_verdict, reply["at"])
             else:
-                self.verdicts[row, slot] = nan
-                self._failures[row, slot] = intern(reply["status"])
+                self.verdicts[row, place] = nan
+                self._failures[row, place] = intern(reply["status"])
                 self.details[reply["status"]] = reply["detail"]
 
     def _statuses(self, seed: int) -> list[str]:
         status = [GRADED] * len(self.ids)
         answered = self._reply_offsets >= 0
         if not answered.all():
-            turns = np.array([draw(seed, item_id) for item_id in self.ids], dtype=np.uint64)
-            reached = turns[answered.all(axis=1)]
-            last_turn = reached.max(initial=0)
+            priorities = np.array([draw(seed, item_id) for item_id in self.ids], dtype=np.uint64)
+            reached = priorities[answered.all(axis=1)]
+            last_priority = reached.max(initial=0)
             for row in np.flatnonzero(~answered.all(axis=1)).tolist():
-                status[row] = PENDING if turns[row] > last_turn else INTERRUPTED
+                status[row] = PENDING if priorities[row] > last_priority else INTERRUPTED
         for (row, _), cause in self._failures.items():
             status[row] = cause
         return status
@@ -121,5 +124,8 @@ class Index:
                 offsets = self._reply_offsets[row].tolist()
                 yield (
                     journal.read_at(items, self._item_offsets[row])["values"],
-                    [Reply(**journal.read_at(log, at)) if at >= 0 else None for at in offsets],
+                    [
+                        Reply.parse(journal.read_at(log, at), log.name) if at >= 0 else None
+                        for at in offsets
+                    ],
                 )

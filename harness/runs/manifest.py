@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from harness.grading.definition import Definition
-from harness.stored import Stored
+from harness.storage.stored import Stored
 
 
 class JudgeRecord(BaseModel):
@@ -54,6 +54,9 @@ class JudgeRecord(BaseModel):
 
 
 class Manifest(Stored):
+    format: int = 2
+    workspace: str | None = None
+    """The way from the run's folder to the working folder whose labels and records it uses."""
     judge: JudgeRecord
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     source: str

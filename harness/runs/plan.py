@@ -12,11 +12,11 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from harness import journal
 from harness.errors import InputError
-from harness.grading.calls import SLOTS, Call, CallMaker, Order, draw, orders
+from harness.grading.calls import ORDERS, Call, CallMaker, Order, draw, orders
 from harness.grading.replies import ReplyLog
 from harness.inputs.items import Item, check_labels
+from harness.storage import journal
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class Plan:
 
     def first_call(self) -> Call:
         _, line = next(journal.read(self.path))
-        return self.maker.make(line["values"], SLOTS[self.maker.definition.kind][0])
+        return self.maker.make(line["values"], ORDERS[self.maker.definition.kind][0])
 
     def _todo(self, line: dict[str, Any], log: ReplyLog) -> list[Order | None]:
         item_id, kind = line["values"]["id"], self.maker.definition.kind
-        keys = dict(zip(SLOTS[kind], line["keys"], strict=True))
+        keys = dict(zip(ORDERS[kind], line["keys"], strict=True))
         return [
             o for o in orders(kind, self.seed, item_id) if not log.has((item_id, o, None, keys[o]))
         ]

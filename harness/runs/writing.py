@@ -10,28 +10,27 @@ from pathlib import Path
 
 import yaml
 
-from harness import journal
-from harness.digest import digest
 from harness.errors import InputError
 from harness.grading.calls import Call
 from harness.grading.replies import REPLIES, Reply, ReplyLog
+from harness.runs.folder import MANIFEST, PROMPT, RUBRIC, Run
 from harness.runs.index import ITEMS
 from harness.runs.manifest import JudgeRecord, Manifest
 from harness.runs.plan import Plan
-from harness.runs.run import MANIFEST, PROMPT, RUBRIC, Run
-
-RUNS = Path("runs")
+from harness.storage import journal
+from harness.storage.digest import digest
+from harness.storage.workspace import Workspace, relative
 
 GradeItems = Callable[[Iterable[Sequence[Call]], int, Callable[[Reply], None]], None]
 
 
-def default_folder(plan: Plan, source: str, changed_at: float) -> Path:
+def default_folder(workspace: Workspace, plan: Plan, source: str, changed_at: float) -> Path:
     """The same judge on the same items gets the same name, so that the same command resumes."""
     definition = plan.maker.definition
     mark = digest([definition.fingerprint, definition.endpoint, plan.source_digest, changed_at])[:6]
     stem = re.sub(r"[^\w-]+", "-", Path(source).stem).strip("-")
     part = "" if plan.selection == "all" else f"-{plan.selection}"
-    return RUNS / f"{stem}{part}-{mark}"
+    return relative(workspace.runs) / f"{stem}{part}-{mark}"
 
 
 def check_folder(folder: Path, judge: JudgeRecord) -> Manifest | None:
@@ -54,12 +53,13 @@ def check_folder(folder: Path, judge: JudgeRecord) -> Manifest | None:
     return None if changes else earlier
 
 
-def start(folder: Path, plan: Plan, source: str) -> Plan:
+def start(workspace: Workspace, folder: Path, plan: Plan, source: str) -> Plan:
     """Move the plan's items into the folder, beside a copy of the judge. Hold its lock first."""
     definition = plan.maker.definition
     judge = JudgeRecord.of(definition)
     earlier = check_folder(folder, judge)
     manifest = Manifest(
+        workspace=relative(workspace.root, folder).as_posix(),
         judge=judge,
         source=source,
         source_items=plan.source_items,

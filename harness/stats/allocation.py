@@ -28,16 +28,16 @@ def allocate(
     return np.asarray(counts - taken, dtype=np.intp)
 
 
-def spread(turns: Floats, groups: Codes) -> Floats:
+def spread(priorities: Floats, groups: Codes) -> Floats:
     """Uniform random turns in which a group's items are evenly spaced.
 
     Every item keeps the same chance of an early turn, and the early turns cover many groups.
     """
-    order = np.lexsort((turns, groups))
+    order = np.lexsort((priorities, groups))
     sizes = np.bincount(groups)
     starts = np.cumsum(sizes) - sizes
-    ranks = np.empty(len(turns))
-    ranks[order] = np.arange(len(turns)) - starts[groups[order]]
+    ranks = np.empty(len(priorities))
+    ranks[order] = np.arange(len(priorities)) - starts[groups[order]]
     # The low digits of a group's first turn are uniform, whatever the size of the group.
-    phases = (turns[order[starts[groups]]] * 2**20) % 1
+    phases = (priorities[order[starts[groups]]] * 2**20) % 1
     return np.asarray((ranks + phases) / sizes[groups])

@@ -29,13 +29,13 @@ def repeat_change(before: Floats, after: Floats, human: Floats) -> str | None:
     return None
 
 
-def repeat_sample(human: Floats, weights: Floats, turns: Floats, size: int) -> list[int]:
+def repeat_sample(human: Floats, weights: Floats, priorities: Floats, size: int) -> list[int]:
     """Rows that take turns among the human labels, so that the rare label is well covered.
 
     Within a label, a row's chance follows its weight. Labels drawn by verdict hold too many of the
     judge's unlucky fails, which would turn into passes on a repeat and look like a change.
     """
-    order = np.argsort(-np.log1p(-turns) / weights, kind="stable")
+    order = np.argsort(-np.log1p(-priorities) / weights, kind="stable")
     places = np.empty(len(human))
     for label in np.unique(human):
         rows = order[human[order] == label]

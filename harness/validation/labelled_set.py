@@ -7,27 +7,26 @@ import numpy as np
 import orjson
 import pandas as pd
 
-from harness import journal
 from harness.calibration import Sample
-from harness.digest import digest
 from harness.errors import InputError
-from harness.grading.parsing import Said
+from harness.grading.parsing import Choice
 from harness.inputs.columns import is_verdict
 from harness.inputs.rubric import Rubric
-from harness.inputs.verdict_tables import make_verdicts
 from harness.labels.store import LabelBook, column, wordings
-from harness.runs.run import Run
-from harness.stored import Stored
-from harness.validation.records import VALIDATIONS, Check, Record
-from harness.verdicts import PAIR_WORDS, Verdicts
-
-SETS = VALIDATIONS / "sets"
+from harness.runs.folder import Run
+from harness.storage import journal
+from harness.storage.digest import digest
+from harness.storage.stored import Stored
+from harness.storage.workspace import Workspace
+from harness.validation.records import Check, Record
+from harness.verdicts.loading import make_verdicts
+from harness.verdicts.table import PAIR_WORDS, Verdicts
 
 
 class LabelledItem(Stored):
     content: str
     weight: float
-    labels: dict[str, Said]
+    labels: dict[str, Choice]
     """By the wording of their question."""
     values: dict[str, Any]
 
@@ -49,8 +48,8 @@ def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
     items = []
     for place, (values, _) in enumerate(run.index.entries(rows)):
         labels = {
-            wording: PAIR_WORDS[cells[place]] if verdicts.kind == "pair" else int(cells[place])
-            for wording, cells in columns.items()
+            wording_hash: PAIR_WORDS[cells[place]] if verdicts.kind == "pair" else int(cells[place])
+            for wording_hash, cells in columns.items()
             if not math.isnan(cells[place])
         }
         values = {n: v for n, v in values.items() if not is_verdict(n) and n != "label_weight"}
@@ -62,15 +61,17 @@ def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
     return items
 
 
-def save(items: list[LabelledItem]) -> str:
+def save(workspace: Workspace, items: list[LabelledItem]) -> str:
     lines = [item.model_dump(mode="json") for item in items]
     name = f"{digest(lines)[:12]}.jsonl"
-    journal.replace(SETS / name, b"".join(orjson.dumps(line) + b"\n" for line in lines))
+    journal.replace(
+        workspace.labelled_sets / name, b"".join(orjson.dumps(line) + b"\n" for line in lines)
+    )
     return name
 
 
-def load(filed: Record | Check) -> list[LabelledItem]:
-    path = SETS / str(filed.labelled_set)
+def load(workspace: Workspace, filed: Record | Check) -> list[LabelledItem]:
+    path = workspace.labelled_sets / str(filed.labelled_set)
     lines = [fields for _, fields in journal.read(path)]
     if not path.name.startswith(digest(lines)[:12]):
         raise InputError(f"{path} is missing or damaged. Restore it from git or a backup.")
@@ -98,19 +99,23 @@ def as_rows(
     items: list[LabelledItem], rubric: Rubric, book: LabelBook | None = None
 ) -> list[dict[str, Any]]:
     """As a table of items, with the labels whose questions this rubric still asks."""
-    names = {wording: name for name, wording in wordings(rubric).items()}
+    names = {wording_hash: name for name, wording_hash in wordings(rubric).items()}
     rows = []
     for item in items:
-        labels = {names[wording]: said for wording, said in item.labels.items() if wording in names}
+        labels = {
+            names[wording_hash]: said
+            for wording_hash, said in item.labels.items()
+            if wording_hash in names
+        }
         labels |= book.final(item.content) if book else {}
         cells = {column(name): said for name, said in labels.items()}
         rows.append(item.values | cells | {"label_weight": item.weight})
     return rows
 
 
-def as_verdicts(record: Record, rubric: Rubric) -> Verdicts:
+def as_verdicts(workspace: Workspace, record: Record, rubric: Rubric) -> Verdicts:
     """The set with the record's verdicts: the calibration for later runs by that judge."""
-    frame = pd.DataFrame(as_rows(load(record), rubric), dtype=object)
+    frame = pd.DataFrame(as_rows(load(workspace, record), rubric), dtype=object)
     frame = frame.assign(
         **{n: np.array(cells, dtype=float) for n, cells in record.verdicts.items()}
     )

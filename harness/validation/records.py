@@ -6,13 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from harness.digest import digest
-from harness.findings import ENOUGH_LABELS, Experiment, Finding
 from harness.runs.manifest import JudgeRecord
 from harness.stats.estimate import Estimate
-from harness.stored import Stored
-
-VALIDATIONS = Path("validations")
+from harness.storage.digest import digest
+from harness.storage.stored import Stored
+from harness.storage.workspace import Workspace
+from harness.verdicts.findings import ENOUGH_LABELS, Experiment, Finding
 
 
 class Filed(Stored):
@@ -78,26 +77,23 @@ class Check(Filed):
     """Hashes of a review's draw and of its labels. It is filed again only when those change."""
 
 
-RECORDS, CHECKS = VALIDATIONS, VALIDATIONS / "checks"
+def records(workspace: Workspace) -> list[Record]:
+    return sorted(map(Record.load, workspace.records.glob("*.json")), key=lambda record: record.at)
 
 
-def records() -> list[Record]:
-    return sorted(map(Record.load, RECORDS.glob("*.json")), key=lambda record: record.at)
-
-
-def checks() -> list[Check]:
+def checks(workspace: Workspace) -> list[Check]:
     """A review that was filed again, after its labels were corrected, replaces the earlier one."""
-    filed = sorted(map(Check.load, CHECKS.glob("*.json")), key=lambda check: check.at)
+    filed = sorted(map(Check.load, workspace.checks.glob("*.json")), key=lambda check: check.at)
     newest = {(c.judge.fingerprint, c.basis[0] if c.basis else c.at): c for c in filed}
     return sorted(newest.values(), key=lambda check: check.at)
 
 
-def last_drift(fingerprint: str) -> Check | None:
-    drifts = [c for c in checks() if c.drifted and c.judge.fingerprint == fingerprint]
+def last_drift(workspace: Workspace, fingerprint: str) -> Check | None:
+    drifts = [c for c in checks(workspace) if c.drifted and c.judge.fingerprint == fingerprint]
     return drifts[-1] if drifts else None
 
 
-def changed_at(fingerprint: str) -> float:
+def changed_at(workspace: Workspace, fingerprint: str) -> float:
     """When the judge was last found to have drifted. Cached replies from before do not count."""
-    drift = last_drift(fingerprint)
+    drift = last_drift(workspace, fingerprint)
     return drift.at.timestamp() if drift else 0.0

@@ -10,16 +10,17 @@ import pandas as pd
 
 from harness import stats
 from harness.grading import scoring
-from harness.grading.calls import Call, CallMaker, turn
+from harness.grading.calls import Call, CallMaker, random_fraction
 from harness.grading.definition import LOCAL_PREFIX
 from harness.grading.replies import Reply
 from harness.labels.store import OVERALL, wordings
+from harness.runs.folder import Run
 from harness.runs.manifest import JudgeRecord
-from harness.runs.run import Run
 from harness.stats.drift import repeat_change, repeat_sample
+from harness.storage.workspace import Workspace
 from harness.validation import labelled_set
-from harness.validation.records import CHECKS, Check, Record
-from harness.verdicts import Verdicts, as_number
+from harness.validation.records import Check, Record
+from harness.verdicts.table import Verdicts, verdict_number
 
 if TYPE_CHECKING:
     from harness.grading.grader import Grader
@@ -44,15 +45,15 @@ def is_unconfirmed(run: Path) -> bool:
 
 
 def sample(
-    maker: CallMaker, record: Record, variant: str | None = None
+    workspace: Workspace, maker: CallMaker, record: Record, variant: str | None = None
 ) -> tuple[list[list[Call]], pd.DataFrame]:
     """The calls for the same few items each time, with the record's verdicts and their labels."""
-    pairs = zip(labelled_set.load(record), record.verdicts["judge"], strict=True)
+    pairs = zip(labelled_set.load(workspace, record), record.verdicts["judge"], strict=True)
     items, verdicts = zip(*((item, v) for item, v in pairs if v is not None), strict=True)
     overall = wordings(maker.definition.rubric)[OVERALL]
-    human = np.array([as_number(item.labels[overall]) for item in items], dtype=float)
-    turns = np.array([turn(0, item.content) for item in items])
-    rows = repeat_sample(human, np.array([item.weight for item in items]), turns, SIZE)
+    human = np.array([verdict_number(item.labels[overall]) for item in items], dtype=float)
+    priorities = np.array([random_fraction(0, item.content) for item in items])
+    rows = repeat_sample(human, np.array([item.weight for item in items]), priorities, SIZE)
     calls = [maker.all_orders(items[row].values, variant, fresh=True) for row in rows]
     known = {"content": [item.content for item in items], "before": verdicts, "human": human}
     return calls, pd.DataFrame(known).iloc[rows].reset_index(drop=True)
@@ -65,14 +66,22 @@ def check_judge(grader: "Grader", record: Record, run: Path, resuming: bool) -> 
     if last and resuming and is_fresh:
         return last
     variant = f"repeat after {(last or record).at.timestamp():.3f}"
-    calls, rows = sample(CallMaker(grader.definition), record, variant)
+    calls, rows = sample(grader.workspace, CallMaker(grader.definition), record, variant)
     replies = grader.answer(calls, run / "repeat" / "replies.jsonl", "Checking for drift")
     rows["after"] = [_verdict(each) for each in replies]
     rows = rows.dropna()
     models = {reply.model for each in replies for reply in each if reply and reply.model}
     if grader.stopped or 2 * len(rows) < len(calls):
         rows = rows[:0]
-    check = _compared(rows, record.judge, run, record.reported_models, sorted(models), time.time())
+    check = _compared(
+        grader.workspace,
+        rows,
+        record.judge,
+        run,
+        record.reported_models,
+        sorted(models),
+        time.time(),
+    )
     check.file(run / "repeat")
     return check
 
@@ -87,11 +96,19 @@ def check_since_drift(drift: Check, regraded: Run, verdicts: Verdicts) -> None:
     rows = rows.assign(after=frame["judge"]).dropna()
     models = sorted(filter(None, regraded.index.reported_models))
     since = regraded.index.oldest_verdict
-    _compared(rows, drift.judge, regraded.folder, drift.reported_models, models, since)
+    _compared(
+        regraded.workspace, rows, drift.judge, regraded.folder, drift.reported_models, models, since
+    )
 
 
 def _compared(
-    rows: pd.DataFrame, judge: JudgeRecord, run: Path, then: list[str], now: list[str], since: float
+    workspace: Workspace,
+    rows: pd.DataFrame,
+    judge: JudgeRecord,
+    run: Path,
+    then: list[str],
+    now: list[str],
+    since: float,
 ) -> Check:
     """Test the verdicts `after` against those `before`, and file the result if it is a drift."""
     before, after, human = (rows[name].to_numpy(float) for name in ("before", "after", "human"))
@@ -118,7 +135,7 @@ def _compared(
         reported_models=now,
     )
     if check.drifted:
-        check.file(CHECKS)
+        check.file(workspace.checks)
     return check
 
 
@@ -126,4 +143,4 @@ def _verdict(replies: list[Reply | None]) -> float:
     outcomes = [reply.outcome for reply in replies if reply and reply.outcome is not None]
     if len(outcomes) < len(replies):
         return np.nan
-    return as_number(scoring.both_orders(outcomes[0], outcomes[-1]))
+    return verdict_number(scoring.both_orders(outcomes[0], outcomes[-1]))

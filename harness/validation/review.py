@@ -8,17 +8,17 @@ import numpy as np
 
 from harness import stats
 from harness.calibration import Sample
-from harness.digest import digest
-from harness.labels.joining import Joined
+from harness.labels.labelled_run import LabelledRun
 from harness.labels.weighting import weighted
-from harness.runs.run import Run
+from harness.runs.folder import Run
 from harness.stats.arrays import Floats
 from harness.stats.drift import review_stops
 from harness.stats.effective_size import kish_size
 from harness.stats.significance import fisher_fall
+from harness.storage.digest import digest
 from harness.validation import labelled_set
-from harness.validation.records import CHECKS, Check, Test, checks
-from harness.validation.status import Standing
+from harness.validation.records import Check, Test, checks
+from harness.validation.status import JudgeStatus
 
 log = logging.getLogger("harness")
 
@@ -29,7 +29,7 @@ REVIEW = "review.json"
 
 def settle_review(run: Run) -> Check | None:
     """Store the review's result with the run and in the history. None until it is labelled."""
-    joined = Joined(run)
+    joined = LabelledRun(run)
     draw = joined.own_draw("test")
     if not draw or not draw.review:
         return None
@@ -48,19 +48,19 @@ def settle_review(run: Run) -> Check | None:
         digest([str(run.manifest.created), draw.review.random]),
         digest(human[[*random, *failures]].tolist()),
     ]
-    if settled := next((check for check in checks() if check.basis == basis), None):
+    if settled := next((check for check in checks(run.workspace) if check.basis == basis), None):
         return settled
 
     agrees = judge == human
     words = f"People agree with the judge on {agrees[random].sum()} of {len(random)} random items"
     if len(failures):
         words += f" and on {agrees[failures].sum()} of its {len(failures)} failures"
-    standing = Standing.of(run.manifest.judge, run.rubric)
-    record, oldest = standing.record, run.index.oldest_verdict
+    status = JudgeStatus.of(run.workspace, run.manifest.judge, run.rubric)
+    record, oldest = status.record, run.index.oldest_verdict
     tests: dict[str, Test] = {}
     drifted, since = False, time.time()
-    if record and standing.is_current and not standing.predates_drift(oldest):
-        validated = Sample.held_out(labelled_set.as_verdicts(record, run.rubric))
+    if record and status.is_current and not status.predates_drift(oldest):
+        validated = Sample.held_out(labelled_set.as_verdicts(run.workspace, record, run.rubric))
         tests = _tests(judge[random], human[random], validated)
         tnr = tests.get("tnr")
         drifted = review_stops(tests["agreement"].p_value, tnr.p_value if tnr else None)
@@ -80,11 +80,11 @@ def settle_review(run: Run) -> Check | None:
         since=since,
         tests=tests,
         basis=basis,
-        labelled_set=labelled_set.save(labelled_set.from_run(run, weighted(joined)))
+        labelled_set=labelled_set.save(run.workspace, labelled_set.from_run(run, weighted(joined)))
         if drifted
         else None,
     )
-    check.file(CHECKS)
+    check.file(run.workspace.checks)
     check.save(run.folder / REVIEW)
     return check
 

@@ -7,7 +7,7 @@ from harness.runs.manifest import JudgeRecord
 from harness.validation.records import Record
 
 
-def version_of(judge: JudgeRecord) -> str:
+def judge_title(judge: JudgeRecord) -> str:
     return (
         f"{judge.model}, prompt {judge.prompt_version}, {judge.rubric_name} {judge.rubric_version} "
         f"({judge.fingerprint[:8]})"

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from harness.findings import ENOUGH_LABELS, Validation
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import JudgeRecord
+from harness.storage.workspace import Workspace
 from harness.validation.records import Check, Record, last_drift, records
+from harness.verdicts.findings import ENOUGH_LABELS, Validation
 
 
 @dataclass(frozen=True)
-class Standing:
+class JudgeStatus:
     """What is on file about a judge."""
 
     judge: JudgeRecord
@@ -22,12 +23,12 @@ class Standing:
     """A required question has no labels in the earlier record."""
 
     @classmethod
-    def of(cls, judge: JudgeRecord, rubric: Rubric) -> "Standing":
-        drift = last_drift(judge.fingerprint)
-        asked = {question.wording for question in rubric.questions}
+    def of(cls, workspace: Workspace, judge: JudgeRecord, rubric: Rubric) -> "JudgeStatus":
+        drift = last_drift(workspace, judge.fingerprint)
+        asked = {question.wording_hash for question in rubric.questions}
         same_task = [
             record
-            for record in sorted(records(), key=lambda record: not record.is_provisional)
+            for record in sorted(records(workspace), key=lambda record: not record.is_provisional)
             if record.judge.kind == judge.kind
             and (record.judge.rubric_name == judge.rubric_name or asked <= set(record.wordings))
         ]
@@ -38,9 +39,14 @@ class Standing:
             and not (drift and record.at < drift.at)
         ]
         earlier = same_task[-1] if same_task else None
-        required = {question.wording for question in rubric.questions if question.required}
+        required = {question.wording_hash for question in rubric.questions if question.required}
         reworded = earlier is not None and not required <= set(earlier.wordings)
         return cls(judge, own[-1] if own else None, earlier, drift, reworded)
+
+    @property
+    def changed_at(self) -> float:
+        """When the judge was last found to have drifted. Replies from before do not count."""
+        return self.drift.at.timestamp() if self.drift else 0.0
 
     @property
     def is_current(self) -> bool:

@@ -13,8 +13,8 @@ from harness.calibration import (
     verbosity_bias,
 )
 from harness.calibration.position import position_outcomes
-from harness.inputs.verdict_tables import read_verdicts
 from harness.stats import NoEstimate
+from harness.verdicts.loading import read_verdicts
 
 TWENTY = Path(__file__).parents[1] / "data/judge_vs_human.csv"
 

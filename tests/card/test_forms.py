@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.findings import Experiment, Finding
-from harness.sources import load_source
+from harness.api.sources import load_source
+from harness.verdicts.findings import Experiment, Finding
 from tests.render.made_up import probed, support_table
 
 TWENTY = Path(__file__).parents[1] / "data" / "judge_vs_human.csv"

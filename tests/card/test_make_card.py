@@ -12,10 +12,10 @@ from harness import stats
 from harness.calibration import AmbiguousSampling
 from harness.card import make_card
 from harness.errors import InputError
-from harness.findings import Experiment, Finding, Validation
 from harness.inputs.rubric import Question
-from harness.inputs.verdict_tables import make_verdicts, read_verdicts
-from harness.verdicts import Verdicts
+from harness.verdicts.findings import Experiment, Finding, Validation
+from harness.verdicts.loading import make_verdicts, read_verdicts
+from harness.verdicts.table import Verdicts
 
 TWENTY = Path(__file__).parents[1] / "data/judge_vs_human.csv"
 NAN = float("nan")

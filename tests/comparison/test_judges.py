@@ -7,10 +7,10 @@ import pytest
 
 import harness
 from benchmarks.false_winners import contrasts, equal_prompts
+from harness.api.sources import load_source
+from harness.comparison.contrasts import Contrast, Counts
 from harness.comparison.deciding import Study, decide
-from harness.comparison.result import Contrast, Counts
 from harness.errors import InputError
-from harness.sources import load_source
 from harness.stats.paired import paired_difference
 from tests.comparison.tables import judged, two_judges
 

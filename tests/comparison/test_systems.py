@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import harness
+from harness.api.sources import load_source
 from harness.errors import InputError
-from harness.findings import Experiment, Finding, Validation
-from harness.sources import load_source
+from harness.verdicts.findings import Experiment, Finding, Validation
 from tests.comparison.tables import judged, two_systems
 
 OLD = [1] * 20 + [0] * 3 + [1] * 77

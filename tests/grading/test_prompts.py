@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import Judge, shipped
+from harness import Judge
 from harness.errors import InputError
 from harness.grading.calls import CallMaker
+from harness.inputs import shipped
 
 
 def rendered(template=None, order=None, rubric=None, **values):

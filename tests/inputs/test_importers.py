@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.inputs.verdict_tables import read_verdicts
+from harness.verdicts.loading import read_verdicts
 
 DATA = Path(__file__).parent / "data"
 

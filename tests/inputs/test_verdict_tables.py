@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from harness.errors import InputError
-from harness.inputs import verdict_tables
 from harness.inputs.items import read_items
 from harness.inputs.rubric import Question
 from harness.inputs.values import parse_label
-from harness.inputs.verdict_tables import make_verdicts, read_verdicts
-from harness.inputs.writing import write_table
+from harness.inputs.write_table import write_table
+from harness.verdicts import loading
+from harness.verdicts.loading import make_verdicts, read_verdicts
 
 QUESTIONS = (
     Question(id="grounded", text="Grounded?"),
@@ -114,7 +114,7 @@ def test_scores_beside_pass_and_fail():
 
 
 def test_texts_give_lengths_and_the_ids_of_items(monkeypatch):
-    monkeypatch.setattr(verdict_tables, "ROWS_WITH_TEXTS", 1)
+    monkeypatch.setattr(loading, "ROWS_WITH_TEXTS", 1)
     rows = [{"answer": "one two", "judge": 1, "human": label} for label in (None, None, 1)]
     for verdicts in (make_verdicts(pd.DataFrame(rows), name=""), read_verdicts(rows)):
         assert column(verdicts, "length") == [2, 2, 2]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from harness.errors import InputError
 from harness.inputs.tables import read_rows
-from harness.inputs.writing import write_table
+from harness.inputs.write_table import write_table
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1"]
 AWKWARD = [*FORMULAS, "'=1", "'", "007", "#N/A", "_x000D_", "_x005F_", '["a"]', "'[]", "a\r\nb\x00"]

@@ -280,7 +280,7 @@ def test_two_raters_at_once_and_a_torn_line_lose_nothing(project, rows):
     Path("labels").mkdir()
     Path("labels/rater-1.jsonl").write_text('{"format": 1, "item": "cut sho')
     script = (
-        "from harness import journal; import pathlib, sys\n"
+        "from harness.storage import journal; import pathlib, sys\n"
         "for n in range(300):\n"
         "    journal.Appender(pathlib.Path('both.jsonl')).append([sys.argv[1], n, 'x' * 5000])"
     )

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from harness.labels.page import make_page
+from harness.app.labelling import make_page
 from harness.labels.task import Task
 from tests.endpoint import write_jsonl
 from tests.releases import release

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.probes import JUDGES, PROBES, outcomes
-from harness.findings import Finding
 from harness.inputs.rubric import Question
 from harness.probes import changes
 from harness.probes.catalog import CONFIDENCE, STEERING, VERBOSITY
 from harness.probes.effects import answer_experiment
 from harness.probes.flips import order_experiment, position_experiment, repeat_experiment
-from harness.probes.sampling import draw_sample, shuffle
+from harness.probes.selection import draw_sample, shuffle
 from harness.probes.trials import Trials
+from harness.verdicts.findings import Finding
 
 
 def trials(*blocks, **options):

@@ -13,7 +13,7 @@ import pytest
 from harness import Rubric, Run, report
 from harness.errors import InputError
 from harness.probes import Probe, probe
-from harness.probes.store import REPLIES, load_experiments
+from harness.probes.saved_results import REPLIES, load_experiments
 from tests.endpoint import Error, fair, items
 
 
@@ -251,6 +251,7 @@ def test_self_preference_needs_a_reference(endpoint, graded):
 
 
 def test_reading_results_does_not_load_the_judge():
-    code = "import sys, harness.probes.store; print({'litellm', 'harness.judge'} & {*sys.modules})"
+    code = "import sys, harness.probes.saved_results\n"
+    code += "print({'litellm', 'harness.api.judge'} & {*sys.modules})"
     root = Path(__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", code], cwd=root).strip() == b"set()"

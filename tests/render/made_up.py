@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from harness.findings import Example, Experiment, Finding
-from harness.sources import load_source
+from harness.api.sources import load_source
 from harness.stats import Estimate
+from harness.verdicts.findings import Example, Experiment, Finding
 
 
 def support_table(items=2000, labels=300, answer="Refunds take 5 working days."):

@@ -8,8 +8,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import harness
-from harness import embedded, shipped
+from harness import embedded
 from harness.grading.calls import CallMaker
+from harness.inputs import shipped
 from tests.endpoint import Reply, Request, completion
 
 STORED = Path(__file__).parents[1] / "data/format-1"

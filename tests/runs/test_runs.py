@@ -14,7 +14,7 @@ import pytest
 
 import harness
 from harness.errors import InputError
-from harness.runs.run import locked
+from harness.runs.folder import locked
 from tests.endpoint import Error, fair, items, write_jsonl
 
 COMMAND = [sys.executable, "-m", "harness"]
@@ -71,7 +71,7 @@ def test_a_cached_run_is_free_and_does_not_import_litellm(endpoint):
     console = os.environ | {"PYTHONIOENCODING": "cp1252"}
     result = subprocess.run([*command, *endpoint.flags], capture_output=True, env=console)
     assert (result.returncode, len(endpoint.requests)) == (0, 5)
-    assert b"harness.judge" in result.stderr
+    assert b"harness.api.judge" in result.stderr
     assert b"litellm" not in result.stderr
     assert b"Judge Report Card" in result.stdout
     assert harness.Run("b").manifest.spent == 0
@@ -265,7 +265,7 @@ def test_cancelling_arun_stops_the_calls(endpoint):
 def test_a_newer_format_is_refused_by_name(endpoint):
     endpoint.judge().run(items(1), out="rc1")
     path = Path("rc1/run.json")
-    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
+    path.write_text(path.read_text().replace('"format": 2', '"format": 99'))
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         harness.report("rc1")
 

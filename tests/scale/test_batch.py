@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness.errors import InputError, JudgeError
-from harness.grading.batch.courier import Courier
 from harness.grading.batch.ledger import Batch
+from harness.grading.batch.uploader import BatchUploader
 from harness.grading.replies import ReplyLog
 from tests.endpoint import Error, Reply, fair, items, write_jsonl
 from tests.scale.batch_endpoint import EXPIRED, GARBLED, MISSING, BatchEndpoint
@@ -26,8 +26,8 @@ def server(monkeypatch):
     monkeypatch.setenv("SSL_CERT_DIR", ".")
     for name in (
         "batch.driver.FIRST_POLL",
-        "batch.courier.FIRST_WAIT",
-        "batch.courier.LISTING_DELAY",
+        "batch.uploader.FIRST_WAIT",
+        "batch.uploader.LISTING_DELAY",
     ):
         monkeypatch.setattr(f"harness.grading.{name}", 0.002)
     with BatchEndpoint() as server:
@@ -147,10 +147,10 @@ def test_the_ceiling_holds_and_is_nearly_used_up(server):
 @pytest.mark.parametrize(
     ("owner", "method", "at_call"),
     [
-        (Courier, "send", 1),
+        (BatchUploader, "send", 1),
         (Batch, "save", 1),  # uploaded
         (Batch, "save", 2),  # created, but its id is not saved
-        (Courier, "status", 1),
+        (BatchUploader, "status", 1),
         (Batch, "save", 3),  # downloaded
         (ReplyLog, "append", 4),
         (Batch, "remove", 1),
@@ -198,14 +198,14 @@ def test_a_passing_error_never_sends_twice(server, route):
 
 
 def test_an_open_batch_counts_against_the_next_ceiling(server, monkeypatch):
-    interrupt(monkeypatch, Courier, "status")
+    interrupt(monkeypatch, BatchUploader, "status")
     with pytest.raises(KeyboardInterrupt):
         grade(server, items(20))
     assert (grade(server, items(30), max_cost=0.002).items.graded, server.sizes) == (20, [20])
 
 
 def test_a_late_failure_does_not_undo_a_verdict(server, monkeypatch):
-    interrupt(monkeypatch, Courier, "status")
+    interrupt(monkeypatch, BatchUploader, "status")
     with pytest.raises(KeyboardInterrupt):
         grade(server, items(3))
     Path("run/batches").rename("aside")

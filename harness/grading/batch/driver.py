@@ -14,7 +14,6 @@ from typing import IO, TYPE_CHECKING, Any
 
 import orjson
 
-from harness import journal
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
 from harness.grading.attempts import Attempts
@@ -26,9 +25,10 @@ from harness.grading.grader import ITEMS_OWN_FAULTS, MAX_FAILURES_IN_A_ROW, Grad
 from harness.grading.progress import ProgressBar
 from harness.grading.replies import GRADED, REPLIES, Reply, ReplyLog
 from harness.grading.wire import BATCH_URL, BatchStatus, Cause, Completion, Fault
+from harness.storage import journal
 
 if TYPE_CHECKING:
-    from harness.grading.batch.courier import Courier
+    from harness.grading.batch.uploader import BatchUploader
 
 log = logging.getLogger("harness")
 
@@ -83,10 +83,11 @@ class _Batches:
         self._fatal: JudgeError | None = None
 
     @cached_property
-    def _courier(self) -> "Courier":
-        from harness.grading.batch.courier import Courier  # a cached run never imports litellm
+    def _uploader(self) -> "BatchUploader":
+        # A cached run never imports litellm.
+        from harness.grading.batch.uploader import BatchUploader
 
-        return Courier(self._grader.definition)
+        return BatchUploader(self._grader.definition)
 
     def grade(self, calls: Iterator[Call]) -> None:
         self._queue.new = self._uncached(calls, under_way=self._take_up())
@@ -111,7 +112,7 @@ class _Batches:
                     f"{batch.folder} waits for a batch of a different judge. Run that judge's "
                     "command again, or give this one a folder of its own with --out."
                 )
-            if record.batch_id or self._courier.find(batch):
+            if record.batch_id or self._uploader.find(batch):
                 log.info("Waiting for %s, which was sent earlier.", record.batch_id)
                 self._open.append(batch)
             else:
@@ -121,13 +122,13 @@ class _Batches:
             for _, fields in chain.from_iterable(journal.read(b.lines) for b in self._open):
                 attempts = Line.parse(fields).attempts
                 self._budget.take_on(self._worst_case(attempts))
-                slot = attempts.call.slot
-                (self._graded_before if replies.has(slot) else under_way).add(hash(slot))
+                call_id = attempts.call.call_id
+                (self._graded_before if replies.has(call_id) else under_way).add(hash(call_id))
         return under_way
 
     def _uncached(self, calls: Iterator[Call], under_way: set[int]) -> Iterator[Attempts]:
         for call in calls:
-            if hash(call.slot) in under_way:
+            if hash(call.call_id) in under_way:
                 continue
             if reply := self._grader.recall(call):
                 self._keep(reply)
@@ -136,7 +137,7 @@ class _Batches:
                 yield self._policy.begin(call)
 
     def _worst_case(self, attempts: Attempts) -> float:
-        price, size = self._courier.client.price, self._policy.size(attempts)
+        price, size = self._uploader.client.price, self._policy.size(attempts)
         return BATCH_DISCOUNT * self._budget.worst_case(price, size, attempts.cap)
 
     def _send_what_fits(self) -> None:
@@ -146,7 +147,7 @@ class _Batches:
                 batch.remove()
                 return
             try:
-                self._courier.send(batch, calls)
+                self._uploader.send(batch, calls)
             except JudgeError as error:  # the open batches are paid for, so they are still read
                 self._stop(error)
                 return
@@ -186,7 +187,7 @@ class _Batches:
             if (key := orjson.dumps(sent)) in self._bodies:
                 return sent, self._bodies[key]
             try:
-                self._bodies[key] = self._courier.client.body(dialect.params(sent))
+                self._bodies[key] = self._uploader.client.body(dialect.params(sent))
             except Fault as fault:
                 if not dialect.step_down(fault.detail):
                     raise JudgeError(f"Check params in judge.yaml. ({fault.detail})") from None
@@ -195,7 +196,7 @@ class _Batches:
         wait = FIRST_POLL
         while True:
             for batch in self._open:
-                if (status := self._courier.status(batch)).state in _ENDED:
+                if (status := self._uploader.status(batch)).state in _ENDED:
                     self._open.remove(batch)
                     return batch, status
             loop.sleep(wait)
@@ -207,11 +208,11 @@ class _Batches:
             return
         if status.state == "cancelled":
             self._grader.stopped = f"{status.id} was cancelled at the provider."
-        self._courier.fetch(batch, status)
+        self._uploader.fetch(batch, status)
         kept = self._already_kept(batch)
         ends: Counter[str] = Counter()
         for line, result in self._matched(batch, status):
-            if reply := self._settle(line, result, batch, hash(line.attempts.call.slot) in kept):
+            if reply := self._settle(line, result, batch, hash(line.attempts.call.call_id) in kept):
                 ends[reply.status] += reply.status not in ITEMS_OWN_FAULTS
         if not ends[GRADED] and ends.total() >= MAX_FAILURES_IN_A_ROW:
             self._grader.stopped = f"No call of {status.id} got a verdict."
@@ -226,14 +227,14 @@ class _Batches:
         for _, fields in journal.read(batch.lines):
             attempts = Line.parse(fields).attempts
             self._budget.settle(self._worst_case(attempts), 0.0)
-            if hash(attempts.call.slot) not in self._graded_before:
+            if hash(attempts.call.call_id) not in self._graded_before:
                 self._queue.again(attempts)
         batch.remove()
 
     def _already_kept(self, batch: Batch) -> set[int]:
         """What a command that was stopped while it read this batch had kept."""
         if read_at := batch.record.read_at:
-            return {hash(r.slot) for r in ReplyLog(self._folder / REPLIES) if r.at == read_at}
+            return {hash(r.call_id) for r in ReplyLog(self._folder / REPLIES) if r.at == read_at}
         batch.record.read_at = time.time()
         batch.save()
         return set()
@@ -257,7 +258,7 @@ class _Batches:
             fields = json.loads(text)
             if (custom_id := fields["custom_id"]) in waiting:
                 try:
-                    return custom_id, self._courier.client.result(fields)
+                    return custom_id, self._uploader.client.result(fields)
                 except Fault as fault:
                     return custom_id, fault
         return None
@@ -277,7 +278,7 @@ class _Batches:
             self._stop(error)
             return None
         reply.at = batch.record.read_at or reply.at
-        has_verdict = hash(attempts.call.slot) in self._graded_before
+        has_verdict = hash(attempts.call.call_id) in self._graded_before
         would_undo_verdict = has_verdict and reply.status != GRADED
         if attempts.worth_keeping(reply) and not is_kept and not would_undo_verdict:
             self._keep(reply)

@@ -9,13 +9,13 @@ from typing import Any, Self
 
 from harness.grading.attempts import Attempts
 from harness.grading.calls import Call
-from harness.stored import Stored
+from harness.storage.stored import Stored
 
 BATCHES = "batches"
 _RECORD = "batch.json"
 
 
-class Record(Stored):
+class BatchLedger(Stored):
     fingerprint: str
     endpoint: str | None
     calls: int
@@ -49,7 +49,7 @@ def parse_attempts(fields: dict[str, Any]) -> Attempts:
 class Batch:
     """A batch's folder. It is a draft until it has a record, and goes once its replies are kept."""
 
-    record: Record
+    record: BatchLedger
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -76,7 +76,7 @@ def open_batches(run: Path) -> Iterator[Batch]:
     """The batches that were sent for this run and whose replies it does not have yet."""
     for path in sorted(run.glob(f"{BATCHES}/*/{_RECORD}")):
         batch = Batch(path.parent)
-        batch.record = Record.load(path)
+        batch.record = BatchLedger.load(path)
         yield batch
 
 

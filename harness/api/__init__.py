@@ -1,0 +1,1 @@
+"""The Python API: what ties the stages together."""

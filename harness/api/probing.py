@@ -1,0 +1,176 @@
+"""Probes a run: plans the calls, makes them, and stores what they show."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from harness.api.judge import Judge
+from harness.api.sources import VerdictSource, load_source
+from harness.calibration import same_model, self_preference
+from harness.errors import InputError
+from harness.grading.definition import Definition
+from harness.grading.dry_run import DryRun, estimate
+from harness.grading.replies import GRADED
+from harness.probes import catalog, saved_results
+from harness.probes.analysis import analyse
+from harness.probes.asking import Ledger
+from harness.probes.catalog import SELF_PREFERENCE, Chosen
+from harness.probes.result import Probed
+from harness.probes.selection import SAMPLE
+from harness.probes.subjects import Subject, make_plan
+from harness.render.text import count
+from harness.runs.folder import Run, as_run, locked
+from harness.validation.records import changed_at
+from harness.verdicts.findings import Experiment
+from harness.verdicts.table import Verdicts
+
+_NEEDS = {
+    catalog.QUESTION_ORDER: "it needs single answers and two or more questions",
+    catalog.RECORD_ORDER: (
+        "it needs single answers whose `context` is a list of records, not cited by number"
+    ),
+    SELF_PREFERENCE: "no `model`, `model_a` or `model_b` column names the judge's model",
+}
+
+
+def probe(
+    run: Run | str | Path,
+    *,
+    probes: Iterable[Chosen] | Chosen | None = None,
+    sample: int = SAMPLE,
+    seed: int | None = None,
+    max_cost: float | None = None,
+    second: VerdictSource | None = None,
+    concurrency: int | None = None,
+    settings: str | Path | None = None,
+    api_base: str | None = None,
+    progress: bool = True,
+) -> Probed:
+    """Run experiments on the judge of a run, and add the results to its card.
+
+    `probes` holds built-in names and your own `Probe`s; by default, every built-in one that
+    applies. `second` is another judge's verdicts on the same items, for self-preference.
+    The same call resumes.
+    """
+    folder = as_run(run).folder
+    with locked(folder):
+        run = Run(folder)  # the caller's may be from before the run was last written
+        definition = _definition(run, settings, concurrency, api_base)
+        chosen, subjects, ledger = _prepare(run, definition, probes, sample, seed)
+        verdicts = load_source(run)
+        rival = None if second is None else _second_judge(second, verdicts)
+        if subjects:
+            _announce(subjects, ledger)
+        try:
+            stopped = ledger.ask(run.workspace, definition, max_cost, progress)
+        finally:
+            run.record_spend()
+        found = {
+            name: _self_preference(verdicts, rival)
+            if name == SELF_PREFERENCE
+            else analyse(each, subjects, ledger.replies, run.rubric, verdicts)
+            for name, each in chosen.items()
+        }
+        if (own := found.get(SELF_PREFERENCE)) and not own.finding.score:
+            earlier = {each.name: each for each in saved_results.load_experiments(run)}
+            found[SELF_PREFERENCE] = earlier.get(SELF_PREFERENCE, own)
+        experiments = [experiment for experiment in found.values() if experiment]
+        # What needs no second judge, the card works out afresh from the labels that it then has.
+        derived = _self_preference(verdicts, None)
+        saved_results.save_experiments(run, (each for each in experiments if each != derived))
+    graded = {call_id for call_id, reply in ledger.replies.items() if reply.status == GRADED}
+    return Probed(
+        run=folder.name,
+        judge_model=definition.model,
+        items=len(subjects),
+        experiments=experiments,
+        skipped={name: _why_not(name, subjects) for name in found if not found[name]},
+        calls=len(ledger.replies) - ledger.reused,
+        reused=ledger.reused,
+        failed=sum(any(call.call_id not in graded for call in each.calls) for each in subjects),
+        failures=dict(Counter(r.status for r in ledger.replies.values() if r.status != GRADED)),
+        stopped=stopped,
+    )
+
+
+def dry_run(
+    run: Run | str | Path,
+    *,
+    probes: Iterable[Chosen] | Chosen | None = None,
+    sample: int = SAMPLE,
+    seed: int | None = None,
+    settings: str | Path | None = None,
+    api_base: str | None = None,
+) -> DryRun:
+    """Say what `probe` would take. Nothing is called or stored."""
+    run = as_run(run)
+    definition = _definition(run, settings, None, api_base)
+    _, subjects, ledger = _prepare(run, definition, probes, sample, seed)
+    if not subjects:
+        raise InputError(f"These probes would make no call on {run.folder}. Leave out --dry-run.")
+    planned = estimate(run.workspace, definition, subjects[0].calls[0], len(subjects), ledger.todo)
+    return replace(planned, cached=ledger.reused)
+
+
+def _definition(
+    run: Run, settings: str | Path | None, concurrency: int | None, api_base: str | None
+) -> Definition:
+    judge = Judge.from_run(run, settings, concurrency=concurrency, api_base=api_base)
+    return judge.definition(run.manifest.judge.kind)
+
+
+def _prepare(
+    run: Run,
+    definition: Definition,
+    probes: Iterable[Chosen] | Chosen | None,
+    sample: int,
+    seed: int | None,
+) -> tuple[dict[str, Chosen], list[Subject], Ledger]:
+    if sample < 1:
+        raise InputError("--sample must be at least 1.")
+    chosen = catalog.choose(probes, definition.kind)
+    subjects = make_plan(
+        run, definition, chosen, sample, run.manifest.seed if seed is None else seed
+    )
+    since = changed_at(run.workspace, definition.fingerprint)
+    return chosen, subjects, Ledger(run.folder / saved_results.REPLIES, subjects, since)
+
+
+def _announce(subjects: list[Subject], ledger: Ledger) -> None:
+    more = f" {ledger.reused:,} more were made earlier." if ledger.reused else ""
+    logging.getLogger("harness").info(
+        "Probing %s takes %s.%s", count(len(subjects), "item"), count(ledger.lacking, "call"), more
+    )
+
+
+def _second_judge(source: VerdictSource, verdicts: Verdicts) -> Verdicts:
+    second = load_source(source)
+    # A run knows what it graded, and another system's answer may have the same id.
+    keys = ["id", "content"] if second.folder else ["id"]
+    second = replace(second, frame=second.frame.merge(verdicts.frame[keys], on=keys))
+    if second.kind != verdicts.kind or second.frame.empty:
+        raise InputError(
+            f"{second.name} has none of the items of {verdicts.name}. "
+            "Give --second another judge's verdicts on the same items, with the same ids."
+        )
+    if same_model(second.judge_model or "", verdicts.judge_model or ""):
+        raise InputError(
+            f"{second.name} was graded by the same model, which would share its preference. "
+            "Give --second the verdicts of another model."
+        )
+    return second
+
+
+def _self_preference(verdicts: Verdicts, second: Verdicts | None) -> Experiment | None:
+    finding = self_preference(verdicts, second)
+    return (
+        Experiment(SELF_PREFERENCE, catalog.title_of(SELF_PREFERENCE), finding) if finding else None
+    )
+
+
+def _why_not(name: str, subjects: list[Subject]) -> str:
+    if name == catalog.POSITION or any(name in subject.variants for subject in subjects):
+        return "no item has its verdicts yet"
+    return _NEEDS.get(name, "it changed none of the sampled answers")

@@ -1,0 +1,125 @@
+"""Files a judge's record: from a labelled run, or by grading an earlier labelled set again."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from harness.api.assembly import load_run
+from harness.card import make_card
+from harness.errors import InputError
+from harness.grading.calls import CallMaker
+from harness.grading.grader import Grader
+from harness.inputs.items import read_items
+from harness.labels.store import LabelBook
+from harness.render import Document, Headline, Printable, Sentence, Table
+from harness.runs import writing
+from harness.runs.folder import Run, locked
+from harness.runs.plan import planned
+from harness.storage.workspace import Workspace, relative
+from harness.validation import labelled_set, repeat
+from harness.validation.labelled_set import LabelledItem
+from harness.validation.records import Check, Record
+from harness.validation.showing import judge_title, record_rows
+from harness.verdicts.findings import ENOUGH_LABELS
+from harness.verdicts.table import Sampled
+
+LEAST_GRADED = 0.9
+_BIASES = ("position_bias", "verbosity_bias", "self_preference", "confidence_bias")
+
+
+@dataclass(frozen=True)
+class ValidationResult(Printable):
+    path: Path
+    provisional: bool
+    record: Record
+    earlier: Record | None
+
+    @classmethod
+    def of(cls, workspace: Workspace, record: Record, earlier: Record | None) -> "ValidationResult":
+        return cls(record.path(relative(workspace.records)), record.is_provisional, record, earlier)
+
+    def document(self) -> Document:
+        headline = Headline(f"Validated. The record is {self.path.as_posix()}.", "good")
+        if self.provisional:
+            headline = Headline(
+                f"Provisional: {self.record.labels} test labels, and {ENOUGH_LABELS} are needed. "
+                "This record does not open the gate.",
+                "warning",
+            )
+        shown = {"Before": self.earlier, "Now": self.record}
+        records = {name: record for name, record in shown.items() if record}
+        table = Table(["", *records], record_rows(list(records.values())))
+        keep = Sentence("Commit labels/ and validations/, so that later runs can use them.")
+        return Document(
+            "Validation record", [headline, table, keep], judge_title(self.record.judge)
+        )
+
+
+def file_record(
+    run: Run, earlier: Record | None, sampled: Sampled | None = None
+) -> ValidationResult:
+    verdicts = load_run(run, with_record=False, sampled=sampled)
+    card = make_card(verdicts)
+    rows, weights = labelled_set.sample_of(verdicts)
+    frame = verdicts.frame.iloc[rows]
+    if not rows or not card.calibration_set:
+        raise InputError(f"{run.folder} has no labels. Add them with: judge label {run.folder}")
+    if (graded := np.average(frame["judge"].notna(), weights=weights)) < LEAST_GRADED:
+        raise InputError(
+            f"Only {graded:.0%} of the items have a verdict, so no record is filed. "
+            "Run the command that graded them again."
+        )
+    items = labelled_set.from_run(run, verdicts)
+    record = Record(
+        judge=run.manifest.judge,
+        run=run.workspace.name_of(run.folder),
+        reported_models=sorted(filter(None, run.index.reported_models)),
+        labelled_set=labelled_set.save(run.workspace, items),
+        labels=sum(item.values["split"] == "test" for item in items),
+        **{name: getattr(card, name) for name in ("agreement", "kappa", "tpr", "tnr")},
+        false_passes=card.false_passes,
+        false_fails=card.false_fails,
+        bias={name: finding for name in _BIASES if (finding := getattr(card, name))},
+        experiments=[replace(each, examples=(), illustration=None) for each in card.experiments],
+        wordings=[question.wording_hash for question in run.rubric.questions],
+        verdicts={
+            name: [None if np.isnan(cell) else cell for cell in frame[name].tolist()]
+            for name in frame.columns
+            if name.startswith("judge")
+        },
+    )
+    record.file(run.workspace.records)
+    return ValidationResult.of(run.workspace, record, earlier)
+
+
+def regrade(
+    grader: Grader,
+    items: list[LabelledItem],
+    parent: Path,
+    earlier: Record | None,
+    drift: Check | None,
+) -> ValidationResult:
+    """Grade a labelled set as a run inside `parent`, and file the record."""
+    definition = grader.definition
+    book = LabelBook(grader.workspace, definition.rubric, definition.kind)
+    rows = labelled_set.as_rows(items, definition.rubric, book)
+    # A folder for each drift, so that no reply from before one is taken up again.
+    folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
+    with locked(folder), planned(CallMaker(definition), read_items(rows), parent, seed=0) as plan:
+        plan = writing.start(grader.workspace, folder, plan.as_labelled_set(), "the labelled set")
+        writing.grade(folder, plan, partial(grader.grade, title="Validating"))
+    run = Run(folder)
+    if grader.stopped:
+        raise InputError(f"The judge is not validated yet. {grader.stopped}")
+    verdicts = load_run(run, with_record=False)
+    unlabelled = int(verdicts.frame["human"].isna().sum())
+    if unlabelled > (1 - LEAST_GRADED) * len(items):
+        raise InputError(
+            f"{unlabelled} of the {len(items)} labelled items need a label for a new or reworded "
+            f"question. Give them with `judge label {folder}`, then `judge validate {folder}`."
+        )
+    if drift and drift.kind == "repeat":
+        repeat.check_since_drift(drift, run, verdicts)
+    return file_record(run, earlier)

@@ -1,0 +1,1 @@
+"""The one local web server."""

@@ -1,0 +1,158 @@
+"""Line up the rows of several sources by id."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.api.sources import texts
+from harness.errors import InputError
+from harness.inputs.rubric import Question
+from harness.inputs.values import as_text
+from harness.render.text import clip, count, one_line
+from harness.stats.arrays import Floats, Mask
+from harness.verdicts.cells import passes
+from harness.verdicts.table import Verdicts
+
+
+@dataclass(frozen=True)
+class Side:
+    """A source's rows, indexed by the key that joins them."""
+
+    verdicts: Verdicts
+    rows: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return self.verdicts.name
+
+    def numbers(self, column: str) -> Floats:
+        if column not in self.rows:
+            return np.full(len(self.rows), np.nan)
+        return self.rows[column].to_numpy(dtype=float)
+
+    def outcomes(self, values: Floats, question: Question | None = None) -> Floats:
+        """Scores become passes and fails, where there is a pass mark."""
+        scored = question or self.verdicts
+        if self.verdicts.kind == "pair" or not scored.scale or scored.pass_at is None:
+            return values
+        return passes(values, scored.pass_at)
+
+    def judged(self, question: Question | None = None) -> Floats:
+        return self.outcomes(
+            self.numbers(f"judge.{question.id}" if question else "judge"), question
+        )
+
+    def words(self, column: str) -> "pd.Series[Any]":
+        if column not in self.rows:
+            return pd.Series(None, index=self.rows.index, dtype=object)
+        return self.rows[column]
+
+    def on(self, keys: "pd.Index[Any]") -> "Side":
+        return self if self.rows.index.equals(keys) else replace(self, rows=self.rows.loc[keys])
+
+
+@dataclass(frozen=True)
+class Matched:
+    """The baseline and another source, cut to the rows that both have."""
+
+    old: Side
+    new: Side
+    only_old: list[str]
+    only_new: list[str]
+
+    @classmethod
+    def of(cls, old: Side, new: Side) -> "Matched":
+        keys = old.rows.index.intersection(new.rows.index)
+        if keys.empty:
+            raise InputError(
+                f"{old.name} and {new.name} have no id in common: one has "
+                f"{some(list(old.rows['id']))}, the other {some(list(new.rows['id']))}. "
+                "Give each item the same id in both, or name the column with --map id=COLUMN."
+            )
+        alone = (list(side.rows["id"][~side.rows.index.isin(keys)]) for side in (old, new))
+        pair = cls(old.on(keys), new.on(keys), *alone)
+        if np.isnan(pair.old.numbers("judge") + pair.new.numbers("judge")).all():
+            raise InputError(f"No item has a verdict in both {old.name} and {new.name}.")
+        return pair
+
+    @cached_property
+    def groups(self) -> "pd.Series[Any] | None":
+        groups = self.old.words("group")
+        groups = groups.where(groups.notna(), self.new.words("group"))
+        return groups if 1 < groups.nunique() < groups.count() else None
+
+    def in_split(self, split: str) -> Mask:
+        either = (self.old.words("split") == split) | (self.new.words("split") == split)
+        return either.to_numpy(dtype=bool)
+
+    def differing(self, column: str) -> Mask | None:
+        """Where the two sides give different values. None if no row has the column on both."""
+        old, new = self.old.words(column), self.new.words(column)
+        known = (old.notna() & new.notna()).to_numpy()
+        if not known.any():
+            return None
+        before, after = old.to_numpy(dtype=object), new.to_numpy(dtype=object)
+        differs = np.zeros(len(known), dtype=bool)
+        differs[known] = before[known] != after[known]
+        if column.startswith(("answer", "question")):
+            for row in np.flatnonzero(differs):
+                differs[row] = spaced(before[row]) != spaced(after[row])
+        return differs
+
+    def ids(self, rows: Mask) -> list[str]:
+        return list(self.new.rows["id"][rows])
+
+
+def some(ids: Sequence[str]) -> str:
+    shown = ", ".join(clip(one_line(key), 40) for key in ids[:3])
+    return shown + (f" and {len(ids) - 3:,} more" if len(ids) > 3 else "")
+
+
+def keyed(sources: Sequence[Verdicts]) -> tuple[list[Side], list[str]]:
+    """Index each source by id, or by the best stand-in when ids were made up on loading."""
+    keys = [pd.Index(source.frame["id"], dtype=object) for source in sources]
+    notes = []
+    apart = any(not key.isin(keys[0]).all() and not keys[0].isin(key).all() for key in keys[1:])
+    if apart and any(map(_has_hashed_ids, sources)):
+        # Such an id changes with the answer, so it would join only the answers that stayed alike.
+        keys = [_questions(source) for source in sources]
+        notes.append("The items have no ids, so they were joined by their questions.")
+    elif all(key[0] == "row-1" and key[-1] == f"row-{len(key)}" for key in keys):
+        if len(set(map(len, keys))) > 1:
+            sizes = ", ".join(f"{s.name} has {count(len(s.frame), 'row')}" for s in sources)
+            raise InputError(f"The tables have no ids, and {sizes}. Add an id column to each.")
+        notes.append("The tables have no ids, so their rows were joined in order.")
+    frames = (
+        source.frame.set_axis(key.rename(None)) for source, key in zip(sources, keys, strict=True)
+    )
+    return [Side(source, rows) for source, rows in zip(sources, frames, strict=True)], notes
+
+
+def spaced(text: object) -> str:
+    return " ".join(as_text(text).split())
+
+
+def _has_hashed_ids(source: Verdicts) -> bool:
+    frame = source.frame
+    return "content" in frame and all(
+        key[:16] == str(content)[:16]
+        for key, content in zip(frame["id"], frame["content"], strict=True)
+    )
+
+
+def _questions(source: Verdicts) -> "pd.Index[Any]":
+    if source.folder:
+        asked = [row.get("question") for row in texts(source, source.frame["id"]).values()]
+    else:
+        asked = list(source.frame.get("question", pd.Series([""])).fillna(""))
+    questions = pd.Index(list(map(spaced, asked)), dtype=object)
+    if not questions.is_unique or "" in questions:
+        raise InputError(
+            f"The items of {source.name} cannot be joined: ids are missing, and not every item "
+            "has a question of its own. Give each item the same id in every source."
+        )
+    return questions

@@ -1,0 +1,118 @@
+"""Writes a table that spreadsheets open safely and that read_rows reads back unchanged."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from harness.errors import InputError
+from harness.inputs.columns import STRUCTURED, canonical
+from harness.inputs.escapes import escape_csv, escape_xlsx
+from harness.inputs.limits import EXCEL_CELL, EXCEL_ROWS
+from harness.inputs.values import as_plain, as_structure, as_text
+from harness.storage import journal
+
+Cells = Iterable[Sequence[Any]]
+
+
+def write_table(
+    path: str | Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]
+) -> None:
+    """Write the rows in the format that the suffix names. On any failure the old file stays."""
+    path = Path(path)
+    if (write := _WRITERS.get(path.suffix.lower())) is None:
+        raise InputError(f"Cannot write {path}. End its name with one of {', '.join(_WRITERS)}.")
+    try:
+        with journal.replacing(path) as draft:
+            write(draft, columns, ([as_plain(row.get(name)) for name in columns] for row in rows))
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Close it in other programs, "
+            "free some space, or choose another folder."
+        ) from None
+    except _TooLarge as error:
+        raise InputError(f"Cannot write {path}: {error}. Use .csv or .jsonl instead.") from None
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def _write_jsonl(path: Path, columns: Sequence[str], rows: Cells) -> None:
+    with path.open("wb") as file:
+        for row in rows:
+            file.write(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n")
+
+
+def _escaped(
+    columns: Sequence[str], rows: Cells, escape: Callable[[str, bool], str]
+) -> Iterator[list[Any]]:
+    """The header and rows, with numbers left as they are and all else as safe text."""
+    structured = [canonical(name) in STRUCTURED for name in columns]
+
+    def cell(value: Any, may_be_structured: bool) -> Any:
+        if isinstance(value, str):
+            return escape(value, may_be_structured and as_structure(value) is not value)
+        return escape(as_text(value), False) if isinstance(value, list | dict) else value
+
+    return (list(map(cell, row, structured)) for row in chain([columns], rows))
+
+
+def _write_delimited(path: Path, columns: Sequence[str], rows: Cells, delimiter: str) -> None:
+    # Excel needs the byte-order mark to read UTF-8. All text is quoted, or else a spreadsheet
+    # that splits at semicolons could find a formula in the middle of a cell.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+        for row in _escaped(columns, rows, escape_csv):
+            writer.writerow([_whole(cell) for cell in row])
+
+
+def _whole(cell: Any) -> Any:
+    if isinstance(cell, bool):
+        return as_text(cell)
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def _write_workbook(path: Path, columns: Sequence[str], rows: Cells) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+    sheet.freeze_panes = "A2"
+
+    def typed(value: Any, name: str, number: int) -> Any:
+        if isinstance(value, int) and abs(value) >= 10**15:  # Excel keeps 15 digits
+            value = str(value)
+        if not isinstance(value, str):
+            return value
+        if (size := len(value.encode("utf-16-le")) // 2) > EXCEL_CELL:
+            raise _TooLarge(
+                f"{name} in row {number} has {size:,} characters, "
+                f"and a cell in Excel holds {EXCEL_CELL:,}"
+            )
+        cell = WriteOnlyCell(sheet, value)
+        cell.data_type = "s"
+        cell.quotePrefix = True  # it stays text even after someone edits the cell
+        return cell
+
+    with path.open("wb") as file:
+        try:
+            for number, row in enumerate(_escaped(columns, rows, escape_xlsx), 1):
+                if number > EXCEL_ROWS:
+                    raise _TooLarge(f"a sheet in Excel holds {EXCEL_ROWS:,} rows")
+                sheet.append([typed(v, name, number) for v, name in zip(row, columns, strict=True)])
+        finally:
+            book.save(file)  # also removes openpyxl's own temporary file
+
+
+_WRITERS: dict[str, Callable[[Path, Sequence[str], Cells], None]] = {
+    ".jsonl": _write_jsonl,
+    ".csv": partial(_write_delimited, delimiter=","),
+    ".tsv": partial(_write_delimited, delimiter="\t"),
+    ".xlsx": _write_workbook,
+}

@@ -1,0 +1,67 @@
+"""A run as the table of verdicts that every statistic reads."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from harness.grading import scoring
+from harness.grading.calls import ORDERS
+from harness.grading.replies import Reply
+from harness.inputs.columns import TEXTS
+from harness.inputs.rubric import Rubric
+from harness.runs.folder import RUBRIC, Run
+from harness.verdicts.loading import make_verdicts
+from harness.verdicts.table import Verdicts
+
+
+def run_verdicts(run: Run) -> Verdicts:
+    """With the labels of the run's own file, and without texts."""
+    index, judge = run.index, run.manifest.judge
+    size = len(index.ids)
+    columns: dict[str, Any] = {"id": index.ids, "content": index.contents, "status": index.status}
+    columns = {
+        name: np.fromiter(cells, object, size) for name, cells in (columns | index.dense).items()
+    }
+    suffixes = ["", *(f".{question.id}" for question in run.rubric.questions)]
+    for slot, order in enumerate(ORDERS[judge.kind]):
+        base = f"judge_{order}" if order else "judge"
+        for place, suffix in enumerate(suffixes):
+            columns[base + suffix] = index.verdicts[:, slot, place]
+    for name, cells in index.sparse.items():
+        columns[name] = np.full(size, None)
+        columns[name][list(cells)] = np.fromiter(cells.values(), object, len(cells))
+    frame = pd.DataFrame(
+        {n: pd.Series(c, dtype=c.dtype, copy=False) for n, c in columns.items()}, copy=False
+    )
+    return replace(
+        make_verdicts(frame, name=run.folder.name, questions=run.rubric.questions),
+        kind=judge.kind,
+        judge_model=judge.model,
+        prompt_version=judge.prompt_version,
+        folder=run.folder,
+        fingerprint=judge.fingerprint,
+        definition={
+            "prompt": run.prompt.text,
+            "rubric": (run.folder / RUBRIC).read_text(encoding="utf-8"),
+            "parameters": yaml.safe_dump(judge.params),
+        },
+        rules=run.rubric.rules,
+        cost=None if index.unpriced and not index.cost else index.cost,
+        population=run.manifest.source_items if run.manifest.selection == "sample" else None,
+    )
+
+
+def row_texts(run: Run, rows: Iterable[int]) -> Iterator[dict[str, Any]]:
+    """What was graded and the judge's reasons."""
+    for values, replies in run.index.entries(rows):
+        yield {name: values[name] for name in TEXTS if name in values} | reasons(
+            run.rubric, replies
+        )
+
+
+def reasons(rubric: Rubric, replies: list[Reply | None]) -> dict[str, str]:
+    return {f"reason.{name}": text for name, text in scoring.reasons(rubric, replies).items()}

@@ -1,0 +1,126 @@
+"""A run's folder, opened for reading."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from harness.errors import InputError
+from harness.grading.replies import GRADED, ReplyLog
+from harness.inputs.prompt import Prompt
+from harness.inputs.rubric import Rubric
+from harness.runs.index import Index
+from harness.runs.manifest import Manifest
+from harness.storage.stored import damaged
+from harness.storage.workspace import Workspace
+
+MANIFEST, RUBRIC, PROMPT = "run.json", "rubric.yaml", "prompt.jinja"
+SIDE_REPLIES = "*/replies.jsonl"
+"""Probes and validation checks keep their replies in folders of their own inside the run."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    total: int
+    graded: int
+    failed: int
+
+
+class Run:
+    def __init__(self, folder: str | Path, stopped: str | None = None) -> None:
+        self.folder = Path(folder)
+        self.stopped = stopped
+        """Why the command that returned this run stopped early, if it did."""
+        if not (self.folder / MANIFEST).is_file():
+            raise InputError(
+                f"{folder} is not a run: it has no {MANIFEST}. "
+                "Give a folder that `judge run` made, such as runs/rc1."
+            )
+        self.manifest = Manifest.load(self.folder / MANIFEST)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r}, {self.items})"
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """The working folder whose labels and records the run uses, wherever the command runs.
+
+        It is the one that the run was graded in or, once the run was moved, the one around it.
+        """
+        folder = self.folder.resolve()
+        graded_in = Workspace.at(folder / (self.manifest.workspace or "../.."))
+        is_intact = graded_in.runs in folder.parents or (
+            self.manifest.workspace is not None and graded_in.cache.parent.is_dir()
+        )
+        if is_intact or (self.manifest.workspace and graded_in.is_in_use):
+            return graded_in
+        return Workspace.around(folder) or Workspace.current()
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        return Rubric.from_file(self.folder / RUBRIC)
+
+    @cached_property
+    def prompt(self) -> Prompt:
+        copy = Prompt.from_file(self.folder / PROMPT)
+        copy.version = self.manifest.judge.prompt_version
+        return copy
+
+    @cached_property
+    def index(self) -> Index:
+        try:
+            return Index(self.folder, self.manifest, self.rubric)
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError):
+            raise damaged(f"A .jsonl file in {self.folder}") from None
+
+    @property
+    def items(self) -> Counts:
+        total, graded = len(self.index.ids), self.index.status.count(GRADED)
+        return Counts(total, graded, total - graded)
+
+    @property
+    def failures(self) -> dict[str, int]:
+        """How many items have no verdict, by cause."""
+        return dict(Counter(filter(GRADED.__ne__, self.index.status)).most_common())
+
+    def record_spend(self) -> None:
+        """Add up the logs, which hold every paid reply even after a crash."""
+        logs = (ReplyLog(path) for path in self.folder.glob(SIDE_REPLIES))
+        costs = [reply.cost for log in logs for reply in log if not reply.cached]
+        total = self.index.spent + sum(cost or 0 for cost in costs)
+        unknown = not total and (self.index.unpriced or None in costs)
+        self.manifest.spent = None if unknown else round(total, 8)
+        self.manifest.save(self.folder / MANIFEST)
+
+    def export(self, path: str | Path) -> None:
+        """Write one row an item, as .jsonl, .csv, .tsv or .xlsx."""
+        from harness.api.exporting import export
+
+        export(self, Path(path))
+
+
+def as_run(run: "Run | str | Path") -> Run:
+    return run if isinstance(run, Run) else Run(run)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One command at a time writes to a run. The lock ends with the process, however it ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(
+            f"Another command is writing to {folder}. Wait for it to end, or use another --out."
+        ) from None
+    with lock:
+        yield

@@ -1,0 +1,1 @@
+"""The working folder, crash-safe files, versioned formats and content hashes."""

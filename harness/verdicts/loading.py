@@ -1,0 +1,200 @@
+"""A table of verdicts, from a run or from elsewhere, becomes the Verdicts that statistics read."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.errors import InputError
+from harness.inputs import limits
+from harness.inputs.columns import ANSWERS, LENGTHS, TEXTS, is_label
+from harness.inputs.content import HASH, DefaultIds, content_hash
+from harness.inputs.items import repeated_id
+from harness.inputs.problems import Problems, listed, quoted
+from harness.inputs.rubric import Question
+from harness.inputs.tables import Row, Source, read_rows, source_name
+from harness.inputs.values import Scale, as_plain, as_text
+from harness.verdicts.building import build_verdicts, with_question_names
+from harness.verdicts.cells import (
+    Cells,
+)
+from harness.verdicts.table import Verdicts
+
+ROWS_WITH_TEXTS = 20_000
+"""Past this many rows, only labelled rows keep their texts in memory."""
+
+
+def read_verdicts(
+    source: Source,
+    *,
+    mapping: Mapping[str, str] | None = None,
+    scale: Scale | None = None,
+    pass_at: int | None = None,
+    labels: Source | None = None,
+) -> Verdicts:
+    """Read verdicts made elsewhere. `labels` is a table of ids and human labels to join to them."""
+    table = source_name(source)
+    unjoined = {} if labels is None else _read_labels(labels)
+    joined: dict[int, Row] = {}
+    numbers: list[int] = []
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for row in read_rows(source, mapping):
+            values = row.values
+            if unjoined and (label := unjoined.pop(values.get("id") or "", None)):
+                joined[len(numbers)] = label
+                values |= label.values
+            numbers.append(row.number)
+            if "answer" in values or "answer_a" in values:
+                _measure(values)
+                if len(numbers) > ROWS_WITH_TEXTS:
+                    _drop_texts(values)
+            yield values
+
+    def place(column: str, index: int) -> str:
+        label = joined.get(index)
+        return label.place if label and column in label.values else f"{table}, row {numbers[index]}"
+
+    columns = _by_column(table, rows())
+    if not numbers:
+        raise InputError(f"{table} has no rows.")
+    problems = Problems()
+    for key, label in unjoined.items():
+        problems.add(label.place, f"{table} has no id {quoted(key)}. Correct or remove the row.")
+    problems.raise_any()
+    if not any(
+        re.match(r"judge(_ab|_ba)?(\.|$)", name) for name in with_question_names(columns, ())
+    ):
+        raise InputError(
+            f"{table} has no judge column (or judge_ab and judge_ba). Its columns are "
+            f"{listed(columns)}. Name the right one with --map judge=COLUMN, "
+            "or grade the answers first with `judge run`."
+        )
+    columns["id"] = _ids(table, columns, numbers)
+    verdicts = build_verdicts(table, columns, place, (), scale, pass_at, encoded=False)
+    return replace(verdicts, name=Path(table).name if isinstance(source, str | Path) else "table")
+
+
+def make_verdicts(
+    frame: pd.DataFrame,
+    *,
+    name: str,
+    questions: Sequence[Question] = (),
+    scale: Scale | None = None,
+    pass_at: int | None = None,
+) -> Verdicts:
+    """Verdicts from a frame under the documented column names, whose labels may still be raw."""
+    columns = {str(key): _array(column) for key, column in frame.items()}
+    numbers = range(1, len(frame) + 1)
+    if any(answer in columns for answer in ANSWERS):
+        _measure_columns(columns)
+    columns["id"] = ids = _ids(name, columns, numbers)
+
+    def place(column: str, index: int) -> str:
+        return f"{name}, id {quoted(ids[index])}"
+
+    return build_verdicts(name, columns, place, questions, scale, pass_at, encoded=True)
+
+
+def _array(column: "pd.Series[Any]") -> Cells:
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return column.to_numpy()
+    cells = np.array(column, dtype=object)
+    cells[pd.isna(cells)] = None
+    return cells
+
+
+def _read_labels(source: Source) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    problems = Problems()
+    for row in read_rows(source):
+        key = row.values.get("id")
+        row.values = {k: v for k, v in row.values.items() if is_label(k) and v is not None}
+        if not row.values:
+            continue
+        if key is None:
+            problems.add(row.place, "a label needs the id of its item, in a column named id.")
+        elif rows.setdefault(key, row) is not row:
+            problems.add(row.place, repeated_id(key, rows[key].number))
+    problems.raise_any()
+    if not rows:
+        raise InputError(f"{source_name(source)} has no labels. Put them in a column named human.")
+    return rows
+
+
+def _by_column(table: str, rows: Iterator[dict[str, Any]]) -> dict[str, Cells]:
+    columns: dict[str, list[Any]] = {}
+    count = 0
+    while batch := list(islice(rows, 500)):
+        for keys in dict.fromkeys(map(tuple, batch)):
+            columns |= {name: [None] * count for name in keys if name not in columns}
+        for name, cells in columns.items():
+            cells += [row.get(name) for row in batch]
+        count += len(batch)
+        if count * len(columns) > limits.CELLS:
+            raise InputError(f"{table} has over {limits.CELLS:,} cells. Remove unused columns.")
+    return {name: np.fromiter(columns.pop(name), object, count) for name in list(columns)}
+
+
+def _measure(values: dict[str, Any]) -> None:
+    """Add the lengths and the content hash of a row that has its texts."""
+    answers = [answer for answer in ANSWERS if values.get(answer) is not None]
+    for answer in answers:
+        if values.get(LENGTHS[answer]) is None:
+            values[LENGTHS[answer]] = len(as_text(values[answer]).split())
+    if answers and not HASH.fullmatch(as_text(values.get("content"))):
+        values["content"] = content_hash(values)
+
+
+def _measure_columns(columns: dict[str, Cells]) -> None:
+    answers = [answer for answer in ANSWERS if answer in columns]
+    targets = ["content", *(LENGTHS[answer] for answer in answers)]
+    for name in targets:
+        columns[name] = columns.get(name, np.full(len(columns[answers[0]]), None)).astype(object)
+    has_text = np.any([pd.notna(columns[answer]) for answer in answers], axis=0)
+    lacks = np.any([pd.isna(columns[name]) for name in targets], axis=0)
+    used = [name for name in (*TEXTS, *targets) if name in columns]
+    for index in np.flatnonzero(has_text & lacks):
+        values = {name: as_plain(columns[name][index]) for name in used}
+        _measure(values)
+        for name in targets:
+            columns[name][index] = values[name]
+
+
+def _drop_texts(values: dict[str, Any]) -> None:
+    if not any(value is not None and is_label(name) for name, value in values.items()):
+        for name in (*TEXTS, "messages"):
+            values.pop(name, None)
+
+
+def _ids(table: str, columns: dict[str, Cells], numbers: Sequence[int]) -> Cells:
+    """A row without an id gets the one that `read_items` would give it, or else its position."""
+    blank = [None] * len(numbers)
+    ids = [key if type(key) is str else as_text(as_plain(key)) for key in columns.get("id", blank)]
+    if all(ids) and len(set(ids)) == len(ids):
+        return np.array(ids, dtype=object)
+    problems, default_ids, some_have_ids = Problems(), DefaultIds(), any(ids)
+    seen: dict[str, int] = {}
+    judges, contents = columns.get("judge_model", blank), columns.get("content", blank)
+    for index, key in enumerate(ids):
+        if not key:
+            is_hashed = HASH.fullmatch(str(contents[index]))
+            if some_have_ids and not is_hashed:
+                problems.add(f"{table}, row {numbers[index]}", "no id. Add one, or remove the row.")
+            stem = str(contents[index]) if is_hashed else f"row-{index + 1}"
+            key = ids[index] = default_ids.next(stem, seen)
+        if (first := seen.setdefault(key, index)) != index:
+            if judges[first] != judges[index]:
+                raise InputError(
+                    f"{table}, rows {numbers[first]} and {numbers[index]}: the id {quoted(key)} "
+                    f"has verdicts from two judges, {listed([judges[first], judges[index]])}. "
+                    "Put each judge in a file of its own, and use `judge compare`."
+                )
+            problems.add(f"{table}, row {numbers[index]}", repeated_id(key, numbers[first]))
+    problems.raise_any()
+    return np.array(ids, dtype=object)

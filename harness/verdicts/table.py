@@ -1,0 +1,80 @@
+"""The in-memory table that a run or a table of verdicts becomes. Every statistic reads this."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from harness.inputs.rubric import Question
+from harness.verdicts.findings import Experiment, Validation
+
+Kind = Literal["single", "pair"]
+Sampled = Literal["random", "by-verdict", "by-label", "carried-over"]
+"""The last is for labels that were drawn from other items, some of which recur here."""
+
+PENDING = "pending"
+"""The status of an item whose turn had not come when its run stopped."""
+
+A_WINS, TIE, B_WINS = 1.0, 0.5, 0.0
+PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
+PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
+
+
+def verdict_number(verdict: str | int) -> float:
+    """A verdict or a label as the table holds it."""
+    return PAIR_NUMBERS[verdict] if isinstance(verdict, str) else verdict
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """One row an item, on a RangeIndex, with the documented column names.
+
+    `id`, `judge` and `human` are always there; any other column may be absent.
+
+    Verdict and label columns are float64, and NaN means none. They are `judge`, `human`,
+    `human_<rater>`, and for pairs `judge_ab` and `judge_ba`, each also with `.<question>`.
+    A single answer has 1 for a pass and 0 for a fail, or its score on a scale. A pair has
+    A_WINS, TIE or B_WINS, and its `judge` is the winner that both orders name, else a tie.
+
+    `length`, `length_a` and `length_b` are float64. `id`, `group`, `split`, `position`, `status`,
+    the model columns, `reason` and `reason.<question>` are text. `content` is the hash of what
+    was graded, where the texts are known. A large run holds texts for labelled rows only.
+
+    `label_weight` is there when the labels come from a recorded draw. It is the number of items
+    that a labelled row stands for, and NaN on a labelled row outside the random sample, which
+    must stay out of every rate.
+    """
+
+    name: str
+    kind: Kind
+    frame: pd.DataFrame
+    questions: tuple[Question, ...] = ()
+    scale: tuple[int, int] | None = None
+    """Set when `judge` and `human` themselves are scores."""
+    pass_at: int | None = None
+    sampled: Sampled | None = None
+    """How the labelled rows were drawn, when that is known."""
+    looks: int = 1
+    """How many planned looks at the bar share the error rate."""
+    judge_model: str | None = None
+    prompt_version: str | None = None
+
+    # Only a run knows the rest.
+    folder: Path | None = None
+    fingerprint: str | None = None
+    definition: dict[str, str] = field(default_factory=dict)
+    """The judge as text, for diffs: `prompt`, `rubric` and `parameters`."""
+    rules: tuple[str, ...] = ()
+    cost: float | None = None
+    """Dollars that the replies cost when they were first paid for. None is unknown."""
+    population: int | None = None
+    """The number of items in the file, when the run graded a random part of them."""
+    pending: int = 0
+    """Items that a stopped run has not reached. They have no row, as the rest is a fair sample."""
+    experiments: tuple[Experiment, ...] = ()
+    validation: Validation = field(default_factory=Validation)
+    calibration: "Verdicts | None" = None
+    """The labelled set of the judge's validation record, with this judge's verdicts."""
+    notes: tuple[str, ...] = ()
+    """Limitations found while loading, which the card repeats."""
