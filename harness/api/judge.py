@@ -20,9 +20,10 @@ from harness.grading.calls import CallMaker, orders
 from harness.grading.cluster import ray_transport
 from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.dry_run import DryRun, estimate
-from harness.grading.grader import Grader, direct_transport
+from harness.grading.grader import Grader
 from harness.grading.replies import REPLIES, Reply, ReplyLog
 from harness.grading.secrets import only_secrets, public_url
+from harness.grading.transport import direct_transport
 from harness.grading.verdict import Verdict
 from harness.inputs import shipped
 from harness.inputs.items import read_items

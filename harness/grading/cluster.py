@@ -22,7 +22,7 @@ from urllib.parse import urlsplit
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
 from harness.grading.definition import Definition
-from harness.grading.grader import direct_transport, most_in_flight
+from harness.grading.transport import direct_transport, most_in_flight
 from harness.grading.wire import Cause, Completion, Fault, Transport
 from harness.inputs.prompt import Message, Prompt
 from harness.inputs.settings import Price

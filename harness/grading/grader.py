@@ -20,10 +20,10 @@ from harness.grading.progress import ProgressBar
 from harness.grading.reading import Reader
 from harness.grading.replies import GRADED, Reply, ReplyLog
 from harness.grading.throttle import Throttle
+from harness.grading.transport import direct_transport, most_in_flight
 from harness.grading.wire import Cause, Transport
 from harness.storage.workspace import Workspace
 
-HOSTED_CONCURRENCY = 64
 MAX_FAILURES_IN_A_ROW = 100
 ITEMS_OWN_FAULTS = (Cause.FILTERED, Cause.TOO_LONG)
 
@@ -36,16 +36,6 @@ class _Pending:
 
     left: int
     failed: bool = False
-
-
-def most_in_flight(definition: Definition) -> int:
-    return definition.concurrency or (1 if definition.is_local else HOSTED_CONCURRENCY)
-
-
-def direct_transport(definition: Definition) -> Transport:
-    from harness.grading.client import Client
-
-    return Client(definition)
 
 
 class Grader:
