@@ -16,6 +16,7 @@ from harness.stats.arrays import Codes, Floats
 from harness.stats.confusion import LabelledTable
 from harness.stats.effective_size import method_name
 from harness.stats.estimate import ALPHA, bounded, critical_z
+from harness.stats.rounding import round_up_count
 from harness.stats.same_run import Strata, stratify
 from harness.stats.transfer import Transfer
 
@@ -188,9 +189,4 @@ def _least(enough: Callable[[float], bool], most: float) -> float | None:
 
 
 def _more(present: int, growth: float | None) -> int | None:
-    """The number to add, rounded up to two significant digits and to at least ten."""
-    if growth is None:
-        return None
-    added = max(present * (growth - 1), 10)
-    unit = 10 ** max(1, int(math.log10(added)) - 1)
-    return int(math.ceil(added / unit) * unit)
+    return None if growth is None else round_up_count(present * (growth - 1))

@@ -14,6 +14,7 @@ from harness.verdicts.findings import Finding
 from harness.verdicts.table import Verdicts
 
 BOTH_ORDERS = "Keep judging both orders, and count a pair as a tie when the two disagree."
+RECORD_ORDER_RULE = "Read every record: their order means nothing."
 MOST_POSITIONS = 10
 
 
@@ -54,6 +55,18 @@ def rates_by_position(sample: Sample) -> list[bias.GroupRates]:
     return bias.rates_by(sample, {f"position {name}": rows for name, rows in positions})
 
 
+def flips_conclusion(flips: Estimate, direction: str) -> str:
+    """What a flip score means, closed by the sentence `direction` on which place is favoured."""
+    changed = round(flips.value * flips.n)
+    sentences = [
+        f"The winner changes with the order in {changed:,} of {flips.n:,} pairs "
+        f"({flips.value:.0%}).",
+        fitness_for_one_order(flips),
+        direction,
+    ]
+    return " ".join(filter(None, sentences))
+
+
 def fitness_for_one_order(flips: Estimate) -> str:
     """Whether a judge with this flip score can choose between two prompts from one order."""
     if flips.low > bias.PRACTICAL_SIZE:
@@ -89,14 +102,8 @@ def _from_both_orders(sample: Sample, outcomes: PositionOutcomes) -> Finding:
         if biased
         else bias.unproven("position bias", biased)
     )
-    sentences = [
-        f"The winner changes with the order in {flips.n - outcomes.consistent:,} of {flips.n:,} "
-        f"pairs ({flips.value:.0%}).",
-        fitness_for_one_order(flips),
-        direction,
-    ]
     remedy = BOTH_ORDERS if biased or flips.value > bias.PRACTICAL_SIZE else None
-    conclusion = " ".join(filter(None, sentences))
+    conclusion = flips_conclusion(flips, direction)
     return Finding(flips, biased, conclusion, remedy, favours if biased else None)
 
 

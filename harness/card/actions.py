@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from harness.calibration import Design
+from harness.calibration.position import RECORD_ORDER_RULE
 from harness.card.limitations import (
     raters_barely_agree,
     unlabelled_verdicts,
@@ -152,10 +153,15 @@ def _counter_bias(card: Card, verdicts: Verdicts) -> Iterator[str]:
     for experiment in card.experiments:
         findings.append(experiment.finding)
         findings += [finding for finding in experiment.questions.values() if finding.biased]
+    # Every other remedy was worded with the rubric's rules in view.
+    applied = [
+        each.finding.remedy
+        for each in card.experiments
+        if each.name == "record_order" and RECORD_ORDER_RULE in verdicts.rules
+    ]
     for finding in findings:
-        remedy = finding.remedy if finding else None
-        if remedy and not any(f'"{rule}"' in remedy for rule in verdicts.rules):
-            yield remedy
+        if finding and finding.remedy and finding.remedy not in applied:
+            yield finding.remedy
 
 
 def _next_steps(card: Card, design: Design) -> Iterator[str]:

@@ -29,12 +29,20 @@ from harness.card.limitations import limitations
 from harness.card.model import CalibrationSet, Card, Gate, Items, PairOutcomes, QuestionCard
 from harness.card.summary import summary
 from harness.card.uncertainty import variance_of
+from harness.card.winner_warnings import pair_warnings
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.stats.estimate import ALPHA
-from harness.verdicts.findings import Finding
+from harness.verdicts.findings import Experiment, Finding
 from harness.verdicts.table import A_WINS, B_WINS, TIE, Sampled, Verdicts
 
+BIAS_PROBES = {
+    "position": "position_bias",
+    "verbosity": "verbosity_bias",
+    "self_preference": "self_preference",
+    "confidence": "confidence_bias",
+}
+"""The card's field that each of these probes takes over."""
 ORDER_EXPERIMENTS = ("question_order", "record_order")
 
 
@@ -71,7 +79,12 @@ def make_card(
     judged = verdicts.frame["judge"].to_numpy(dtype=float)
     graded = int(np.count_nonzero(~np.isnan(judged)))
     total = len(judged) + verdicts.pending
-    probed = {experiment.name: experiment.finding for experiment in verdicts.experiments}
+    probes = {BIAS_PROBES[e.name]: e for e in verdicts.experiments if e.name in BIAS_PROBES}
+    probed = {field: experiment.finding for field, experiment in probes.items()}
+    position = probed.get("position_bias") or position_bias(verdicts if pairs else labelled)
+    if position is None and (worst := _worst_order_experiment(verdicts)):
+        probes["position_bias"] = worst
+        position = replace(worst.finding, conclusion=f"{worst.title}: {worst.finding.conclusion}")
     disagreement_count, listed = disagreements(labelled)
     card = Card(
         **vars(figures),
@@ -106,12 +119,11 @@ def make_card(
         pair_outcomes=PairOutcomes(*(int((judged == side).sum()) for side in (A_WINS, TIE, B_WINS)))
         if pairs
         else None,
-        position_bias=probed.get("position")
-        or position_bias(verdicts if pairs else labelled)
-        or _from_order_experiments(verdicts),
-        verbosity_bias=probed.get("verbosity") or verbosity_bias(_under_rules(labelled, verdicts)),
+        position_bias=position,
+        verbosity_bias=probed.get("verbosity_bias")
+        or verbosity_bias(_under_rules(labelled, verdicts)),
         self_preference=probed.get("self_preference") or _self_preference(design),
-        confidence_bias=probed.get("confidence"),
+        confidence_bias=probed.get("confidence_bias"),
         position_outcomes=position_outcomes(verdicts) if pairs else None,
         by_length=rates_by_length(design.labels),
         by_position=rates_by_position(design.labels),
@@ -123,12 +135,15 @@ def make_card(
         disagreements=listed,
         recommended_actions=[],
         limitations=[],
+        _probes_behind=probes,
     )
+    warnings = pair_warnings(card, verdicts)
     return replace(
         card,
         summary=summary(card, unmeasured),
         recommended_actions=recommended_actions(card, design),
-        limitations=limitations(card, design, unmeasured),
+        limitations=[*warnings, *limitations(card, design, unmeasured)],
+        _warnings=tuple(warnings),
     )
 
 
@@ -182,13 +197,11 @@ def _self_preference(design: Design) -> Finding | None:
     return risk
 
 
-def _from_order_experiments(verdicts: Verdicts) -> Finding | None:
+def _worst_order_experiment(verdicts: Verdicts) -> Experiment | None:
     """The most worrying result of reordering what a single answer's judge reads."""
     tried = [each for each in verdicts.experiments if each.name in ORDER_EXPERIMENTS]
-    if not tried:
-        return None
-    worst = min(tried, key=lambda each: [True, None, False].index(each.finding.biased))
-    return replace(worst.finding, conclusion=f"{worst.title}: {worst.finding.conclusion}")
+    most_worrying_first = [True, None, False]
+    return min(tried, key=lambda each: most_worrying_first.index(each.finding.biased), default=None)
 
 
 def _question_card(design: Design, question: Question) -> QuestionCard:

@@ -6,7 +6,6 @@ from harness.calibration import Measurements
 from harness.card import layout_bias, plots
 from harness.card.model import Card, Disagreement
 from harness.card.summary import kappa_text, rate_name
-from harness.card.winner_warnings import WARNING
 from harness.render import (
     Bullets,
     Case,
@@ -24,7 +23,17 @@ from harness.render import (
     Tone,
 )
 from harness.render.charts import Unit
-from harness.render.text import MISSING, count, dollars, interval, number, with_interval
+from harness.render.text import (
+    MISSING,
+    Cell,
+    Measured,
+    count,
+    dollars,
+    interval,
+    measured,
+    number,
+    with_interval,
+)
 from harness.stats import Estimate
 
 DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
@@ -39,11 +48,10 @@ DRAWN = {
 
 
 def document(card: Card) -> Document:
-    warnings = [text for text in card.limitations if text.startswith(WARNING)]
-    limitations = [text for text in card.limitations if text not in warnings]
+    limitations = [text for text in card.limitations if text not in card.warnings]
     parts = [
         _headline(card),
-        *(Sentence(text, "warning") for text in warnings),
+        *(Sentence(text, "warning") for text in card.warnings),
         Figures(list(_key_figures(card))),
         *plots.rate_against_bar(card),
         *plots.confusion(card),
@@ -170,12 +178,14 @@ def _agreement_facts(figures: Measurements) -> dict[str, str]:
 def _agreement(card: Card) -> Iterator[Part]:
     yield Facts(_agreement_facts(card))
     yield Detail(list(plots.score_confusion(card)))
-    rows = [
+    rows: list[list[Cell]] = [
         [
             gap.figure[0].upper() + gap.figure[1:],
             number(gap.dev.value),
             number(gap.test.value),
-            with_interval(gap.gap, "points") + ", flagged" * gap.flagged,
+            f"{with_interval(gap.gap, 'points')}, flagged"
+            if gap.flagged
+            else measured(gap.gap, "points"),
         ]
         for gap in card.split_gaps
     ]
@@ -208,8 +218,8 @@ def _questions(card: Card) -> Iterator[Part]:
         row = name if question.required else f"{name} (optional)"
         full[row] = _question_cells(question)
         brief[row] = {
-            column: text if column == "Corrected" else text.partition(" (")[0]
-            for column, text in full[row].items()
+            column: cell if column == "Corrected" else _without_interval(cell)
+            for column, cell in full[row].items()
             if column in BRIEF_COLUMNS
         }
         said = [question.text] * (question.text != name)
@@ -218,18 +228,22 @@ def _questions(card: Card) -> Iterator[Part]:
     yield Detail([Table.of(full, "Question"), Bullets(notes)], brief=[Table.of(brief, "Question")])
 
 
-def _question_cells(question: Measurements) -> dict[str, str]:
+def _without_interval(cell: Cell) -> Cell:
+    return cell.value if isinstance(cell, Measured) else cell
+
+
+def _question_cells(question: Measurements) -> dict[str, Cell]:
     mistakes = f"{question.false_passes}, {question.false_fails}"
     return {
-        "Observed": with_interval(question.observed_rate),
-        "Corrected": with_interval(question.corrected_rate),
-        "Agreement": with_interval(question.agreement),
-        "Raters": with_interval(question.human_agreement),
-        "Kappa": with_interval(question.weighted_kappa or question.kappa, "number"),
-        "Generosity": with_interval(question.generosity, "number"),
-        "TPR": with_interval(question.tpr),
-        "TNR": with_interval(question.tnr),
-        "False passes, fails": MISSING if question.false_passes is None else mistakes,
+        "Observed": measured(question.observed_rate),
+        "Corrected": measured(question.corrected_rate),
+        "Agreement": measured(question.agreement),
+        "Raters": measured(question.human_agreement),
+        "Kappa": measured(question.weighted_kappa or question.kappa, "number"),
+        "Generosity": measured(question.generosity, "number"),
+        "TPR": measured(question.tpr),
+        "TNR": measured(question.tnr),
+        "False passes, fails": None if question.false_passes is None else mistakes,
     }
 
 

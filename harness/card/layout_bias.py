@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness.card import plots
-from harness.card.model import Card
+from harness.card.model import BIAS_TITLES, Card
 from harness.render import Case, Cases, Detail, Facts, Part, Section, Sentence, Table, Tone
-from harness.render.text import number, with_interval
+from harness.render.text import Cell, measured, number, with_interval
 from harness.verdicts.findings import Example, Experiment, Finding
 
 RESULTS = {True: "found", False: "ruled out"}
@@ -15,22 +15,23 @@ TONES: dict[bool | None, Tone] = {True: "bad", False: "good", None: "neutral"}
 
 def section(card: Card) -> Section:
     parts: list[Part] = []
-    for title, finding in named_findings(card).items():
+    for field, title in BIAS_TITLES.items():
+        finding = getattr(card, field)
         if finding is None:
-            if title in ("Position bias", "Verbosity bias"):
+            if field in ("position_bias", "verbosity_bias"):
                 parts.append(Sentence("", lead=f"{title}: not measured."))
-        elif probe := probe_behind(card, finding):
+        elif probe := card.probe_behind(field):
             where = f"{brief_result(finding)}; see the {probe.title.lower()} probe."
             parts.append(Sentence(where, lead=f"{title}:"))
         else:
             parts += _finding(finding, title)
     if groups := [*card.by_length, *card.by_position]:
         did = "win" if card.kind == "pair" else "pass"
-        rows = {
+        rows: dict[str, dict[str, Cell]] = {
             each.name: {
                 "Items": f"{each.n:,}",
-                f"People: {did} rate": with_interval(each.human),
-                f"Judge: {did} rate": with_interval(each.judge),
+                f"People: {did} rate": measured(each.human),
+                f"Judge: {did} rate": measured(each.judge),
             }
             for each in groups
         }
@@ -45,17 +46,7 @@ def section(card: Card) -> Section:
 
 
 def named_findings(card: Card) -> dict[str, Finding | None]:
-    return {
-        "Position bias": card.position_bias,
-        "Verbosity bias": card.verbosity_bias,
-        "Self-preference": card.self_preference,
-        "Confidence bias": card.confidence_bias,
-    }
-
-
-def probe_behind(card: Card, finding: Finding) -> Experiment | None:
-    told = (each for each in card.experiments if each.finding.conclusion in finding.conclusion)
-    return next(told, None)
+    return {title: getattr(card, field) for field, title in BIAS_TITLES.items()}
 
 
 def brief_result(finding: Finding) -> str:
@@ -77,7 +68,9 @@ def experiment_parts(experiment: Experiment) -> Iterator[Part]:
     yield from _finding(experiment.finding)
     figures = {name: with_interval(each, "number") for name, each in experiment.figures.items()}
     questions = experiment.questions.items()
-    rows = [[name, with_interval(q.score, "number"), q.conclusion] for name, q in questions]
+    rows: list[list[Cell]] = [
+        [name, measured(q.score, "number"), q.conclusion] for name, q in questions
+    ]
     illustration = [
         Case(example.id, _texts(example), "The change")
         for example in filter(None, [experiment.illustration])

@@ -1,4 +1,4 @@
-"""The Judge Report Card. Its attributes are its JSON keys, and every form shows only these."""
+"""The Judge Report Card. Its public fields are its JSON keys, and no form shows more than these."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +16,13 @@ from harness.verdicts.findings import Experiment, Finding, Validation
 from harness.verdicts.table import Kind, Sampled
 
 FORMAT_VERSION = 1
+BIAS_TITLES = {
+    "position_bias": "Position bias",
+    "verbosity_bias": "Verbosity bias",
+    "self_preference": "Self-preference",
+    "confidence_bias": "Confidence bias",
+}
+"""The card's fields that hold a finding."""
 
 
 @dataclass(frozen=True)
@@ -138,6 +145,17 @@ class Card(Measurements, Printable):
     recommended_actions: list[str]
     limitations: list[str]
     format_version: int = FORMAT_VERSION
+    _warnings: tuple[str, ...] = ()
+    _probes_behind: dict[str, Experiment]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Those of the `limitations` that put a pair's winner in doubt."""
+        return self._warnings
+
+    def probe_behind(self, field: str) -> Experiment | None:
+        """The probe that gave the finding in `field`, such as "verbosity_bias", if one did."""
+        return self._probes_behind.get(field)
 
     @property
     def exit_code(self) -> ExitCode:

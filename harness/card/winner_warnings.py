@@ -12,7 +12,7 @@ from harness.card.model import Card
 from harness.verdicts.table import Verdicts
 
 WARNING = "Warning: "
-"""Starts each of these sentences. The card shows such a limitation under its headline."""
+"""Marks these sentences for a reader of the JSON, where they stand among the limitations."""
 NOTABLY_LONGER = 1.05
 
 

@@ -1,16 +1,15 @@
 """From measured differences to better, worse or undecided."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.comparison.contrasts import Conclusion, Contrast
-from harness.render.text import number
 from harness.stats.arrays import Floats
 from harness.stats.estimate import ALPHA
 from harness.stats.paired import Paired, holm
+from harness.stats.rounding import round_up_count
 
 
 @dataclass(frozen=True)
@@ -77,11 +76,10 @@ def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Con
             else replace(contrast, verdict=verdict)
         )
     growth, planned = paired.growth_to_decide(alpha)
-    more = _rounded_up(_to_add(study, paired, growth))
-    size = number(planned, "points").lstrip("+")
+    more = round_up_count(_to_add(study, paired, growth))
     conclusion = (
         f"About {more:,} more {study.sample} would probably decide it, if the real difference is "
-        f"{size} points."
+        f"{100 * planned:.1f} points."
     )
     if planned > abs(paired.difference.value):
         conclusion += " The two may be equally good, which no sample can show."
@@ -99,10 +97,3 @@ def _to_add(study: Study, paired: Paired, growth: float) -> float:
         return items * min(study.floor, paired.variance) / wanted - study.labels
     kept = (wanted - study.floor) / (paired.variance - study.floor)
     return 1 / (kept / study.labels + (1 - kept) / items) - study.labels
-
-
-def _rounded_up(items: float) -> int:
-    """To two significant digits, and at least to ten."""
-    items = max(items, 10)
-    unit = 10 ** max(1, int(math.log10(items)) - 1)
-    return int(math.ceil(items / unit) * unit)

@@ -20,7 +20,7 @@ from harness.render import (
     Table,
     Tone,
 )
-from harness.render.text import MISSING, count, dollars, with_interval
+from harness.render.text import Cell, count, dollars, measured, with_interval
 from harness.verdicts.findings import Finding
 
 TONES: dict[str, Tone] = {
@@ -108,30 +108,30 @@ def _charts(comparison: Comparison) -> Iterator[Part]:
         yield IntervalChart(title, known)
 
 
-def _finding(finding: Finding | None) -> str:
-    return brief_result(finding) if finding else MISSING
+def _finding(finding: Finding | None) -> Cell:
+    return brief_result(finding) if finding else None
 
 
-def _cost(version: Version) -> str:
-    return MISSING if version.cost is None else dollars(version.cost)
+def _cost(version: Version) -> Cell:
+    return None if version.cost is None else dollars(version.cost)
 
 
 def _side_by_side(comparison: Comparison) -> Iterator[Part]:
     versions = comparison.versions
-    cells: dict[str, Callable[[Version], str]] = {
-        "Judge model": lambda version: version.judge_model or MISSING,
-        "Prompt version": lambda version: version.prompt_version or MISSING,
-        "Agreement": lambda version: with_interval(version.agreement),
-        "Kappa": lambda version: with_interval(version.kappa, "number"),
-        "TPR": lambda version: with_interval(version.tpr),
-        "TNR": lambda version: with_interval(version.tnr),
-        "Observed rate": lambda version: with_interval(version.observed_rate),
-        "Corrected rate": lambda version: with_interval(version.corrected_rate),
+    cells: dict[str, Callable[[Version], Cell]] = {
+        "Judge model": lambda version: version.judge_model,
+        "Prompt version": lambda version: version.prompt_version,
+        "Agreement": lambda version: measured(version.agreement),
+        "Kappa": lambda version: measured(version.kappa, "number"),
+        "TPR": lambda version: measured(version.tpr),
+        "TNR": lambda version: measured(version.tnr),
+        "Observed rate": lambda version: measured(version.observed_rate),
+        "Corrected rate": lambda version: measured(version.corrected_rate),
     }
-    rows = [[name, *map(cell, versions)] for name, cell in cells.items()]
+    rows: list[list[Cell]] = [[name, *map(cell, versions)] for name, cell in cells.items()]
     for title in dict.fromkeys(title for version in versions for title in version.findings):
         rows.append([title, *(_finding(version.findings.get(title)) for version in versions)])
-    rows = [row for row in rows if set(row[1:]) != {MISSING}]
+    rows = [row for row in rows if any(row[1:])]
     rows.append(["No verdict", *(f"{each.failed:,} of {each.items:,}" for each in versions)])
     rows.append(["Cost", *map(_cost, versions)])
     yield Table(["", *(version.name for version in versions)], rows)
@@ -170,11 +170,12 @@ def _details(contrast: Contrast) -> Iterator[Part]:
         yield Sentence(
             f"The two judges disagree on {with_interval(contrast.disagreement)} of items."
         )
-    rows = [
+    rows: list[list[Cell]] = [
         [
             name,
-            with_interval(change.difference, "points")
-            + ", corrected" * (change.difference != change.observed_difference),
+            measured(change.difference, "points")
+            if change.difference == change.observed_difference
+            else f"{with_interval(change.difference, 'points')}, corrected",
             f"{change.fixed:,}",
             f"{change.broken:,}",
             change.verdict,

@@ -6,14 +6,16 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from harness.grading.budget import Budget
+from harness.render.text import dollars
 
 SECONDS_BETWEEN_LINES = 30
 
 
 def spend_text(spent: float, unpriced: bool) -> str:
+    """`unpriced` says that some calls had no known price, and are not in `spent`."""
     if unpriced:
-        return f"at least ${spent:.4f}" if spent else "cost unknown"
-    return f"${spent:.2f}" if spent >= 1 or not spent else f"${spent:.4f}"
+        return f"at least {dollars(spent)}" if spent else "cost unknown"
+    return dollars(spent)
 
 
 class ProgressBar:
@@ -36,7 +38,7 @@ class ProgressBar:
             redirect_stdout=False,
             disable=not (self._visible and self._live),
         )
-        self._task = self._bar.add_task(title, total=total, failed=0, spend="$0.00")
+        self._task = self._bar.add_task(title, total=total, failed=0, spend=dollars(0))
         self._next_update = 0.0
         self._next_line = time.monotonic() + SECONDS_BETWEEN_LINES
         self.done = self.failed = 0

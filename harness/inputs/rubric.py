@@ -23,6 +23,16 @@ def check_scale(scale: tuple[int, int], pass_at: int | None) -> None:
 
 
 class Question(BaseModel):
+    """One thing that the judge is asked about an answer.
+
+    Attributes:
+        id: A short name of letters, digits, `_` and `-`.
+        text: The question. Without a scale, word it so that yes is a pass.
+        scale: The lowest and the highest score, or None for yes or no.
+        pass_at: The lowest score that passes. A required question with a scale needs it.
+        required: Whether an answer must pass this question to pass overall.
+    """
+
     model_config = STRICT
 
     id: str = Field(pattern=r"^\w[\w-]*$")
@@ -60,6 +70,16 @@ class Question(BaseModel):
 
 
 class Rubric(BaseModel):
+    """What the judge is asked. An answer passes when it passes every required question.
+
+    Attributes:
+        name: What the rubric is called.
+        version: Your own name for this wording, such as "1.0".
+        rules: Sentences that the judge must follow on every question, such as "Length is not
+            evidence."
+        questions: The questions, with ids that differ. At least one must be required.
+    """
+
     model_config = STRICT
 
     name: str = Field(min_length=1)
@@ -78,4 +98,9 @@ class Rubric(BaseModel):
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
+        """Read a rubric. Raises InputError, which names the file and the fault.
+
+        Args:
+            path: A YAML file with the keys `name`, `version`, `questions` and, optionally, `rules`.
+        """
         return load_yaml(Path(path), cls)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from harness import stats
 from harness.calibration import bias
-from harness.calibration.position import BOTH_ORDERS
+from harness.calibration.position import BOTH_ORDERS, RECORD_ORDER_RULE, flips_conclusion
 from harness.probes.catalog import POSITION, QUESTION_ORDER, RECORD_ORDER, REPEAT, title_of
 from harness.probes.trials import Trials, verdict
 from harness.stats import Estimate
@@ -29,7 +29,7 @@ _REORDERED = {
     ),
     RECORD_ORDER: (
         "the retrieved records",
-        'Add this rule to the rubric: "Read every record: their order means nothing." Give the '
+        f'Add this rule to the rubric: "{RECORD_ORDER_RULE}" Give the '
         "records in one order in all runs that you compare.",
     ),
 }
@@ -88,7 +88,8 @@ def position_experiment(from_run: Finding, trials: Trials) -> Experiment:
     finding = from_run
     if not from_run.biased and (beyond_noise or excess.difference.low > 0):
         no_side = "Neither the first place nor the second is clearly favoured."
-        text = from_run.conclusion.replace(bias.unproven("position bias", from_run.biased), no_side)
+        assert from_run.score  # pairs that were judged in both orders have a flip score
+        text = flips_conclusion(from_run.score, no_side)
         finding = Finding(from_run.score, beyond_noise or None, text, BOTH_ORDERS)
     finding = replace(finding, conclusion=trials.conclusion(finding.conclusion, measured))
     return Experiment(POSITION, title_of(POSITION), finding, figures=figures)

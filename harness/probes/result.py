@@ -6,7 +6,7 @@ from harness.card.layout_bias import RESULTS
 from harness.card.layout_bias import experiment_parts as experiment_parts
 from harness.probes.catalog import REPEAT, title_of
 from harness.render import Bullets, Document, Part, Printable, Section, Table
-from harness.render.text import count, with_interval
+from harness.render.text import Cell, count, measured
 from harness.verdicts.findings import Experiment
 
 
@@ -52,9 +52,9 @@ class Probed(Printable):
         return Document(f"Probes: {self.run}", parts, subtitle)
 
 
-def _row(experiment: Experiment) -> list[str]:
+def _row(experiment: Experiment) -> list[Cell]:
     score = experiment.finding.score
     undecided = "noise floor" if experiment.name == REPEAT else "cannot tell"
     result = undecided if experiment.finding.biased is None else RESULTS[experiment.finding.biased]
     items = f"{score.n:,}" if score else ""
-    return [experiment.title, result, with_interval(score, "number"), items]
+    return [experiment.title, result, measured(score, "number"), items]

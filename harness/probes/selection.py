@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from harness.stats.allocation import space_evenly
 from harness.stats.arrays import Codes, Floats, Mask
 
 SAMPLE = 100
@@ -15,16 +16,13 @@ def shuffle(draws: Floats, groups: Codes | None = None) -> Codes:
     A group's rows are spaced evenly, since rows that are alike say little more than one of them.
     Every row is still as likely as any other to come early.
     """
-    order = np.argsort(draws, kind="stable")
-    if groups is None:
-        return order
-    order = order[np.argsort(groups[order], kind="stable")]
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    offsets = 1 - (1 - draws[order[starts]]) ** sizes  # a group's least draw, made uniform again
-    priorities = (np.arange(len(order)) + np.repeat(offsets - starts, sizes)) / np.repeat(
-        sizes, sizes
-    )
-    return order[np.argsort(priorities, kind="stable")]
+    priorities = draws if groups is None else space_evenly(draws, groups, _made_uniform)
+    return np.argsort(priorities, kind="stable")
+
+
+def _made_uniform(least: Floats, sizes: Codes) -> Floats:
+    """The least of several uniform draws, spread over 0 to 1 again."""
+    return np.asarray(1 - (1 - least) ** sizes)
 
 
 def draw_sample(shuffled: Codes, failed: Mask, size: int) -> tuple[Codes, Floats]:

@@ -85,7 +85,7 @@ def _blocks(content: Sequence[parts.Part], level: int) -> Iterator[str]:
                 cells = [(item.label, item.value, item.interval, item.note) for item in items]
                 yield _table(["Figure", "Value", "95% interval", "Note"], cells)
             case parts.Table(columns, rows) if rows:
-                yield _table(columns, rows)
+                yield _table(columns, part.texts)
             case parts.Diff(title, lines):
                 changes = _fenced(clip("\n".join(lines), DIFF_TEXT), "diff")
                 yield f"**{_escape(title)}**\n\n{changes}"

@@ -1,6 +1,5 @@
 """A document as one HTML file that opens offline, or as a fragment for a notebook."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
@@ -11,7 +10,7 @@ from markupsafe import Markup
 from harness.render import drawing
 from harness.render.charts import Chart
 from harness.render.parts import Document, Part, with_details
-from harness.render.text import clip, one_line, visible
+from harness.render.text import cell_text, clip, one_line, visible
 
 
 def render(document: Document) -> str:
@@ -26,12 +25,6 @@ def _rows(content: Sequence[Part]) -> list[tuple[bool, list[Part]]]:
     """Charts that follow one another share a row."""
     runs = groupby(with_details(content), key=lambda part: isinstance(part, Chart))
     return [(are_charts, list(run)) for are_charts, run in runs]
-
-
-def _with_interval_apart(cell: str) -> tuple[str, str]:
-    """A narrow column should break before an interval and not inside it."""
-    found = re.fullmatch(r"(.*) (\([-+\d.%]+ to [-+\d.%]+\))", cell)
-    return (found[1], found[2]) if found else (cell, "")
 
 
 def _printable(value: object) -> object:
@@ -52,7 +45,7 @@ def _templates() -> jinja2.Environment:
         clip=clip,
         one_line=one_line,
         rows=_rows,
-        with_interval_apart=_with_interval_apart,
+        cell_text=cell_text,
         kind=lambda part: type(part).__name__,
         svg=lambda chart: Markup(drawing.svg(chart)),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.render.charts import Chart, ConfusionChart
-from harness.render.text import MISSING
+from harness.render.text import Cell, cell_text
 
 Tone = Literal["good", "bad", "warning", "neutral"]
 
@@ -58,15 +58,20 @@ class Table:
     """The first cell of a row names the row."""
 
     columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Cell]]
+
+    @property
+    def texts(self) -> list[list[str]]:
+        """The rows, for the forms that show a cell as one text."""
+        return [[cell_text(cell) for cell in row] for row in self.rows]
 
     @classmethod
-    def of(cls, rows: Mapping[str, Mapping[str, str]], corner: str = "") -> "Table":
+    def of(cls, rows: Mapping[str, Mapping[str, Cell]], corner: str = "") -> "Table":
         """From each row's cells by column. A column with no value is left out."""
         columns = [
             column
             for column in next(iter(rows.values()), ())
-            if any(cells[column] != MISSING for cells in rows.values())
+            if any(cells[column] is not None for cells in rows.values())
         ]
         filled = [[name, *(cells[column] for column in columns)] for name, cells in rows.items()]
         return cls([corner, *columns], filled)

@@ -18,26 +18,32 @@ class Printable(ABC):
     """
 
     @abstractmethod
-    def document(self) -> Document: ...
+    def document(self) -> Document:
+        """What the result shows, as parts that each form renders in its own way."""
 
     def to_dict(self) -> dict[str, Any]:
+        """The public fields as plain dicts, lists and numbers. NaN and infinity become None."""
         fields: dict[str, Any] = _plain(self)
         return fields
 
     def to_json(self) -> str:
+        """The fields of `to_dict` as indented JSON."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_markdown(self) -> str:
+        """GitHub Markdown, cut to fit one pull request comment."""
         from harness.render import markdown
 
         return markdown.render(self.document())
 
     def to_html(self) -> str:
+        """A whole HTML page with its charts, which opens offline."""
         from harness.render import page
 
         return page.render(self.document())
 
     def show(self) -> None:
+        """Print the short form to standard output, in colour on a terminal."""
         from harness.render import terminal
 
         terminal.show(self.document())

@@ -90,7 +90,9 @@ def _part(part: parts.Part, width: int) -> Iterator[RenderableType]:
             yield _grid([_figure(item) for item in items])
         case parts.Table(columns, rows) if rows:
             header = [_text(column, "dim") for column in columns]
-            yield from _table([header, *([_text(cell) for cell in row] for row in rows)], width)
+            yield from _table(
+                [header, *([_text(cell) for cell in row] for row in part.texts)], width
+            )
         case parts.Diff(title, lines):
             yield _text(title, "dim")
             for line in lines[:DIFF_LINES]:

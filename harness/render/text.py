@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from harness.render.charts import Unit
@@ -51,12 +52,40 @@ def interval(estimate: Estimate, unit: Unit = "rate") -> str:
     return f"{number(estimate.low, unit)} to {number(estimate.high, unit)}"
 
 
+@dataclass(frozen=True)
+class Measured:
+    """An estimate as a table's cell. A page can set its value and its interval apart."""
+
+    estimate: Estimate
+    unit: Unit = "rate"
+
+    @property
+    def value(self) -> str:
+        suffix = " points" if self.unit == "points" else ""
+        return number(self.estimate.value, self.unit) + suffix
+
+    @property
+    def interval(self) -> str:
+        return f"({interval(self.estimate, self.unit)})"
+
+
+Cell = str | Measured | None
+"""None is a value that is missing."""
+
+
+def measured(estimate: Estimate | None, unit: Unit = "rate") -> Measured | None:
+    return Measured(estimate, unit) if estimate else None
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, Measured):
+        return f"{cell.value} {cell.interval}"
+    return MISSING if cell is None else cell
+
+
 def with_interval(estimate: Estimate | None, unit: Unit = "rate") -> str:
     """Such as `84.0% (78.1% to 89.1%)`."""
-    if estimate is None:
-        return MISSING
-    suffix = " points" if unit == "points" else ""
-    return f"{number(estimate.value, unit)}{suffix} ({interval(estimate, unit)})"
+    return cell_text(measured(estimate, unit))
 
 
 def dollars(cost: float) -> str:

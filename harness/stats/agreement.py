@@ -13,7 +13,11 @@ BANDS = {0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial"}
 
 
 def kappa_band(value: float) -> str:
-    """The name that Landis and Koch (1977) give to a kappa, read to two decimals."""
+    """The name that Landis and Koch (1977) give to a kappa, read to two decimals.
+
+    Args:
+        value: A kappa, from -1 to 1.
+    """
     shown = round(value, 2)
     if shown < 0:
         return "poor"
@@ -30,11 +34,19 @@ def kappa(
     label_weights: Column | None = None,
     alpha: float = ALPHA,
 ) -> Estimate:
-    """Agreement beyond chance, on the rows that have both values.
+    """Cohen's kappa: agreement beyond chance, on the rows that have both values.
 
-    With `weights="quadratic"` a miss costs its squared distance on the scale, whether or not the
-    levels between were used. `label_weights` are the rows' inverse inclusion probabilities.
     Raises NoEstimate when people gave every row the same label.
+
+    Args:
+        human: Each row's human label as a number, or NaN.
+        judge: Each row's verdict on the same scale, or NaN.
+        weights: With "quadratic", a miss costs its squared distance on the scale, whether or not
+            the levels between were used. With None, every miss costs the same.
+        scale: The lowest and the highest score, for quadratic weights. By default, those seen.
+        groups: Each row's group. Rows of one group may be alike, which widens the interval.
+        label_weights: How many items each row stands for. A NaN weight leaves its row out.
+        alpha: The chance that the interval misses: 0.05 gives a 95% interval.
     """
     if weights not in (None, "quadratic"):
         raise ValueError(f"weights must be None or 'quadratic', not {weights!r}")

@@ -1,5 +1,7 @@
 """Which items to label, so that each label narrows the interval most."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from harness.stats.arrays import Codes, Floats
@@ -29,15 +31,24 @@ def allocate(
 
 
 def spread(priorities: Floats, groups: Codes) -> Floats:
-    """Uniform random turns in which a group's items are evenly spaced.
+    """Uniform random priorities in which a group's items are evenly spaced.
 
-    Every item keeps the same chance of an early turn, and the early turns cover many groups.
+    Every item keeps the same chance of coming early, and the early items cover many groups.
     """
-    order = np.lexsort((priorities, groups))
-    sizes = np.bincount(groups)
-    starts = np.cumsum(sizes) - sizes
-    ranks = np.empty(len(priorities))
-    ranks[order] = np.arange(len(priorities)) - starts[groups[order]]
-    # The low digits of a group's first turn are uniform, whatever the size of the group.
-    phases = (priorities[order[starts[groups]]] * 2**20) % 1
-    return np.asarray((ranks + phases) / sizes[groups])
+    # The low digits of a group's least priority are uniform, whatever the size of the group.
+    return space_evenly(priorities, groups, lambda least, _: (least * 2**20) % 1)
+
+
+def space_evenly(draws: Floats, groups: Codes, offset: Callable[[Floats, Codes], Floats]) -> Floats:
+    """Place each group's rows at equal steps from 0 to 1, in the order of their draws.
+
+    `offset` turns a group's least draw and its size into a uniform number: how far into the first
+    step the group starts. A stored sample is drawn again only with the offset that drew it.
+    """
+    order = np.lexsort((draws, groups))
+    counts = np.bincount(groups)
+    starts = (np.cumsum(counts) - counts)[groups]
+    sizes = counts[groups]
+    ranks = np.empty(len(draws))
+    ranks[order] = np.arange(len(draws)) - starts[order]
+    return np.asarray((ranks + offset(draws[order[starts]], sizes)) / sizes)

@@ -15,7 +15,14 @@ def proportion(
     weights: Column | None = None,
     alpha: float = ALPHA,
 ) -> Estimate:
-    """The share of 1s, a tie (0.5) counting half, with Wilson's interval."""
+    """The share of 1s, a tie (0.5) counting half, with Wilson's interval.
+
+    Args:
+        outcomes: 1, 0.5 or 0 for each row. NaN leaves the row out.
+        groups: Each row's group. Rows of one group may be alike, which widens the interval.
+        weights: How many items each row stands for. A NaN weight leaves its row out.
+        alpha: The chance that the interval misses: 0.05 gives a 95% interval.
+    """
     values = as_outcomes(outcomes, "outcomes", ties=True)
     weight = as_weights(weights, values)
     used = weight > 0
@@ -43,10 +50,16 @@ def mean(
     step: float = 0.0,
     alpha: float = ALPHA,
 ) -> Estimate:
-    """The mean, with Student's t interval.
+    """The mean, with Student's t interval. Raises NoEstimate with fewer than two rows.
 
-    For values that move in steps, such as differences of verdicts, give the `step`. The variance
-    then includes one imagined step up and one down, so that a run of zeros does not look certain.
+    Args:
+        values: A number for each row. NaN leaves the row out.
+        groups: Each row's group. Rows of one group may be alike, which widens the interval.
+        weights: How many items each row stands for. A NaN weight leaves its row out.
+        step: The size of a step, for values that move in steps, such as differences of verdicts.
+            The variance then includes one imagined step up and one down, so that a run of zeros
+            does not look certain.
+        alpha: The chance that the interval misses: 0.05 gives a 95% interval.
     """
     array = as_floats(values, "values")
     weight = as_weights(weights, array)

@@ -24,6 +24,13 @@ def equal_length_rate(
 
     Pairs near equal length weigh most. Raises NoEstimate rather than extrapolate when one side is
     nearly always the longer.
+
+    Args:
+        outcomes: 1 where answer a won, 0.5 for a tie and 0 where it lost. NaN leaves the pair out.
+        length_a: The length of each answer a, such as its words. NaN leaves the pair out.
+        length_b: The length of each answer b, in the same unit.
+        groups: Each row's group. Rows of one group may be alike, which widens the interval.
+        alpha: The chance that the interval misses: 0.05 gives a 95% interval.
     """
     wins = as_outcomes(outcomes, "outcomes", ties=True)
     ratio = np.log1p(as_floats(length_a, "length_a", len(wins)))

@@ -13,7 +13,15 @@ DRAWS = 4000
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value, its 95% interval, the number of items behind it and the interval's method."""
+    """A measured value with its interval.
+
+    Attributes:
+        value: The best single figure.
+        low: The lower end of the interval, which is a 95% one unless another was asked for.
+        high: The upper end of the interval.
+        n: The number of items behind the value.
+        method: How the interval was made, in words.
+    """
 
     value: float
     low: float
@@ -51,7 +59,12 @@ def bounded(
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
-    """First minus second, for independent samples (Newcombe's way of joining two intervals)."""
+    """First minus second, for independent samples (Newcombe's way of joining two intervals).
+
+    Args:
+        first: The estimate to subtract from.
+        second: The estimate to subtract, from other items and at the same confidence.
+    """
     value = first.value - second.value
     below = float(np.hypot(first.value - first.low, second.high - second.value))
     above = float(np.hypot(first.high - first.value, second.value - second.low))

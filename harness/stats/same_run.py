@@ -106,11 +106,17 @@ def corrected_rate(
 ) -> Estimate:
     """The rate at which people would pass these items, from labels on some of them.
 
-    The labels must be drawn at random, overall or within each verdict. NaN in `human` is an
-    unlabelled item; NaN in `judge` is an item with no verdict, which widens the interval.
-    For pairs, give 1, 0.5 and 0 for a win, a tie and a loss. `weights` are the labels' inverse
-    inclusion probabilities. They matter only where they vary within a verdict, and a NaN weight
-    leaves its label out. The value equals Rogan-Gladen with the labels weighted by verdict.
+    The labels must be drawn at random, overall or within each verdict. The value equals Rogan-
+    Gladen with the labels weighted by verdict.
+
+    Args:
+        judge: Each item's verdict: 1 or 0, or for pairs 1, 0.5 and 0 for a win, a tie and a loss.
+            NaN is an item with no verdict, which widens the interval.
+        human: Each item's label, in the same form. NaN is an unlabelled item.
+        groups: Each row's group. Rows of one group may be alike, which widens the interval.
+        weights: The labels' inverse inclusion probabilities. They matter only where they vary
+            within a verdict, and a NaN weight leaves its label out.
+        alpha: The chance that the interval misses: 0.05 gives a 95% interval.
     """
     strata = stratify(judge, human, groups=groups, weights=weights, alpha=alpha)
     low, high = strata.interval(alpha)

@@ -18,14 +18,26 @@ class Trend:
 
 
 def sign_test(one_way: int, other_way: int) -> float:
-    """The exact p-value that both ways are equally likely."""
+    """The exact p-value that both ways are equally likely.
+
+    Args:
+        one_way: How many changes went one way. Leave ties out.
+        other_way: How many went the other way.
+    """
     if one_way == other_way:
         return 1.0
     return min(1.0, 2 * float(bdtr(min(one_way, other_way), one_way + other_way, 0.5)))
 
 
 def fisher_test(hits: int, size: int, other_hits: int, other_size: int) -> float:
-    """Fisher's exact p-value that two samples share one rate."""
+    """Fisher's exact p-value that two samples share one rate.
+
+    Args:
+        hits: How many items of the first sample have the outcome.
+        size: How many items the first sample has.
+        other_hits: How many items of the second sample have the outcome.
+        other_size: How many items the second sample has.
+    """
     chances, observed = _tables(hits, size, other_hits, other_size)
     return float(chances[chances <= chances[observed] * (1 + 1e-7)].sum())
 
@@ -50,8 +62,14 @@ def mantel_test(
 ) -> Trend:
     """Mantel's (1963) test for a trend of `outcomes` with the rank of `exposure` within strata.
 
-    With verdicts, lengths and human labels, it asks whether the judge follows length among
-    answers that people rated alike. Rows with a missing value are left out.
+    With verdicts, lengths and human labels, it asks whether the judge follows length among answers
+    that people rated alike. Rows with a missing value are left out.
+
+    Args:
+        outcomes: Each row's result, such as the judge's verdict.
+        exposure: What might sway the result, such as the answer's length.
+        strata: A number that is equal for rows to compare, such as the human label.
+        groups: Each row's group. Rows of one group may be alike, and then count for less.
     """
     outcome = as_floats(outcomes, "outcomes")
     exposed = as_floats(exposure, "exposure", len(outcome))

@@ -21,7 +21,15 @@ Numbers = Floats | float
 
 
 def rogan_gladen(observed: float, tpr: float, tnr: float) -> float:
-    """The true pass rate behind an observed one: (observed + TNR - 1) / (TPR + TNR - 1)."""
+    """The true pass rate behind an observed one: (observed + TNR - 1) / (TPR + TNR - 1).
+
+    Raises NoEstimate when TPR + TNR is not above 1, or when the result is not from 0 to 1.
+
+    Args:
+        observed: The share of items that the judge passes.
+        tpr: The share of good answers that it passes.
+        tnr: The share of bad answers that it fails.
+    """
     for name, rate in {"observed": observed, "tpr": tpr, "tnr": tnr}.items():
         if not 0 <= rate <= 1:
             raise ValueError(f"{name} must be a rate from 0 to 1, not {rate}")
@@ -178,10 +186,20 @@ def transferred_rate(
 ) -> Estimate:
     """The rate at which people would pass the items of `judge`, if TPR and TNR carry over.
 
-    A calibration set drawn at random or by human label needs no weights. One drawn by verdict
-    needs `weights`: the number of items that each label stands for. Items with no verdict widen
-    the interval. Raises NoEstimate when a class is missing, when the judge is not clearly better
-    than chance, or when the observed rate is clearly one that this TPR and TNR cannot give.
+    Items with no verdict widen the interval. Raises NoEstimate when a class is missing, when the
+    judge is not clearly better than chance, or when the observed rate is clearly one that this TPR
+    and TNR cannot give.
+
+    Args:
+        judge: The verdicts to correct, 1 or 0. NaN is an item with no verdict.
+        calibration_judge: The same judge's verdicts on the calibration set.
+        calibration_human: The human labels of the calibration set, row for row.
+        groups: The group of each row of `judge`. Rows of one group may be alike, which widens the
+            interval.
+        calibration_groups: The group of each row of the calibration set.
+        weights: How many items each label stands for. A calibration set drawn by verdict needs
+            them, and one drawn at random or by human label does not.
+        alpha: The chance that the interval misses: 0.05 gives a 95% interval.
     """
     table = LabelledTable.of(
         calibration_judge, calibration_human, groups=calibration_groups, weights=weights
@@ -203,8 +221,18 @@ def bootstrap_rate(
 ) -> Estimate:
     """Rogan-Gladen with a percentile bootstrap of the labels, to reproduce figures made that way.
 
-    It ignores the noise in the observed rate and collapses when the judge made no labelled
-    mistake, so it covers far less than 95%. Decide nothing with it.
+    It ignores the noise in the observed rate and collapses when the judge made no labelled mistake,
+    so it covers far less than 95%. Decide nothing with it.
+
+    Args:
+        judge: The verdicts to correct, 1 or 0. NaN is an item with no verdict.
+        calibration_judge: The same judge's verdicts on the calibration set.
+        calibration_human: The human labels of the calibration set, row for row.
+        weights: How many items each label stands for. A calibration set drawn by verdict needs
+            them, and one drawn at random or by human label does not.
+        resamples: How many times the labels are drawn again.
+        seed: Fixes those draws, so that the result repeats.
+        alpha: The chance that the interval misses: 0.05 gives a 95% interval.
     """
     table = LabelledTable.of(calibration_judge, calibration_human, weights=weights)
     transfer = Transfer.of(judge, table)

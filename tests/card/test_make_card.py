@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from harness import stats
 from harness.calibration import AmbiguousSampling
+from harness.calibration.position import RECORD_ORDER_RULE
 from harness.card import make_card
 from harness.errors import InputError
 from harness.inputs.rubric import Question
@@ -298,6 +299,22 @@ def test_pairs_are_gated_on_the_corrected_win_rate():
     assert (card.agreement.value, card.decision) == (pytest.approx(0.7), "hold")
     unlabelled = make_card(replace(labelled, frame=labelled.frame.assign(human=NAN)), bar=0.5)
     assert (unlabelled.win_rate.value, unlabelled.exit_code) == (pytest.approx(0.7), 4)
+
+
+def test_what_a_note_or_a_probe_says_does_not_move_it_on_the_card():
+    run = replace(read_verdicts(TWENTY), notes=("Warning: a note.",))
+    alike = Finding(None, None, make_card(run).verbosity_bias.conclusion)
+    card = make_card(replace(run, experiments=(Experiment("mine", "Mine", alike),)))
+    assert "- Warning: a note." in card.to_markdown()
+    assert "see the mine probe" not in card.to_markdown()
+
+
+@pytest.mark.parametrize(("rules", "advised"), [((), True), ((RECORD_ORDER_RULE,), False)])
+def test_the_rule_on_the_order_of_records_is_advised_until_the_rubric_has_it(rules, advised):
+    probe = Experiment("record_order", "Record order", Finding(None, True, "Found.", "Add it."))
+    card = make_card(table(LABELLED, rules=rules, experiments=(probe,)))
+    assert ("Add it." in card.recommended_actions) == advised
+    assert "see the record order probe" in card.to_markdown()
 
 
 def test_experiments_take_over_their_fields_and_add_their_remedies():

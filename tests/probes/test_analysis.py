@@ -13,6 +13,7 @@ from harness.probes.effects import answer_experiment
 from harness.probes.flips import order_experiment, position_experiment, repeat_experiment
 from harness.probes.selection import draw_sample, shuffle
 from harness.probes.trials import Trials
+from harness.stats import proportion
 from harness.verdicts.findings import Finding
 
 
@@ -123,7 +124,10 @@ def test_a_perfect_repeat_is_not_evidence_of_being_right():
 def test_steady_flips_without_a_direction_are_a_bias():
     stored = np.array([[1, 0], [0, 1]] * 20, dtype=float)[:, :, None]
     swapped = Trials(stored, stored, stored, np.ones(40))
-    finding = position_experiment(Finding(None, None, ""), swapped).finding
+    from_run = Finding(proportion(np.ones(40)), None, "Any wording.")
+    finding = position_experiment(from_run, swapped).finding
+    assert finding.conclusion.startswith("The winner changes with the order in 40 of 40 pairs")
+    assert "Neither the first place nor the second" in finding.conclusion
     assert (finding.biased, finding.favours) == (True, None)
 
 

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from harness import render
+from harness.render.text import Measured
 from harness.stats import Estimate
 
 RATE = Estimate(0.84, 0.78, 0.89, 100, "test")
@@ -149,3 +150,12 @@ def test_importing_the_parts_loads_no_renderer():
     code = "import sys, harness.render; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "jinja2", "rich", "numpy"} & set(loaded)
+
+
+def test_a_cell_is_shown_by_what_it_is_and_not_by_what_it_says():
+    cells = {"Rate": Measured(RATE), "Name": "v2 (1 to 5)", "Text": "n/a", "Empty": None}
+    table = render.Table.of({"row": cells})
+    assert table.texts == [["row", "84.0% (78.0% to 89.0%)", "v2 (1 to 5)", "n/a"]]
+    page = Result((table,)).to_html()
+    assert '<td>84.0% <span class="quiet interval">(78.0% to 89.0%)</span></td>' in page
+    assert "<td>v2 (1 to 5)</td>" in page
