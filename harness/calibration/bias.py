@@ -74,7 +74,8 @@ def group_rates(name: str, sample: Sample, judge: Floats, human: Floats) -> Grou
 def rates_by(sample: Sample, groups: dict[str, Mask]) -> list[GroupRates]:
     """Pass rates for each group that has something to count."""
     counted = sample.compared if sample.compared.any() else ~np.isnan(sample.judge)
-    judge, human = sample.outcomes(sample.judge), sample.outcomes(sample.human)
+    judge = sample.outcomes(sample.judge)
+    human = sample.outcomes(sample.human)
     return [
         group_rates(name, sample, within(judge, rows), within(human, rows))
         for name, rows in groups.items()

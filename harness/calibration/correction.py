@@ -62,7 +62,8 @@ class Correction:
 
     @classmethod
     def of(cls, design: Design, alpha: float = ALPHA) -> "Correction":
-        target, labels = design.target, design.labels
+        target = design.target
+        labels = design.labels
         if design.unusable:
             raise NoEstimate(design.unusable)
         if design.same_run:
@@ -81,7 +82,8 @@ class Correction:
 
     @property
     def estimate(self) -> Estimate:
-        target, labels = self.design.target, self.design.labels
+        target = self.design.target
+        labels = self.design.labels
         groups = labels.groups if target.groups is None else target.groups
         method = method_name(self.counts.method, groups)
         return bounded(float(self.counts.rate), self.interval(), len(target.judge), method)
@@ -98,7 +100,8 @@ class Correction:
         return max(0.0, 1 - float(np.ptp(self.interval(items=items)) / np.ptp(self.interval())))
 
     def needed(self, bar: float) -> Needed:
-        labels, items = int(self.design.labels.labelled.sum()), len(self.design.target.judge)
+        labels = int(self.design.labels.labelled.sum())
+        items = len(self.design.target.judge)
         within_reach = 1 + max(MOST_LABELS / labels, 1)
         most_labels = min(items / labels, within_reach) if self.design.same_run else within_reach
         by_labels = _least(lambda growth: self._settles(bar, 1, growth), most_labels)
@@ -146,7 +149,8 @@ def sensitivity(observed: float, tpr: float, tnr: float) -> Sensitivity:
 
 def bootstrapped(design: Design) -> Estimate:
     """The bootstrap of the labels alone, applied to the rows that have no label."""
-    target, labels = design.target, design.labels
+    target = design.target
+    labels = design.labels
     if design.unusable or target.pairs or not target.has_outcomes:
         raise NoEstimate(design.unusable or "it is defined for passes and fails only")
     if design.same_run and (~labels.labelled & ~np.isnan(target.judge)).any():
@@ -165,7 +169,8 @@ def _as_passes(sample: Sample) -> tuple[Floats, Floats, Floats, Codes | None]:
     A pair becomes two rows of one group, so that a tie is one win and one loss. Pairs that people
     tied say nothing of either error rate.
     """
-    judge, human = sample.outcomes(sample.judge), sample.outcomes(sample.human)
+    judge = sample.outcomes(sample.judge)
+    human = sample.outcomes(sample.human)
     if not sample.pairs:
         return judge, human, sample.weights, sample.groups
     groups = np.arange(len(judge)) if sample.groups is None else sample.groups
@@ -181,7 +186,8 @@ def _least(enough: Callable[[float], bool], most: float) -> float | None:
     """The smallest growth, up to `most`, that is enough."""
     if most <= 1 or not enough(most):
         return None
-    low, high = 1.0, most
+    low = 1.0
+    high = most
     while high / low > 1.02:
         middle = math.sqrt(low * high)
         low, high = (low, middle) if enough(middle) else (middle, high)

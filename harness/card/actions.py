@@ -55,7 +55,8 @@ def _restore_trust(card: Card, verdicts: Verdicts) -> Iterator[str]:
 
 def _settle(card: Card, design: Design) -> Iterator[str]:
     """Get a corrected rate, and then one that is sharp enough for the bar."""
-    verdicts, source = design.target.verdicts, design.labels.verdicts
+    verdicts = design.target.verdicts
+    source = design.labels.verdicts
     used = card.calibration_set.used if card.calibration_set else 0
     unlabelled = int(np.isnan(verdicts.frame["human"].to_numpy(dtype=float)).sum())
     if not design.target.has_outcomes:

@@ -72,7 +72,8 @@ def make_card(
         looks = labelled.looks
         at_gate = Correction.of(design, ALPHA / looks) if looks > 1 else correction
         interval = at_gate.estimate.low, at_gate.estimate.high
-        gate, decision = Gate(*interval, 1 - at_gate.alpha, looks), decide(interval, bar)
+        gate = Gate(*interval, 1 - at_gate.alpha, looks)
+        decision = decide(interval, bar)
         needed = at_gate.needed(bar) if decision == "undecided" else None
 
     pairs = verdicts.kind == "pair"

@@ -106,7 +106,8 @@ def _key_figures(card: Card) -> Iterator[Figure]:
         if card.position_outcomes and card.position_bias:
             flips = card.position_bias.score
             yield _figure("Flip score", flips, "winner changes with the order", "number")
-    kappa, band = card.weighted_kappa or card.kappa, card.weighted_kappa_band or card.kappa_band
+    kappa = card.weighted_kappa or card.kappa
+    band = card.weighted_kappa_band or card.kappa_band
     label = "Weighted kappa" if card.weighted_kappa else "Kappa"
     if kappa:
         note = f"{band}; target {card.kappa_target}"
@@ -213,7 +214,9 @@ def _uncertainty(card: Card) -> Iterator[Part]:
 
 def _questions(card: Card) -> Iterator[Part]:
     yield from plots.questions(card)
-    full, brief, notes = {}, {}, []
+    full = {}
+    brief = {}
+    notes = []
     for name, question in card.questions.items():
         row = name if question.required else f"{name} (optional)"
         full[row] = _question_cells(question)

@@ -33,7 +33,8 @@ def raters_barely_agree(figures: Measurements) -> bool:
 
 
 def _validation(card: Card) -> Iterator[str]:
-    status, detail = card.validation.status, card.validation.detail
+    status = card.validation.status
+    detail = card.validation.detail
     if status == "drifted":
         yield f"The judge has drifted, so its verdicts decide nothing. {detail or ''}".strip()
     elif status == "stale":
@@ -88,7 +89,8 @@ def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]
                 f"People {did} only {rate.n} of the labelled items, so {name} could be anywhere "
                 f"from {rate.low:.0%} to {rate.high:.0%}."
             )
-    dev, test = labels.splits.get("dev", 0), labels.splits.get("test", 0)
+    dev = labels.splits.get("dev", 0)
+    test = labels.splits.get("test", 0)
     held_out = not uses_dev(design)
     if dev and not held_out:
         yield (
@@ -113,7 +115,8 @@ def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]
 
 
 def _splits_share_groups(verdicts: Verdicts) -> bool:
-    whole, dev = Sample.whole(verdicts), is_dev(verdicts)
+    whole = Sample.whole(verdicts)
+    dev = is_dev(verdicts)
     if whole.groups is None:
         return False
     return bool(

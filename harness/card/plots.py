@@ -20,7 +20,8 @@ def rate_against_bar(card: Card) -> Iterator[Chart]:
         rows[f"Corrected, {gate.confidence * 100:.4g}% interval"] = decisive
     line, label = (0.5, "even") if card.kind == "pair" else (None, "")
     if card.bar is not None:
-        line, label = card.bar, f"bar {card.bar * 100:.6g}%"
+        line = card.bar
+        label = f"bar {card.bar * 100:.6g}%"
     if known := [(name, estimate) for name, estimate in rows.items() if estimate]:
         title = f"{rate_name(card).capitalize()}, with its 95% interval"
         yield IntervalChart(title, known, line, label)

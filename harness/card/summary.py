@@ -52,9 +52,13 @@ def _beside(rate: float, bar: float) -> str:
 
 def _trust(card: Card) -> str:
     if card.weighted_kappa:
-        name, kappa, band = "weighted kappa", card.weighted_kappa, card.weighted_kappa_band
+        name = "weighted kappa"
+        kappa = card.weighted_kappa
+        band = card.weighted_kappa_band
     elif card.kappa:
-        name, kappa, band = "kappa", card.kappa, card.kappa_band
+        name = "kappa"
+        kappa = card.kappa
+        band = card.kappa_band
     else:
         return ""
     return f" The judge's agreement with people is {band} ({name} {kappa_text(card, kappa.value)})."

@@ -29,7 +29,8 @@ def variance_of(correction: Correction) -> Variance:
     shares = {names[source]: variance / total for source, variance in parts if variance > 0}
     dominant = next(iter(shares))
 
-    population, graded = target.verdicts.population or 0, len(target.verdicts.frame)
+    population = target.verdicts.population or 0
+    graded = len(target.verdicts.frame)
     growth = population / graded if population > graded else 10
     more = f"all {population:,} items" if population > graded else "ten times as many items"
     narrowing = correction.narrowing(items=growth)

@@ -93,8 +93,10 @@ class Change:
 
 
 def study(pair: Matched, old: System, new: System, comparisons: int) -> Study:
-    before, after = pair.old.judged(), pair.new.judged()
-    graded, dev = ~np.isnan(before + after), pair.in_split("dev")
+    before = pair.old.judged()
+    after = pair.new.judged()
+    graded = ~np.isnan(before + after)
+    dev = pair.in_split("dev")
     # Where only labelled items have a split, it was made to tune the judge and not the system.
     has_both = (dev | pair.in_split("test")).all() and 0 < (dev & graded).sum() < graded.sum()
     rows = ~dev if has_both else np.ones_like(dev)
@@ -202,7 +204,8 @@ def _assumption(change: Change, old: System, new: System) -> Iterator[str]:
 
 
 def _warnings(pair: Matched, old: System, new: System, change: Change) -> Iterator[str]:
-    seen, best = change.observed, change.best
+    seen = change.observed
+    best = change.best
     confirmed = verdict_of(seen, seen.p_value) == verdict_of(best, best.p_value)
     if seen.p_value < ALPHA and not confirmed:
         yield (

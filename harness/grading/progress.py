@@ -22,7 +22,8 @@ class ProgressBar:
     """A live bar on a terminal. In a log, where a bar cannot move, a line now and then."""
 
     def __init__(self, title: str, total: int, budget: Budget, visible: bool) -> None:
-        self._budget, self._visible = budget, visible and total > 0
+        self._budget = budget
+        self._visible = visible and total > 0
         self._console = Console(stderr=True)
         self._live = self._console.is_terminal or self._console.is_jupyter
         self._bar = Progress(

@@ -122,7 +122,8 @@ def _finding(
     rules: tuple[str, ...],
     on_scale: bool = False,
 ) -> Finding:
-    score, lift = effect.score, effect.among_failed and effect.among_failed.difference
+    score = effect.score
+    lift = effect.among_failed and effect.among_failed.difference
     measured = _measured(probe, trials, score, on_scale)
     if bias.beyond_chance(p_value):
         gains = effect.leaning(probe)[0]
@@ -134,7 +135,8 @@ def _finding(
     biased = bias.is_biased(replace(score, low=0) if probe.may_lower else score, False)
     closing = bias.unproven("gain" if probe.may_lower else "bias", biased)
     if biased is False and not trials.can_rule_out:
-        biased, closing = None, "Too many calls failed to rule out a bias."
+        biased = None
+        closing = "Too many calls failed to rule out a bias."
     elif biased is False and not on_scale and not (lift and lift.high < PRACTICAL_LIFT):
         biased = None
         closing = (

@@ -39,8 +39,10 @@ def order_experiment(name: str, trials: Trials) -> Experiment:
     """For single answers, where an order has no side to favour. The score is the extra flips."""
     what, remedy = _REORDERED[name]
     stored, repeat, changed = map(verdict, (trials.stored, trials.repeat, trials.changed))
-    noise, flips = 1.0 * (repeat != stored), 1.0 * (changed != stored)
-    excess, shift = _difference(trials, noise, flips), _difference(trials, repeat, changed)
+    noise = 1.0 * (repeat != stored)
+    flips = 1.0 * (changed != stored)
+    excess = _difference(trials, noise, flips)
+    shift = _difference(trials, repeat, changed)
     p_flips = _one_sided(paired_difference(noise, flips, groups=trials.groups))
     # An order can also push a noisy judge one way without making it any less steady.
     p_shift = paired_difference(repeat, changed, groups=trials.groups).p_value
@@ -70,8 +72,10 @@ def order_experiment(name: str, trials: Trials) -> Experiment:
 
 def position_experiment(from_run: Finding, trials: Trials) -> Experiment:
     """Add to the whole run's flip score and direction how many of the flips are noise."""
-    stored, repeat = trials.stored[:, :, 0], trials.repeat[:, :, 0]
-    noise, flips = (repeat != stored).mean(axis=1), (repeat[:, ::-1] != stored).mean(axis=1)
+    stored = trials.stored[:, :, 0]
+    repeat = trials.repeat[:, :, 0]
+    noise = (repeat != stored).mean(axis=1)
+    flips = (repeat[:, ::-1] != stored).mean(axis=1)
     excess = paired_difference(noise, flips, groups=trials.groups)
     p_value = _one_sided(excess)
     figures = {"Changed by a swap": _share(trials, flips), REPEAT_FLIPS: _share(trials, noise)}
@@ -97,7 +101,8 @@ def position_experiment(from_run: Finding, trials: Trials) -> Experiment:
 
 def repeat_experiment(trials: Trials) -> Experiment:
     def changed(column: int) -> Estimate:
-        before, after = verdict(trials.stored, column), verdict(trials.repeat, column)
+        before = verdict(trials.stored, column)
+        after = verdict(trials.repeat, column)
         return _share(trials, 1.0 * (before != after))
 
     score = changed(0)

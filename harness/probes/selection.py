@@ -30,7 +30,8 @@ def draw_sample(shuffled: Codes, failed: Mask, size: int) -> tuple[Codes, Floats
 
     Any first part of the result is a fair sample too, and a larger sample contains a smaller one.
     """
-    fails, passes = shuffled[failed[shuffled]], shuffled[~failed[shuffled]]
+    fails = shuffled[failed[shuffled]]
+    passes = shuffled[~failed[shuffled]]
     quota = min(len(fails), round(FAILED_SHARE * size))
     if size >= len(shuffled) or failed[shuffled[:size]].sum() >= quota:
         return shuffled[:size], np.ones(len(shuffled[:size]))

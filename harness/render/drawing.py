@@ -170,7 +170,8 @@ def _lines(chart: LineChart, axes: Axes) -> list[str]:
     for place, (name, estimates) in enumerate(chart.series.items()):
         known = {step: estimate for step, estimate in enumerate(estimates) if estimate}
         colour = SERIES[place % len(SERIES)]
-        lows, highs = [e.low for e in known.values()], [e.high for e in known.values()]
+        lows = [e.low for e in known.values()]
+        highs = [e.high for e in known.values()]
         axes.vlines(list(known), lows, highs, color=colour, alpha=0.45, linewidth=2)
         handles += axes.plot(list(known), [e.value for e in known.values()], "o-", color=colour)
         description += [

@@ -21,7 +21,9 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def render(document: parts.Document) -> str:
     heading = [f"## {_escape(document.title)}", _escape(document.subtitle)]
-    kept, room, cut = [], BUDGET, False
+    kept = []
+    room = BUDGET
+    cut = False
     for block in filter(None, [*heading, *_blocks(document.parts, level=3)]):
         size = len(block.encode()) + 2
         if size <= room:

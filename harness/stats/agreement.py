@@ -57,7 +57,9 @@ def kappa(
     if not used.any():
         raise NoEstimate("no item has both a verdict and a human label")
     codes = rows_of(as_groups(groups, len(labels)), used)
-    labels, verdicts, weight = labels[used], verdicts[used], weight[used]
+    labels = labels[used]
+    verdicts = verdicts[used]
+    weight = weight[used]
     if np.ptp(labels) == 0:
         raise NoEstimate("kappa is undefined when people gave every item the same label")
 
@@ -70,7 +72,8 @@ def kappa(
             levels = np.union1d(levels, np.arange(np.ceil(low), np.floor(high) + 1))
     distance = np.subtract.outer(levels, levels)
     cost = np.square(distance) if weights else (distance != 0).astype(float)
-    row, column = np.searchsorted(levels, labels), np.searchsorted(levels, verdicts)
+    row = np.searchsorted(levels, labels)
+    column = np.searchsorted(levels, verdicts)
     shares = np.bincount(row * len(levels) + column, weight, cost.size) / weight.sum()
     table = shares.reshape(cost.shape)
     value = float(_kappa_of(table, cost))

@@ -29,7 +29,8 @@ def proportion(
     if not used.any():
         raise NoEstimate("there are no rows to count")
     codes = rows_of(as_groups(groups, len(values)), used)
-    values, weight = values[used], weight[used]
+    values = values[used]
+    weight = weight[used]
     rate = float(np.average(values, weights=weight))
     size = outcome_size(values, weight) / mean_design_effect(values, weight, codes, alpha)
     return bounded(rate, wilson(rate, size, alpha), len(values), method_name("Wilson", codes))
@@ -67,9 +68,11 @@ def mean(
     if used.sum() < 2:
         raise NoEstimate("a mean's interval needs at least two rows")
     codes = rows_of(as_groups(groups, len(array)), used)
-    array, weight = array[used], weight[used] / weight[used].sum()
+    array = array[used]
+    weight = weight[used] / weight[used].sum()
     value = float(weight @ array)
-    count, size = len(array), kish_size(weight)
+    count = len(array)
+    size = kish_size(weight)
     variance = np.square(weight * (array - value)).sum() * count / (count - 1)
     variance += 2 * (step / size) ** 2
     variance *= mean_design_effect(array, weight, codes, alpha)

@@ -41,9 +41,13 @@ class LabelledTable:
             raise NoEstimate("no item has both a verdict and a human label")
         codes = rows_of(as_groups(groups, len(verdicts)), used)
         graded = np.array([(verdicts == 0).sum(), (verdicts == 1).sum()], dtype=float)
-        verdicts, labels, weight = verdicts[used], labels[used], weight[used]
+        verdicts = verdicts[used]
+        labels = labels[used]
+        weight = weight[used]
 
-        counts, totals, uniform = np.zeros((2, 2)), np.zeros(2), True
+        counts = np.zeros((2, 2))
+        totals = np.zeros(2)
+        uniform = True
         for verdict in np.unique(verdicts).astype(int):
             rows = verdicts == verdict
             passes = np.average(labels[rows], weights=weight[rows])

@@ -19,9 +19,12 @@ def repeat_change(before: Floats, after: Floats, human: Floats) -> str | None:
 
     Noise moves as many verdicts one way as the other, however noisy the judge is.
     """
-    up, down = np.sum(after > before), np.sum(after < before)
-    was_right, is_right = before == human, after == human
-    broken, fixed = np.sum(was_right & ~is_right), np.sum(is_right & ~was_right)
+    up = np.sum(after > before)
+    down = np.sum(after < before)
+    was_right = before == human
+    is_right = after == human
+    broken = np.sum(was_right & ~is_right)
+    fixed = np.sum(is_right & ~was_right)
     moves = {"up": (up, down), "down": (down, up), "worse": (broken, fixed)}
     for name, (one_way, other_way) in moves.items():
         if one_way and bdtrc(one_way - 1, one_way + other_way, 0.5) < REPEAT_LEVEL:

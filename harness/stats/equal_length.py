@@ -39,7 +39,8 @@ def equal_length_rate(
     if (count := int(used.sum())) < 2 * FEWEST_PAIRS_A_SIDE:
         raise NoEstimate(f"it needs {2 * FEWEST_PAIRS_A_SIDE} pairs with a verdict and two lengths")
     codes = rows_of(as_groups(groups, len(wins)), used)
-    wins, ratio = wins[used], ratio[used]
+    wins = wins[used]
+    ratio = ratio[used]
     fewest = max(FEWEST_PAIRS_A_SIDE, SMALLEST_SHARE_A_SIDE * count)
     for side, longer in {"a": (ratio > 0).sum(), "b": (ratio < 0).sum()}.items():
         if count - longer < fewest:

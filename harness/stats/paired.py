@@ -66,13 +66,15 @@ def paired_difference(
     if not used.any():
         raise NoEstimate("no item has a verdict from both versions")
     codes = rows_of(as_groups(groups, len(before)), used)
-    change, weight = (after - before)[used], weight[used]
+    change = (after - before)[used]
+    weight = weight[used]
     moved = weight * change
     # Two imagined changes among the heaviest rows: seeing none there does not mean there are none.
     heaviest = weight.max()
     unit = (np.square(moved).sum() + 2 * heaviest**2) / (np.abs(moved).sum() + 2 * heaviest)
     unit *= mean_design_effect(change, weight, codes)
-    fixed, broken = moved[moved > 0].sum() / unit, -moved[moved < 0].sum() / unit
+    fixed = moved[moved > 0].sum() / unit
+    broken = -moved[moved < 0].sum() / unit
     size = weight.sum() / unit + 2
     centre = (fixed - broken) / size
     variance = float(((fixed + broken + 2) / size - centre**2) / size)
@@ -96,7 +98,8 @@ class Labelled:
         verdicts = as_outcomes(self.judge, "judge", ties=True)
         labels = as_outcomes(self.human, "human", len(verdicts), ties=True)
         weight = as_weights(self.weights, labels)
-        values, unseen = np.zeros(len(verdicts)), 0.0
+        values = np.zeros(len(verdicts))
+        unseen = 0.0
         for verdict in np.unique(verdicts):
             stratum = verdicts == verdict
             rows = stratum & (weight > 0)
@@ -116,9 +119,11 @@ def corrected_difference(old: Labelled, new: Labelled, *, groups: Column | None 
     It holds even when the judge errs differently on the two versions. Every row needs a verdict
     on both sides; the labelled rows may differ.
     """
-    (before, unseen_before), (after, unseen_after) = old.contributions(), new.contributions()
+    (before, unseen_before) = old.contributions()
+    (after, unseen_after) = new.contributions()
     change = after - before
-    value, size = float(change.mean()), len(change)
+    value = float(change.mean())
+    size = len(change)
     codes = as_groups(groups, size)
     squares = np.square(change - value).sum() + unseen_before + unseen_after + 2
     variance = float(squares / size**2 * design_effect(change - value, codes))
@@ -139,7 +144,8 @@ def transferred_difference(observed: Paired, tpr: Estimate, tnr: Estimate) -> Pa
     if skill <= skill_margin:
         raise NoEstimate("the judge has not been shown to beat a coin flip")
     seen = observed.difference
-    centre, margin = (seen.low + seen.high) / 2, (seen.high - seen.low) / 2
+    centre = (seen.low + seen.high) / 2
+    margin = (seen.high - seen.low) / 2
     spread = skill**2 - skill_margin**2
     root = math.sqrt((centre * skill_margin) ** 2 + margin**2 * spread)
     interval = ((centre * skill - root) / spread, (centre * skill + root) / spread)

@@ -41,8 +41,11 @@ class Strata:
 
     def interval(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
         """Join each stratum's Jeffreys interval with the noise in the strata's sizes."""
-        shares, rates, rate = self.shares, self.rates, self.rate
-        passes, fails = self.labels * rates, self.labels * (1 - rates)
+        shares = self.shares
+        rates = self.rates
+        rate = self.rate
+        passes = self.labels * rates
+        fails = self.labels * (1 - rates)
         down = np.where(passes > 0, rates - betaincinv(passes + 0.5, fails + 0.5, alpha / 2), 0)
         up = np.where(fails > 0, betaincinv(passes + 0.5, fails + 0.5, 1 - alpha / 2) - rates, 0)
         mix = (shares * np.square(rates - rate[..., None])).sum(-1) / self.items.sum(-1)
@@ -80,7 +83,8 @@ def stratify(
         raise NoEstimate("no item has a human label")
     stratum = np.where(np.isnan(verdicts), NO_VERDICT, 2 * verdicts).astype(np.intp)
     items = np.bincount(stratum, minlength=NO_VERDICT + 1).astype(float)
-    sizes, rates = np.zeros_like(items), np.full_like(items, 0.5)
+    sizes = np.zeros_like(items)
+    rates = np.full_like(items, 0.5)
     influence = np.zeros(len(verdicts))
     for index in np.unique(stratum[labelled]):
         rows = np.flatnonzero(labelled & (stratum == index))

@@ -76,8 +76,11 @@ def mantel_test(
     stratum = as_floats(strata, "strata", len(outcome))
     used = as_weights(None, outcome, exposed, stratum) > 0
     codes = rows_of(as_groups(groups, len(outcome)), used)
-    outcome, exposed, stratum = outcome[used], exposed[used], stratum[used]
-    products, variance = np.zeros(len(outcome)), 0.0
+    outcome = outcome[used]
+    exposed = exposed[used]
+    stratum = stratum[used]
+    products = np.zeros(len(outcome))
+    variance = 0.0
     for level in np.unique(stratum):
         rows = stratum == level
         if (count := rows.sum()) > 1:

@@ -132,7 +132,8 @@ class Transfer:
 
     def variances(self) -> dict[str, float]:
         """What each part of the sample adds to the rate's variance."""
-        rates, rate = self.rates, min(max(self.rate, 0), 1)
+        rates = self.rates
+        rate = min(max(self.rate, 0), 1)
         if self.weighted is None:
             tpr = _adjusted(rates.tpr, rates.human_passes, 1)[1]
             tnr = _adjusted(rates.tnr, rates.human_fails, 1)[1]
@@ -154,10 +155,12 @@ class Transfer:
         if self.weighted is None:
             low, high = self.rates.interval(alpha)
             return float(low), float(high)
-        tables, rates = self.weighted.draws(), self.rates
+        tables = self.weighted.draws()
+        rates = self.rates
         passes = rates.observed * rates.items
         observed = np.random.default_rng(1).beta(passes + 0.5, rates.items - passes + 0.5, DRAWS)
-        tpr, tnr = recall_of(tables, 1), recall_of(tables, 0)
+        tpr = recall_of(tables, 1)
+        tnr = recall_of(tables, 0)
         return central_range((observed + tnr - 1) / np.maximum(tpr + tnr - 1, 1e-9), alpha)
 
     def _check(self) -> None:
@@ -241,7 +244,8 @@ def bootstrap_rate(
     drawn = np.random.default_rng(seed).multinomial(len(cell), counts / len(cell), resamples)
     tables = drawn.reshape(-1, 2, 2) * table.shares / np.maximum(counts, 1).reshape(2, 2)
     tables = tables[(tables.sum(1) > 0).all(1)]
-    tpr, tnr = recall_of(tables, 1), recall_of(tables, 0)
+    tpr = recall_of(tables, 1)
+    tnr = recall_of(tables, 0)
     usable = tpr + tnr > 1
     rates = np.asarray(_unmix(transfer.rates.observed, tpr[usable], tnr[usable]))
     method = "Rogan-Gladen, bootstrap of the labels"
