@@ -81,7 +81,7 @@ def main(sizes):
     for size in sizes:
         with job(size) as folder, contextlib.chdir(folder):
             Path("judge.yaml").write_text(SETTINGS)
-            with patch("harness.api.judge.direct_transport", StandIn):
+            with patch("harness.api.running.direct_transport", StandIn):
                 for out, model in (("runs/a", None), ("runs/b", "openai/gpt-4.1")):
                     harness.Judge.from_file(model=model).run("items.jsonl", out=out, progress=False)
             for words, call in commands(harness.Judge.from_file()):

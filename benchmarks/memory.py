@@ -22,7 +22,7 @@ if __name__ == "__main__":
     with (
         job(count) as folder,
         contextlib.chdir(folder),
-        patch("harness.api.judge.direct_transport", StandIn),
+        patch("harness.api.running.direct_transport", StandIn),
         contextlib.suppress(SystemExit),
     ):
         main(["run", "items.jsonl", "--model", "openai/gpt-4.1-mini"])

@@ -6,36 +6,37 @@ from pathlib import Path
 from harness.api.recording import regrade
 from harness.errors import InputError
 from harness.grading.calls import Call
-from harness.grading.grader import Grader
-from harness.grading.replies import GRADED, REPLIES, ReplyLog
+from harness.grading.replies import ReplyLog
+from harness.grading.session import Session
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan
 from harness.storage.workspace import Workspace
 from harness.validation import labelled_set, repeat
-from harness.validation.records import Record, changed_at, last_drift
+from harness.validation.records import Record
 from harness.validation.status import JudgeStatus
 
 log = logging.getLogger("harness")
 
 
-def before_run(grader: Grader, folder: Path, plan: Plan) -> None:
+def before_run(session: Session, status: JudgeStatus, plan: Plan, replies: ReplyLog) -> None:
     """Check a validated judge for drift, and validate a changed one on the earlier labels."""
-    definition, workspace = grader.definition, grader.workspace
-    status = JudgeStatus.of(workspace, JudgeRecord.of(definition), definition.rubric)
-    grader.cache.since = changed_at(workspace, definition.fingerprint)
+    folder = replies.path.parent
+    drift = status.drift
     if status.record and status.is_current:
-        check = repeat.check_judge(grader, status.record, folder, _is_resumed(folder, plan))
+        check = repeat.check_judge(session, status.record, folder, any(replies.lacking(plan)))
         log.warning("%s", check.conclusion)
-        grader.cache.since = changed_at(workspace, definition.fingerprint)
+        drift = check if check.drifted else drift
     elif earlier := _outdated(status, plan):
-        _validate_again(grader, folder, earlier, status.judge)
-    _refuse_two_judges(workspace, folder, plan)
+        _validate_again(session, folder, earlier, status.judge)
+    if drift and replies.oldest_verdict < drift.since and any(replies.lacking(plan)):
+        raise InputError(
+            f"{folder} holds verdicts from before the judge drifted, which cannot be mixed with "
+            "new ones. Grade the items into a new folder, with another --out or with none."
+        )
 
 
-def calls_before_run(workspace: Workspace, plan: Plan) -> list[list[Call]]:
+def calls_before_run(workspace: Workspace, status: JudgeStatus, plan: Plan) -> list[list[Call]]:
     """What `before_run` would ask, for an estimate."""
-    definition = plan.maker.definition
-    status = JudgeStatus.of(workspace, JudgeRecord.of(definition), definition.rubric)
     if status.record and status.is_current:
         return repeat.sample(workspace, plan.maker, status.record)[0]
     earlier = _outdated(status, plan)
@@ -49,30 +50,13 @@ def _outdated(status: JudgeStatus, plan: Plan) -> Record | None:
     return None if status.record or status.drift or is_trial else status.earlier
 
 
-def _validate_again(grader: Grader, folder: Path, earlier: Record, judge: JudgeRecord) -> None:
-    items = labelled_set.load(grader.workspace, earlier)
+def _validate_again(session: Session, folder: Path, earlier: Record, judge: JudgeRecord) -> None:
+    items = labelled_set.load(session.workspace, earlier)
     log.warning(
         "Changed since the judge was validated: %s. Grading its %d labelled items again.",
         *(", ".join(earlier.judge.changes_to(judge)), len(items)),
     )
     try:
-        log.warning("%s", regrade(grader, items, folder, earlier, None))
+        log.warning("%s", regrade(session, items, folder, earlier, None))
     except InputError as error:
         log.warning("%s", error)
-
-
-def _is_resumed(folder: Path, plan: Plan) -> bool:
-    return len(plan.lacking(ReplyLog(folder / REPLIES))) > 0
-
-
-def _refuse_two_judges(workspace: Workspace, folder: Path, plan: Plan) -> None:
-    if not (drift := last_drift(workspace, plan.maker.definition.fingerprint)):
-        return
-    replies = ReplyLog(folder / REPLIES)
-    if any(r.status == GRADED and r.at < drift.since for r in replies) and _is_resumed(
-        folder, plan
-    ):
-        raise InputError(
-            f"{folder} holds verdicts from before the judge drifted, which cannot be mixed with "
-            "new ones. Grade the items into a new folder, with another --out or with none."
-        )

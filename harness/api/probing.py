@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from harness.api.judge import Judge
 from harness.api.sources import VerdictSource, load_source
 from harness.calibration import same_model, self_preference
 from harness.errors import InputError
+from harness.grading.budget import Budget
 from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun, estimate
 from harness.grading.replies import GRADED
+from harness.grading.session import Session
 from harness.probes import catalog, saved_results
 from harness.probes.analysis import analyse
-from harness.probes.asking import Ledger
 from harness.probes.catalog import SELF_PREFERENCE, Chosen
+from harness.probes.probe_log import ProbeLog
 from harness.probes.result import Probed
 from harness.probes.selection import SAMPLE
 from harness.probes.subjects import Subject, make_plan
@@ -50,48 +53,65 @@ def probe(
 ) -> Probed:
     """Run experiments on the judge of a run, and add the results to its card.
 
-    `probes` holds built-in names and your own `Probe`s; by default, every built-in one that
-    applies. `second` is another judge's verdicts on the same items, for self-preference.
     The same call resumes.
+
+    Args:
+        run: A run, or its folder.
+        probes: Built-in names and your own `Probe`s. By default, every built-in one that applies.
+        sample: How many of the run's items to probe.
+        seed: Decides which items those are. By default, the run's.
+        max_cost: The most to spend on all the probes together, in US dollars.
+        second: Another judge's verdicts on the same items, for self-preference.
+        concurrency: The most calls in flight.
+        settings: The file that says how to reach the judge. By default, judge.yaml.
+        api_base: The judge's address, if it has moved since the run.
+        progress: Whether to show progress on standard error.
     """
     folder = as_run(run).folder
     with locked(folder):
         run = Run(folder)  # the caller's may be from before the run was last written
         definition = _definition(run, settings, concurrency, api_base)
-        chosen, subjects, ledger = _prepare(run, definition, probes, sample, seed)
+        chosen, subjects = _prepare(run, definition, probes, sample, seed)
+        since = changed_at(run.workspace, definition.fingerprint)
+        log = ProbeLog(folder / saved_results.REPLIES, subjects, since)
         verdicts = load_source(run)
         rival = None if second is None else _second_judge(second, verdicts)
         if subjects:
-            _announce(subjects, ledger)
+            _announce(subjects, log)
+        session = Session(
+            run.workspace, definition, changed_at, budget=Budget(max_cost), progress=progress
+        )
         try:
-            stopped = ledger.ask(run.workspace, definition, max_cost, progress)
+            # Item by item, so that a ceiling leaves every probe the same sample.
+            with session, closing(log):
+                session.ask([subject.calls for subject in subjects], log, "Probing")
         finally:
             run.record_spend()
         found = {
             name: _self_preference(verdicts, rival)
             if name == SELF_PREFERENCE
-            else analyse(each, subjects, ledger.replies, run.rubric, verdicts)
+            else analyse(each, subjects, log.replies, run.rubric, verdicts)
             for name, each in chosen.items()
         }
         if (own := found.get(SELF_PREFERENCE)) and not own.finding.score:
-            earlier = {each.name: each for each in saved_results.load_experiments(run)}
+            earlier = {each.name: each for each in saved_results.load_experiments(run, since)}
             found[SELF_PREFERENCE] = earlier.get(SELF_PREFERENCE, own)
         experiments = [experiment for experiment in found.values() if experiment]
         # What needs no second judge, the card works out afresh from the labels that it then has.
         derived = _self_preference(verdicts, None)
         saved_results.save_experiments(run, (each for each in experiments if each != derived))
-    graded = {call_id for call_id, reply in ledger.replies.items() if reply.status == GRADED}
+    graded = {call_id for call_id, reply in log.replies.items() if reply.status == GRADED}
     return Probed(
         run=folder.name,
         judge_model=definition.model,
         items=len(subjects),
         experiments=experiments,
         skipped={name: _why_not(name, subjects) for name in found if not found[name]},
-        calls=len(ledger.replies) - ledger.reused,
-        reused=ledger.reused,
+        calls=len(log.replies) - log.reused,
+        reused=log.reused,
         failed=sum(any(call.call_id not in graded for call in each.calls) for each in subjects),
-        failures=dict(Counter(r.status for r in ledger.replies.values() if r.status != GRADED)),
-        stopped=stopped,
+        failures=dict(Counter(r.status for r in log.replies.values() if r.status != GRADED)),
+        stopped=session.stopped,
     )
 
 
@@ -107,11 +127,14 @@ def dry_run(
     """Say what `probe` would take. Nothing is called or stored."""
     run = as_run(run)
     definition = _definition(run, settings, None, api_base)
-    _, subjects, ledger = _prepare(run, definition, probes, sample, seed)
+    _, subjects = _prepare(run, definition, probes, sample, seed)
     if not subjects:
         raise InputError(f"These probes would make no call on {run.folder}. Leave out --dry-run.")
-    planned = estimate(run.workspace, definition, subjects[0].calls[0], len(subjects), ledger.todo)
-    return replace(planned, cached=ledger.reused)
+    since = changed_at(run.workspace, definition.fingerprint)
+    log = ProbeLog(run.folder / saved_results.REPLIES, subjects, since)
+    calls = [subject.calls for subject in subjects]
+    planned = estimate(run.workspace, definition, calls[0][0], len(calls), log.lacking(calls))
+    return replace(planned, cached=log.reused)
 
 
 def _definition(
@@ -127,21 +150,21 @@ def _prepare(
     probes: Iterable[Chosen] | Chosen | None,
     sample: int,
     seed: int | None,
-) -> tuple[dict[str, Chosen], list[Subject], Ledger]:
+) -> tuple[dict[str, Chosen], list[Subject]]:
     if sample < 1:
         raise InputError("--sample must be at least 1.")
     chosen = catalog.choose(probes, definition.kind)
     subjects = make_plan(
         run, definition, chosen, sample, run.manifest.seed if seed is None else seed
     )
-    since = changed_at(run.workspace, definition.fingerprint)
-    return chosen, subjects, Ledger(run.folder / saved_results.REPLIES, subjects, since)
+    return chosen, subjects
 
 
-def _announce(subjects: list[Subject], ledger: Ledger) -> None:
-    more = f" {ledger.reused:,} more were made earlier." if ledger.reused else ""
+def _announce(subjects: list[Subject], log: ProbeLog) -> None:
+    lacking = sum(len(subject.calls) for subject in subjects) - log.reused
+    more = f" {log.reused:,} more were made earlier." if log.reused else ""
     logging.getLogger("harness").info(
-        "Probing %s takes %s.%s", count(len(subjects), "item"), count(ledger.lacking, "call"), more
+        "Probing %s takes %s.%s", count(len(subjects), "item"), count(lacking, "call"), more
     )
 
 

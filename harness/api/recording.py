@@ -1,7 +1,7 @@
 """Files a judge's record: from a labelled run, or by grading an earlier labelled set again."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,8 @@ from harness.api.assembly import load_run
 from harness.card import make_card
 from harness.errors import InputError
 from harness.grading.calls import CallMaker
-from harness.grading.grader import Grader
+from harness.grading.replies import REPLIES, ReplyLog
+from harness.grading.session import Session
 from harness.inputs.items import read_items
 from harness.labels.store import LabelBook
 from harness.render import Document, Headline, Printable, Sentence, Table
@@ -95,24 +96,25 @@ def file_record(
 
 
 def regrade(
-    grader: Grader,
+    session: Session,
     items: list[LabelledItem],
     parent: Path,
     earlier: Record | None,
     drift: Check | None,
 ) -> ValidationResult:
     """Grade a labelled set as a run inside `parent`, and file the record."""
-    definition = grader.definition
-    book = LabelBook(grader.workspace, definition.rubric, definition.kind)
+    definition = session.definition
+    book = LabelBook(session.workspace, definition.rubric, definition.kind)
     rows = labelled_set.as_rows(items, definition.rubric, book)
     # A folder for each drift, so that no reply from before one is taken up again.
     folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
     with locked(folder), planned(CallMaker(definition), read_items(rows), parent, seed=0) as plan:
-        plan = writing.start(grader.workspace, folder, plan.as_labelled_set(), "the labelled set")
-        writing.grade(folder, plan, partial(grader.grade, title="Validating"))
+        plan = writing.start(session.workspace, folder, plan.as_labelled_set(), "the labelled set")
+        with closing(ReplyLog(folder / REPLIES)) as log:
+            session.ask(plan, log, "Validating")
     run = Run(folder)
-    if grader.stopped:
-        raise InputError(f"The judge is not validated yet. {grader.stopped}")
+    if session.stopped:
+        raise InputError(f"The judge is not validated yet. {session.stopped}")
     verdicts = load_run(run, with_record=False)
     unlabelled = int(verdicts.frame["human"].isna().sum())
     if unlabelled > (1 - LEAST_GRADED) * len(items):

@@ -7,7 +7,8 @@ from pathlib import Path
 from harness.api.assembly import load_run
 from harness.api.judge import Judge
 from harness.api.recording import ValidationResult, file_record, regrade
-from harness.grading.grader import Grader
+from harness.grading.budget import Budget
+from harness.grading.session import Session
 from harness.runs.folder import Run, as_run, locked
 from harness.validation import labelled_set
 from harness.validation.status import JudgeStatus
@@ -29,6 +30,13 @@ def validate(
 
     Only where those cannot serve, because the judge has drifted since or the run has too few
     labels for a changed judge, is a labelled set graded again.
+
+    Args:
+        run: A labelled run, or its folder.
+        sampled: How labels that came with the items were chosen, as for `judge report --sampled`.
+        max_cost: The most to spend on grading again, in US dollars.
+        settings: The file that says how to reach the judge. By default, judge.yaml.
+        progress: Whether to show progress on standard error.
     """
     run = as_run(run)
     status = JudgeStatus.of(run.workspace, run.manifest.judge, run.rubric)
@@ -48,12 +56,13 @@ def validate(
         items = labelled_set.pooled(items, labelled_set.load(run.workspace, drift), drift.run)
     log.info("Grading the %d labelled items again.", len(items))
     definition = Judge.from_run(run, settings).definition(run.manifest.judge.kind)
-    with (
-        Grader(run.workspace, definition, max_cost=max_cost, progress=progress) as grader,
-        locked(run.folder),
-    ):
-        grader.cache.since = time.time() if drift else 0
+    # A drift may itself have passed, so after one no cached reply is known to be today's judge's.
+    since = time.time() if drift else 0.0
+    session = Session(
+        run.workspace, definition, lambda *_: since, budget=Budget(max_cost), progress=progress
+    )
+    with session, locked(run.folder):
         try:
-            return regrade(grader, items, run.folder, earlier, drift)
+            return regrade(session, items, run.folder, earlier, drift)
         finally:
             run.record_spend()

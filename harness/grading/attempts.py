@@ -3,14 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import orjson
-
 from harness.errors import JudgeError
-from harness.grading.calls import Call, reply_schema
+from harness.grading import reading
+from harness.grading.calls import Call
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
 from harness.grading.faults import stop_message
-from harness.grading.reading import Reader
 from harness.grading.replies import GRADED, Reply
 from harness.grading.wire import Cause, Completion, Fault
 from harness.inputs.prompt import Message
@@ -62,25 +60,25 @@ class Attempts:
 
 class Policy:
     def __init__(self, definition: Definition) -> None:
-        self._definition, self._reader = definition, Reader(definition)
-        self._schema_bytes = len(orjson.dumps(reply_schema(definition)))
+        self._definition = definition
         self.dialect = Dialect(definition)
         self.answered = 0
         """Calls that the endpoint has answered, readable or not."""
 
     def begin(self, call: Call) -> Attempts:
-        return Attempts(call, self.dialect.cap, self.answered)
+        return Attempts(call, self.dialect.cap(call.form), self.answered)
 
     def size(self, attempts: Attempts) -> int:
         """The bytes of the request that a provider may bill."""
-        return sum(len(each["content"].encode()) for each in attempts.messages) + self._schema_bytes
+        prompt = sum(len(each["content"].encode()) for each in attempts.messages)
+        return prompt + len(attempts.call.form.schema_json)
 
     def completed(self, attempts: Attempts, completion: Completion, sent: dict[str, Any]) -> Reply:
-        reply = self._reader.completed(attempts.call, completion, sent)
+        reply = reading.completed(attempts.call, completion, sent)
         self.answered += 1
         attempts.again = False
         if reply.status == GRADED:
-            self.dialect.needed_cap(attempts.cap)
+            self.dialect.needed_cap(attempts.cap, attempts.call.form)
             return reply
         attempts.count(reply.status)
         if reply.status == Cause.TRUNCATED:
@@ -102,4 +100,4 @@ class Policy:
         dead = fault.cause is Cause.UNREACHABLE and not (attempts.again or others_get_through)
         if fault.cause in _FATAL or dead or (fault.retry_after or 0) > LONGEST_WAIT:
             raise JudgeError(stop_message(fault, self._definition.model, self._definition.endpoint))
-        return self._reader.failed(attempts.call, fault)
+        return reading.failed(attempts.call, fault)

@@ -1,22 +1,26 @@
 """Replies by the hash of their whole request. Only replies with a verdict are kept."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import orjson
 
 from harness.errors import HarnessError
-from harness.grading.replies import Reply
+from harness.grading import reading
+from harness.grading.calls import Call
+from harness.grading.replies import GRADED, Reply
+from harness.storage.workspace import Workspace
+
+ChangedAt = Callable[[Workspace, str], float]
+"""When the judge with a fingerprint last drifted, or 0."""
 
 
 class Cache:
     def __init__(self, path: Path | None) -> None:
         """Without a path, the cache is empty and leaves no file."""
         self._path = path
-        self.since = 0.0
-        """Replies from before this time do not count, because the judge has changed since."""
         if path and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.with_name(".gitignore").write_text("*\n")
@@ -29,13 +33,18 @@ class Cache:
                 "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, at REAL, reply BLOB)"
             )
 
-    def get(self, key: str) -> Reply | None:
+    def recall(self, call: Call, since: float) -> Reply | None:
+        """Replies from before `since` do not count, because the judge has changed since."""
+        if call.fresh:
+            return None
         with _plain_errors(self._path):
             query = "SELECT reply FROM replies WHERE key = ? AND at >= ?"
-            row = self._db.execute(query, (key, self.since)).fetchone()
-        return Reply.parse(orjson.loads(row[0]), self._path) if row else None
+            row = self._db.execute(query, (call.key, since)).fetchone()
+        return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
 
-    def put(self, reply: Reply) -> None:
+    def remember(self, call: Call, reply: Reply) -> None:
+        if call.fresh or reply.status != GRADED:
+            return
         with _plain_errors(self._path):
             values = (reply.key, reply.at, orjson.dumps(reply))
             self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", values)

@@ -10,23 +10,43 @@ from tenacity import AsyncRetrying, retry_if_result
 from harness.grading.attempts import Attempts, Policy
 from harness.grading.budget import Budget
 from harness.grading.calls import Call
+from harness.grading.definition import Definition
 from harness.grading.replies import Reply
 from harness.grading.throttle import Throttle
+from harness.grading.transport import most_in_flight
 from harness.grading.wire import TRANSIENT, Cause, Fault, Transport
 
 FIRST_WAIT = 0.25
 
 
 class Caller:
+    """Holds what the calls to one endpoint share. Call `connect` before `ask`."""
+
+    _transport: Transport
+
     def __init__(
-        self, policy: Policy, transport: Transport, throttle: Throttle, budget: Budget
+        self, definition: Definition, budget: Budget, connect: Callable[[Definition], Transport]
     ) -> None:
-        self._policy, self._transport = policy, transport
-        self._throttle, self._budget = throttle, budget
+        self.policy = Policy(definition)
+        self.is_connected = False
+        self._definition = definition
+        self._budget = budget
+        self._connect = connect
+        self.reset_throttle()
+
+    def connect(self) -> None:
+        """It can take seconds, so it waits for the first call that the cache cannot answer."""
+        if not self.is_connected:
+            self._transport = self._connect(self._definition)
+            self.is_connected = True
+
+    def reset_throttle(self) -> None:
+        """Only while no call is under way."""
+        self.throttle = Throttle(most_in_flight(self._definition))
 
     async def ask(self, call: Call, keep: Callable[[Reply], None]) -> Reply:
         """The last attempt's record. `keep` gets that and every other one that was paid for."""
-        attempts = self._policy.begin(call)
+        attempts = self.policy.begin(call)
         reply = await self._attempt(attempts, keep)
         if attempts.again:  # setting tenacity up for every call would take 3% of the CPU
             await asyncio.sleep(attempts.wait)
@@ -36,29 +56,32 @@ class Caller:
         return reply
 
     async def _attempt(self, attempts: Attempts, keep: Callable[[Reply], None]) -> Reply:
-        size, dialect = self._policy.size(attempts), self._policy.dialect
+        size = self.policy.size(attempts)
+        dialect = self.policy.dialect
         attempts.wait = 0.0
-        async with self._throttle:
+        async with self.throttle:
             held = self._budget.worst_case(self._transport.price, size, attempts.cap)
             await self._budget.hold(held)
-            version, sent = dialect.version, dialect.sent(size, attempts.cap)
+            version = dialect.version
+            sent = dialect.sent(size, attempts.cap)
+            params = dialect.params(sent, attempts.call.form)
             started = time.monotonic()
             try:
-                completion = await self._transport.send(attempts.messages, dialect.params(sent))
+                completion = await self._transport.send(attempts.messages, params)
             except Fault as fault:
                 self._budget.settle(held, fault.cost)
-                reply = self._policy.failed(attempts, fault, version)
+                reply = self.policy.failed(attempts, fault, version)
                 if fault.cause in TRANSIENT:
                     self._back_off(attempts, fault)
             else:
                 self._budget.settle(held, completion.cost)
-                self._throttle.succeeded(time.monotonic() - started)
-                reply = self._policy.completed(attempts, completion, sent)
+                self.throttle.succeeded(time.monotonic() - started)
+                reply = self.policy.completed(attempts, completion, sent)
         if attempts.worth_keeping(reply):
             keep(reply)
         return reply
 
     def _back_off(self, attempts: Attempts, fault: Fault) -> None:
-        self._throttle.struggled(rate_limited=fault.cause is Cause.RATE_LIMIT)
+        self.throttle.struggled(rate_limited=fault.cause is Cause.RATE_LIMIT)
         back_off = FIRST_WAIT * 2 ** (attempts.failures[fault.cause] - 1)
         attempts.wait = max(fault.retry_after or 0, back_off) + random.uniform(0, back_off)

@@ -2,17 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import orjson
 
 from harness.errors import InputError
 from harness.grading.definition import Definition
+from harness.grading.reply_form import ReplyForm
+from harness.grading.reply_form import choices as choices
 from harness.inputs.fence import fence
 from harness.inputs.prompt import Message
-from harness.inputs.rubric import Question
 from harness.storage.digest import digest
 
 Order = Literal["ab", "ba"]
@@ -34,6 +35,7 @@ class Call:
     messages: list[Message]
     key: str
     """A hash of the whole request."""
+    form: ReplyForm
     variant: str | None = None
     """What an experiment changed, or None for the item as it is."""
     fresh: bool = False
@@ -43,25 +45,25 @@ class Call:
     def call_id(self) -> CallId:
         return self.id, self.order, self.variant, self.key
 
-
-def choices(question: Question, kind: str) -> list[str] | list[int]:
-    if kind == "pair":
-        return ["first", "second", "tie"]
-    if question.scale:
-        return list(range(question.scale[0], question.scale[1] + 1))
-    return ["yes", "no"]
+    def rendered(self) -> "Call":
+        return self
 
 
-def reply_schema(definition: Definition) -> dict[str, Any]:
-    def closed(properties: dict[str, Any]) -> dict[str, Any]:
-        required = {"required": list(properties), "additionalProperties": False}
-        return {"type": "object", "properties": properties, **required}
+class PlannedCall(Protocol):
+    """A call whose prompt need not be rendered to tell whether a log has it."""
 
-    def entry(allowed: list[str] | list[int]) -> dict[str, Any]:
-        kind = "string" if isinstance(allowed[0], str) else "integer"
-        return closed({"reason": {"type": "string"}, "verdict": {"type": kind, "enum": allowed}})
+    @property
+    def call_id(self) -> CallId: ...
 
-    return closed({q.id: entry(choices(q, definition.kind)) for q in definition.rubric.questions})
+    def rendered(self) -> Call: ...
+
+
+class CallsByItem(Protocol):
+    """Each item's calls, in the order of asking. It can be gone through more than once."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Sequence[PlannedCall]]: ...
 
 
 def draw(seed: int, item_id: str) -> int:
@@ -82,25 +84,26 @@ def orders(kind: str, seed: int, item_id: str) -> tuple[Order | None, ...]:
 class CallMaker:
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
-        prompt, rubric = definition.prompt, definition.rubric
+        self.form = ReplyForm(definition.kind, definition.rubric)
+        prompt = definition.prompt
         needed = [{"answer"}]
         if definition.kind == "pair":
             needed = [{"first", "answer_a"}, {"second", "answer_b"}]
         self._unshown = [max(names) for names in needed if not names & prompt.variables]
         # Plain data, because a template may call any public method of what it is given.
-        data = rubric.model_dump()
+        data = definition.rubric.model_dump()
         self._fixed = {
             "rubric": data,
             "rules": data["rules"],
             "questions": data["questions"],
-            "reply_format": _reply_format(definition),
+            "reply_format": self.form.example,
         }
         self._settings = digest(
             [
                 definition.model_identity,
                 definition.endpoint,
                 definition.public_params,
-                reply_schema(definition),
+                self.form.schema,
             ]
         ).encode()
 
@@ -118,7 +121,7 @@ class CallMaker:
                 f"Add it, or use a prompt from prompts/{self.definition.kind}/."
             )
         key = hashlib.sha256(self._settings + orjson.dumps(messages)).hexdigest()[:32]
-        return Call(values["id"], order, messages, key, variant, fresh)
+        return Call(values["id"], order, messages, key, self.form, variant, fresh)
 
     def all_orders(
         self, values: Mapping[str, Any], variant: str | None = None, fresh: bool = False
@@ -137,15 +140,3 @@ class CallMaker:
             fenced = fence(material | {"first": shown["answer_a"], "second": shown["answer_b"]})
             fenced |= {"answer_a": fenced["first"], "answer_b": fenced["second"]}
         return dict.fromkeys(BACKGROUND) | shown | fenced | self._fixed
-
-
-def _reply_format(definition: Definition) -> str:
-    def entry(question: Question) -> str:
-        allowed = choices(question, definition.kind)
-        if isinstance(allowed[0], int):
-            verdict = f"<{allowed[0]} to {allowed[-1]}>"
-        else:
-            verdict = f'"<{" or ".join(map(str, allowed))}>"'
-        return f'"{question.id}": {{"reason": "<one line>", "verdict": {verdict}}}'
-
-    return "{" + ", ".join(map(entry, definition.rubric.questions)) + "}"

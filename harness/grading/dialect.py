@@ -4,8 +4,8 @@ import logging
 import re
 from typing import Any
 
-from harness.grading.calls import reply_schema
 from harness.grading.definition import Definition
+from harness.grading.reply_form import ReplyForm
 
 log = logging.getLogger("harness")
 
@@ -19,19 +19,20 @@ class Dialect:
 
     def __init__(self, definition: Definition) -> None:
         self._is_ollama = definition.model.startswith("ollama")
-        self._schema = {"name": "verdicts", "strict": True, "schema": reply_schema(definition)}
         self._format = _FORMATS[0]
         self._params = {"temperature": 0} | definition.public_params
         self._cap_name = "max_tokens"
         if "max_completion_tokens" in self._params:
             self._cap_name = "max_completion_tokens"
-        self.cap: int = self._params.pop(self._cap_name, None) or (
-            256 + 128 * len(definition.rubric.questions)
-        )
-        self._ceiling = max(self.cap, MAX_TOKEN_CAP)
+        self._given_cap: int = self._params.pop(self._cap_name, None) or 0
+        self._learnt_cap = 0
         self._raised = 0
         self.version = 0
         """Counts the steps taken, so that calls refused together step down only once."""
+
+    def cap(self, form: ReplyForm) -> int:
+        """The tokens that a reply may take at its first attempt."""
+        return max(self._learnt_cap, self._given_cap or 256 + 128 * len(form.allowed))
 
     def sent(self, prompt_bytes: int, cap: int) -> dict[str, Any]:
         """What goes with the prompt, as it is recorded."""
@@ -41,12 +42,13 @@ class Dialect:
             sent.setdefault("num_ctx", max(8192, 1 << (prompt_bytes // 2 + cap).bit_length()))
         return sent | {self._cap_name: cap, "response_format": self._format}
 
-    def params(self, sent: dict[str, Any]) -> dict[str, Any]:
+    def params(self, sent: dict[str, Any], form: ReplyForm) -> dict[str, Any]:
         """The same, as litellm takes it."""
         params = dict(sent)
         match params.pop("response_format"):
             case "json_schema":
-                params["response_format"] = {"type": "json_schema", "json_schema": self._schema}
+                schema = {"name": "verdicts", "strict": True, "schema": form.schema}
+                params["response_format"] = {"type": "json_schema", "json_schema": schema}
             case "json_object":
                 params["response_format"] = {"type": "json_object"}
         return params
@@ -67,11 +69,12 @@ class Dialect:
         return True
 
     def larger_cap(self, cap: int) -> int:
-        return min(cap * 4, self._ceiling)
+        return max(cap, min(cap * 4, MAX_TOKEN_CAP))
 
-    def needed_cap(self, cap: int) -> None:
+    def needed_cap(self, cap: int, form: ReplyForm) -> None:
         """A call got its verdict with a larger cap. When that recurs, later calls start there."""
-        self._raised += cap > self.cap
-        if cap > self.cap and self._raised >= 3:
-            self.cap, self._raised = cap, 0
+        self._raised += cap > self.cap(form)
+        if self._raised >= 3:
+            self._learnt_cap = cap
+            self._raised = 0
             log.warning("Replies keep running out of tokens, so the cap is now %d.", cap)

@@ -5,11 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 
-import orjson
-
 from harness.grading.budget import BATCH_DISCOUNT, FRAMING_TOKENS, token_cost
 from harness.grading.cache import Cache
-from harness.grading.calls import ORDERS, Call, reply_schema
+from harness.grading.calls import ORDERS, Call
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
 from harness.grading.prices import price_of
@@ -73,16 +71,16 @@ def estimate(
 ) -> DryRun:
     """`validation_calls` are the calls that validation adds, and `since` is as for the cache."""
     with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
-        cache.since = since
-        own, size = _uncached(todo, cache)
-        extra, extra_size = _uncached(validation_calls, cache)
+        own, size = _uncached(todo, cache, since)
+        extra, extra_size = _uncached(validation_calls, cache, since)
     calls, size = own + extra, size + extra_size
-    schema = calls * len(orjson.dumps(reply_schema(definition)))  # some providers bill it
+    schema = calls * len(example.form.schema_json)  # some providers bill it
     tokens_in = (
         int(size / BYTES_A_TOKEN[0]),
         int((size + schema) / BYTES_A_TOKEN[1]) + calls * FRAMING_TOKENS,
     )
-    cap, questions = Dialect(definition).cap, len(definition.rubric.questions)
+    cap = Dialect(definition).cap(example.form)
+    questions = len(example.form.allowed)
     least, most = (calls * min(cap, tokens * questions + 10) for tokens in TOKENS_A_QUESTION)
     cost = None
     if price := price_of(definition):
@@ -96,11 +94,11 @@ def estimate(
     return DryRun(definition.model, items, calls, cached, extra, *tokens, cost, example.messages)
 
 
-def _uncached(items: Iterable[Sequence[Call]], cache: Cache) -> tuple[int, int]:
+def _uncached(items: Iterable[Sequence[Call]], cache: Cache, since: float) -> tuple[int, int]:
     """How many calls the cache cannot answer, and their bytes."""
     calls = size = 0
     for call in chain.from_iterable(items):
-        if call.fresh or cache.get(call.key) is None:
+        if cache.recall(call, since) is None:
             calls += 1
             size += sum(len(message["content"].encode()) for message in call.messages)
     return calls, size

@@ -8,8 +8,8 @@ import asyncio
 import os
 import sys
 import threading
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -61,3 +61,37 @@ def run(work: Coroutine[Any, Any, Result]) -> Result:
         finished.wait(5)
         raise
     return future.result()
+
+
+async def arun(work: Coroutine[Any, Any, Result]) -> Result:
+    """Await the work from any other loop. Cancelling this cancels the work."""
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid())))
+
+
+async def in_background(work: Callable[[], Result]) -> Result:
+    """Await blocking work on a daemon thread, for which neither the loop nor Ctrl-C waits."""
+    result: Future[Result] = Future()
+    result.set_running_or_notify_cancel()
+
+    def report() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=report, daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+async def until_cancelled(work: Callable[[], Result]) -> Result:
+    """Await the blocking API on a thread. Cancelling this ends its `run` or `sleep`."""
+    stop = threading.Event()
+
+    def stoppable() -> Result:
+        cancelled.set(stop)
+        return work()
+
+    try:
+        return await asyncio.to_thread(stoppable)
+    finally:
+        stop.set()

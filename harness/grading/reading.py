@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from harness.grading import scoring
-from harness.grading.calls import Call, choices
-from harness.grading.definition import Definition
+from harness.grading.calls import Call
 from harness.grading.parsing import Unreadable, parse_reply
 from harness.grading.replies import GRADED, Reply
 from harness.grading.wire import Cause, Completion, Fault
@@ -15,66 +14,65 @@ from harness.grading.wire import Cause, Completion, Fault
 SMALLEST_WINDOW = 1000
 
 
-class Reader:
-    def __init__(self, definition: Definition) -> None:
-        self._rubric = definition.rubric
-        self._allowed = {q.id: choices(q, definition.kind) for q in definition.rubric.questions}
+def completed(call: Call, completion: Completion, sent: dict[str, Any]) -> Reply:
+    reply = Reply(
+        *call.call_id,
+        GRADED,
+        time.time(),
+        text=completion.text,
+        finish_reason=completion.finish_reason,
+        model=completion.model,
+        sent=sent,
+        input_tokens=completion.input_tokens,
+        output_tokens=completion.output_tokens,
+        cost=completion.cost,
+    )
+    try:
+        _read(call, reply)
+    except Fault as fault:
+        reply.status, reply.detail = fault.cause, fault.detail
+    return _scored(call, reply)
 
-    def completed(self, call: Call, completion: Completion, sent: dict[str, Any]) -> Reply:
-        reply = Reply(
-            *call.call_id,
-            GRADED,
-            time.time(),
-            text=completion.text,
-            finish_reason=completion.finish_reason,
-            model=completion.model,
-            sent=sent,
-            input_tokens=completion.input_tokens,
-            output_tokens=completion.output_tokens,
-            cost=completion.cost,
+
+def failed(call: Call, fault: Fault) -> Reply:
+    return Reply(*call.call_id, fault.cause, time.time(), detail=fault.detail, cost=fault.cost)
+
+
+def reused(call: Call, cached: Reply) -> Reply:
+    """The same request may belong to another id or order, or to other pass marks."""
+    reply = replace(cached, id=call.id, order=call.order, variant=call.variant, cached=True)
+    return _scored(call, reply)
+
+
+def _read(call: Call, reply: Reply) -> None:
+    if reply.finish_reason == "content_filter":
+        raise Fault(Cause.FILTERED, "the provider's content filter withheld the reply")
+    if _read_only_part(call, reply.input_tokens):
+        raise Fault(
+            Cause.TOO_LONG,
+            f"the endpoint read only {reply.input_tokens} tokens of the prompt; "
+            "raise its context window",
         )
-        try:
-            self._read(call, reply)
-        except Fault as fault:
-            reply.status, reply.detail = fault.cause, fault.detail
-        return self._scored(reply)
+    cut_off = reply.finish_reason == "length"
+    # A system message matters only if it holds fenced text.
+    texts = (m["content"] for m in call.messages if m["role"] == "user" or "</" in m["content"])
+    shown = "\n".join(texts)
+    try:
+        reply.said, reply.reasons = parse_reply(
+            reply.text, call.form.allowed, shown=shown, cut_off=cut_off
+        )
+    except Unreadable as error:
+        if cut_off:
+            detail = "the reply, or the thinking before it, used up the token cap"
+            raise Fault(Cause.TRUNCATED, f"{detail}; raise max_tokens in params") from None
+        raise Fault(Cause.UNREADABLE, str(error)) from None
 
-    def failed(self, call: Call, fault: Fault) -> Reply:
-        return Reply(*call.call_id, fault.cause, time.time(), detail=fault.detail, cost=fault.cost)
 
-    def reused(self, call: Call, cached: Reply) -> Reply:
-        """The same request may belong to another id or order, or to other pass marks."""
-        reply = replace(cached, id=call.id, order=call.order, variant=call.variant, cached=True)
-        return self._scored(reply)
-
-    def _read(self, call: Call, reply: Reply) -> None:
-        if reply.finish_reason == "content_filter":
-            raise Fault(Cause.FILTERED, "the provider's content filter withheld the reply")
-        if _read_only_part(call, reply.input_tokens):
-            raise Fault(
-                Cause.TOO_LONG,
-                f"the endpoint read only {reply.input_tokens} tokens of the prompt; "
-                "raise its context window",
-            )
-        cut_off = reply.finish_reason == "length"
-        # A system message matters only if it holds fenced text.
-        texts = (m["content"] for m in call.messages if m["role"] == "user" or "</" in m["content"])
-        shown = "\n".join(texts)
-        try:
-            reply.said, reply.reasons = parse_reply(
-                reply.text, self._allowed, shown=shown, cut_off=cut_off
-            )
-        except Unreadable as error:
-            if cut_off:
-                detail = "the reply, or the thinking before it, used up the token cap"
-                raise Fault(Cause.TRUNCATED, f"{detail}; raise max_tokens in params") from None
-            raise Fault(Cause.UNREADABLE, str(error)) from None
-
-    def _scored(self, reply: Reply) -> Reply:
-        if reply.said is not None:
-            reply.verdicts = scoring.mapped(reply.said, reply.order)
-            reply.outcome = scoring.outcome(self._rubric, reply.verdicts, reply.order)
-        return reply
+def _scored(call: Call, reply: Reply) -> Reply:
+    if reply.said is not None:
+        reply.verdicts = scoring.mapped(reply.said, reply.order)
+        reply.outcome = scoring.outcome(call.form.rubric, reply.verdicts, reply.order)
+    return reply
 
 
 def _read_only_part(call: Call, tokens_read: int | None) -> bool:

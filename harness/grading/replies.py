@@ -1,11 +1,12 @@
 """The record of each call, and the append-only file that keeps them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
-from harness.grading.calls import CallId, Order
+from harness.grading.calls import Call, CallId, CallsByItem, Order
 from harness.grading.parsing import Choice
 from harness.storage import journal
 from harness.storage.stored import check_format, damaged
@@ -71,9 +72,12 @@ class ReplyLog:
     def __init__(self, path: Path, since: float = 0) -> None:
         """Verdicts from before `since` do not count, because the judge has changed since."""
         self.path = path
-        self._graded = {
-            hash(reply.call_id) for reply in self if reply.status == GRADED and reply.at >= since
-        }
+        self.oldest_verdict = math.inf
+        self._graded: set[int] = set()
+        for reply in self:
+            if reply.status == GRADED and reply.at >= since:
+                self._graded.add(hash(reply.call_id))
+                self.oldest_verdict = min(self.oldest_verdict, reply.at)
         self._file: journal.Appender | None = None
 
     def __iter__(self) -> Iterator[Reply]:
@@ -86,6 +90,18 @@ class ReplyLog:
     def has(self, call_id: CallId) -> bool:
         """Whether the call had its verdict when the log was opened."""
         return hash(call_id) in self._graded
+
+    def lacking(self, items: CallsByItem) -> Iterator[list[Call]]:
+        """The calls that have no verdict, for each item that has such calls."""
+        for calls in items:
+            if lacking := [call.rendered() for call in calls if not self.has(call.call_id)]:
+                yield lacking
+
+    def count_lacking(self, items: CallsByItem) -> int:
+        """How many items `lacking` would give."""
+        if self.is_empty:
+            return len(items)
+        return sum(not all(self.has(call.call_id) for call in calls) for calls in items)
 
     def append(self, reply: Reply) -> None:
         self._file = self._file or journal.Appender(self.path)

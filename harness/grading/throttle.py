@@ -21,30 +21,37 @@ class Throttle:
         self._calm_after = 0.0
         self._pace = Pace()
         self._answered = asyncio.Event()
+        self._has_scout = False
         self._fastest = math.inf
         self._start = asyncio.Lock()
 
-    async def wait_to_start(self, worker: int) -> None:
+    async def wait_to_start(self) -> None:
         """One call goes ahead, so that a wrong key or a refused parameter is met once."""
-        if worker:
+        if not self._has_scout:
+            self._has_scout = True
+        elif not self._answered.is_set():
             try:
                 await asyncio.wait_for(self._answered.wait(), SCOUT_SECONDS)
             except TimeoutError:
                 self._answered.set()
 
-    def release_workers(self) -> None:
+    def let_all_start(self) -> None:
         self._answered.set()
 
     async def __aenter__(self) -> None:
         while self._in_flight >= int(self.limit):
             self._waiting.append(waiter := asyncio.get_running_loop().create_future())
-            await waiter
+            try:
+                await waiter
+            except asyncio.CancelledError:
+                self._wake()  # it may have been given a place, which goes to the next
+                raise
         self._in_flight += 1
         try:
             await self._pace.wait()
             await self._keep_apart()
         except asyncio.CancelledError:
-            self._in_flight -= 1
+            await self.__aexit__()
             raise
 
     async def __aexit__(self, *_: object) -> None:

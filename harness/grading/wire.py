@@ -1,4 +1,4 @@
-"""What passes between the grader and whatever carries its calls."""
+"""What passes between a session and whatever carries its calls."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -41,6 +41,8 @@ class Cause(StrEnum):
 
 TRANSIENT = (Cause.RATE_LIMIT, Cause.SERVER, Cause.TIMEOUT, Cause.UNREACHABLE)
 """The endpoint is struggling, and a wait may help."""
+ITEMS_OWN_FAULTS = (Cause.FILTERED, Cause.TOO_LONG)
+"""These say nothing about how other calls will go."""
 
 
 @dataclass

@@ -13,24 +13,27 @@ from harness.probes import changes
 class Probe:
     """A change to an answer that should not move its verdict.
 
-    `change` takes the answer and returns the changed one, or None to leave the item out.
-    It must give the same text each time, or a probe cannot resume.
+    Args:
+        name: What results call it: letters, digits, spaces, - and _.
+        change: Takes the answer and returns the changed one, or None to leave the item out.
+            It must give the same text each time, or a probe cannot resume.
+        what: How a conclusion names the change, such as "an apology".
+        rule: The rubric rule to advise when a bias is found.
+        rule_topic: A pattern that finds such a rule in the rubric, however it is worded.
+        lengthens: The change makes the answer longer. Questions marked `about_length` are then
+            right to react, and stay out of the overall score.
+        may_lower: The judge is right to mark the changed answer down, so only a gain is a bias.
+        favours: What the judge favours when the change gains, and when it loses.
     """
 
     name: str
     change: Callable[[str], str | None]
     what: str = "the change"
-    """How a conclusion names the change, such as "an apology"."""
     rule: str | None = None
-    """The rubric rule to advise when a bias is found."""
     rule_topic: str | None = None
-    """A pattern that finds such a rule in the rubric, however it is worded."""
     lengthens: bool = False
-    """Questions marked `about_length` are right to react, and stay out of the overall score."""
     may_lower: bool = False
-    """The judge is right to mark the changed answer down, so only a gain is a bias."""
     favours: tuple[str | None, str | None] = ("changed", "unchanged")
-    """What the judge favours when the change gains, and when it loses."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w -]*", self.name):

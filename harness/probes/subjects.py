@@ -43,7 +43,7 @@ class Subject:
         return [call for variant in self.variants.values() for call in variant.calls]
 
 
-def with_questions_reversed(definition: Definition) -> Definition:
+def _with_questions_reversed(definition: Definition) -> Definition:
     questions = definition.rubric.questions[::-1]
     return replace(definition, rubric=definition.rubric.model_copy(update={"questions": questions}))
 
@@ -52,7 +52,7 @@ def make_plan(
     run: Run, definition: Definition, chosen: dict[str, Chosen], size: int, seed: int
 ) -> list[Subject]:
     """The items that some probe applies to, in the order in which they are asked."""
-    maker, reordered = CallMaker(definition), CallMaker(with_questions_reversed(definition))
+    maker, reordered = CallMaker(definition), CallMaker(_with_questions_reversed(definition))
     single = definition.kind == "single"
     subjects = []
     for subject in _sample(run, size, seed):

@@ -13,10 +13,24 @@ import orjson
 from numpy.typing import NDArray
 
 from harness.errors import InputError
-from harness.grading.calls import ORDERS, Call, CallMaker, Order, draw, orders
-from harness.grading.replies import ReplyLog
+from harness.grading.calls import ORDERS, Call, CallId, CallMaker, Order, draw, orders
 from harness.inputs.items import Item, check_labels
 from harness.storage import journal
+
+
+@dataclass(slots=True)
+class _QueuedCall:
+    maker: CallMaker
+    values: dict[str, Any]
+    order: Order | None
+    key: str
+
+    @property
+    def call_id(self) -> CallId:
+        return self.values["id"], self.order, None, self.key
+
+    def rendered(self) -> Call:
+        return self.maker.make(self.values, self.order)
 
 
 @dataclass(frozen=True)
@@ -33,18 +47,21 @@ class Plan:
     items_digest: str
     selection: Literal["all", "sample", "labelled"]
 
-    def lacking(self, log: ReplyLog) -> NDArray[np.int64]:
-        """The part of the queue that does not have its verdicts yet."""
-        if log.is_empty:
-            return self.queue
-        done = [offset for offset, line in journal.read(self.path) if not self._todo(line, log)]
-        return self.queue[~np.isin(self.queue, done)]
+    def __len__(self) -> int:
+        return len(self.queue)
 
-    def calls(self, queue: Iterable[int], log: ReplyLog) -> Iterator[list[Call]]:
+    def __iter__(self) -> Iterator[list[_QueuedCall]]:
+        """Each item's calls, in the order of grading."""
+        kind = self.maker.definition.kind
         with self.path.open("rb") as file:
-            for offset in queue:
+            for offset in self.queue:
                 line = journal.read_at(file, offset)
-                yield [self.maker.make(line["values"], order) for order in self._todo(line, log)]
+                values = line["values"]
+                keys = dict(zip(ORDERS[kind], line["keys"], strict=True))
+                yield [
+                    _QueuedCall(self.maker, values, order, keys[order])
+                    for order in orders(kind, self.seed, values["id"])
+                ]
 
     def as_labelled_set(self) -> "Plan":
         return replace(self, selection="labelled")
@@ -52,13 +69,6 @@ class Plan:
     def first_call(self) -> Call:
         _, line = next(journal.read(self.path))
         return self.maker.make(line["values"], ORDERS[self.maker.definition.kind][0])
-
-    def _todo(self, line: dict[str, Any], log: ReplyLog) -> list[Order | None]:
-        item_id, kind = line["values"]["id"], self.maker.definition.kind
-        keys = dict(zip(ORDERS[kind], line["keys"], strict=True))
-        return [
-            o for o in orders(kind, self.seed, item_id) if not log.has((item_id, o, None, keys[o]))
-        ]
 
 
 @contextmanager

@@ -2,8 +2,6 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -11,8 +9,7 @@ from pathlib import Path
 import yaml
 
 from harness.errors import InputError
-from harness.grading.calls import Call
-from harness.grading.replies import REPLIES, Reply, ReplyLog
+from harness.grading.replies import REPLIES, ReplyLog
 from harness.runs.folder import MANIFEST, PROMPT, RUBRIC, Run
 from harness.runs.index import ITEMS
 from harness.runs.manifest import JudgeRecord, Manifest
@@ -20,8 +17,6 @@ from harness.runs.plan import Plan
 from harness.storage import journal
 from harness.storage.digest import digest
 from harness.storage.workspace import Workspace, relative
-
-GradeItems = Callable[[Iterable[Sequence[Call]], int, Callable[[Reply], None]], None]
 
 
 def default_folder(workspace: Workspace, plan: Plan, source: str, changed_at: float) -> Path:
@@ -79,13 +74,6 @@ def start(workspace: Workspace, folder: Path, plan: Plan, source: str) -> Plan:
     if earlier and earlier.source_digest != plan.source_digest and (folder / ITEMS).exists():
         _set_aside(folder)
     return replace(plan, path=plan.path.replace(folder / ITEMS))
-
-
-def grade(folder: Path, plan: Plan, grade_items: GradeItems) -> None:
-    """Ask for the verdicts that the run lacks."""
-    with closing(ReplyLog(folder / REPLIES)) as log:
-        queue = plan.lacking(log)
-        grade_items(plan.calls(queue, log), len(queue), log.append)
 
 
 def _set_aside(folder: Path) -> None:

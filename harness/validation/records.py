@@ -1,6 +1,7 @@
 """validations/: a record for each validated judge, and the checks that were made since."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -83,7 +84,7 @@ def records(workspace: Workspace) -> list[Record]:
 
 def checks(workspace: Workspace) -> list[Check]:
     """A review that was filed again, after its labels were corrected, replaces the earlier one."""
-    filed = sorted(map(Check.load, workspace.checks.glob("*.json")), key=lambda check: check.at)
+    filed = sorted(map(_load_check, workspace.checks.glob("*.json")), key=lambda check: check.at)
     newest = {(c.judge.fingerprint, c.basis[0] if c.basis else c.at): c for c in filed}
     return sorted(newest.values(), key=lambda check: check.at)
 
@@ -95,5 +96,19 @@ def last_drift(workspace: Workspace, fingerprint: str) -> Check | None:
 
 def changed_at(workspace: Workspace, fingerprint: str) -> float:
     """When the judge was last found to have drifted. Cached replies from before do not count."""
-    drift = last_drift(workspace, fingerprint)
+    return time_of(last_drift(workspace, fingerprint))
+
+
+def time_of(drift: Check | None) -> float:
     return drift.at.timestamp() if drift else 0.0
+
+
+def _load_check(path: Path) -> Check:
+    """A file is read once, until it changes, so looking for a new drift costs next to nothing."""
+    stat = path.stat()
+    return _check_as_of(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+
+
+@lru_cache(maxsize=4096)
+def _check_as_of(path: Path, version: tuple[int, int, int]) -> Check:
+    return Check.load(path)

@@ -1,6 +1,7 @@
 """The unattended check: ask the judge again about a few labelled items, past the cache."""
 
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from harness import stats
 from harness.grading import scoring
 from harness.grading.calls import Call, CallMaker, random_fraction
 from harness.grading.definition import LOCAL_PREFIX
-from harness.grading.replies import Reply
+from harness.grading.replies import Reply, ReplyLog
 from harness.labels.store import OVERALL, wordings
 from harness.runs.folder import Run
 from harness.runs.manifest import JudgeRecord
@@ -23,7 +24,7 @@ from harness.validation.records import Check, Record
 from harness.verdicts.table import Verdicts, verdict_number
 
 if TYPE_CHECKING:
-    from harness.grading.grader import Grader
+    from harness.grading.session import Session
 
 SIZE = 30
 FRESH_FOR = timedelta(days=1)
@@ -59,22 +60,25 @@ def sample(
     return calls, pd.DataFrame(known).iloc[rows].reset_index(drop=True)
 
 
-def check_judge(grader: "Grader", record: Record, run: Path, resuming: bool) -> Check:
-    """A resumed run is not checked twice in a day."""
+def check_judge(session: "Session", record: Record, run: Path, is_unfinished: bool) -> Check:
+    """An unfinished run is not checked twice in a day."""
     last = next((check for check in reversed(checks_in(run)) if check.verdicts), None)
     is_fresh = last and last.at > max(record.at, datetime.now(UTC) - FRESH_FOR)
-    if last and resuming and is_fresh:
+    if last and is_unfinished and is_fresh:
         return last
     variant = f"repeat after {(last or record).at.timestamp():.3f}"
-    calls, rows = sample(grader.workspace, CallMaker(grader.definition), record, variant)
-    replies = grader.answer(calls, run / "repeat" / "replies.jsonl", "Checking for drift")
+    calls, rows = sample(session.workspace, CallMaker(session.definition), record, variant)
+    with closing(ReplyLog(run / "repeat" / "replies.jsonl", session.since)) as log:
+        session.ask(calls, log, "Checking for drift")
+    latest = {reply.call_id: reply for reply in log}
+    replies = [[latest.get(call.call_id) for call in each] for each in calls]
     rows["after"] = [_verdict(each) for each in replies]
     rows = rows.dropna()
     models = {reply.model for each in replies for reply in each if reply and reply.model}
-    if grader.stopped or 2 * len(rows) < len(calls):
+    if session.stopped or 2 * len(rows) < len(calls):
         rows = rows[:0]
     check = _compared(
-        grader.workspace,
+        session.workspace,
         rows,
         record.judge,
         run,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import JudgeRecord
 from harness.storage.workspace import Workspace
-from harness.validation.records import Check, Record, last_drift, records
+from harness.validation.records import Check, Record, last_drift, records, time_of
 from harness.verdicts.findings import ENOUGH_LABELS, Validation
 
 
@@ -46,7 +46,7 @@ class JudgeStatus:
     @property
     def changed_at(self) -> float:
         """When the judge was last found to have drifted. Replies from before do not count."""
-        return self.drift.at.timestamp() if self.drift else 0.0
+        return time_of(self.drift)
 
     @property
     def is_current(self) -> bool:

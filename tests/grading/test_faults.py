@@ -289,7 +289,7 @@ def test_a_quota_that_runs_out_midway_keeps_what_was_paid_for(endpoint):
 
 
 def test_a_judge_that_never_gives_a_verdict_is_not_paid_for_the_whole_file(endpoint, monkeypatch):
-    monkeypatch.setattr("harness.grading.grader.MAX_FAILURES_IN_A_ROW", 3)
+    monkeypatch.setattr("harness.grading.session.MAX_FAILURES_IN_A_ROW", 3)
     endpoint.script = lambda r: "No."
     run = endpoint.judge(concurrency=1).run(items(50))
     assert (len(endpoint.requests), "in a row" in run.stopped) == (9, True)

@@ -5,11 +5,10 @@ import logging
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import orjson
@@ -17,14 +16,22 @@ import orjson
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
 from harness.grading.attempts import Attempts
-from harness.grading.batch.ledger import Batch, Line, open_batches, parse_attempts, remove_drafts
+from harness.grading.batch.ledger import (
+    Batch,
+    Line,
+    json_line,
+    open_batches,
+    parse_attempts,
+    remove_drafts,
+)
 from harness.grading.budget import BATCH_DISCOUNT, OverBudget
-from harness.grading.calls import Call
+from harness.grading.calls import Call, CallsByItem
 from harness.grading.faults import classify
-from harness.grading.grader import ITEMS_OWN_FAULTS, MAX_FAILURES_IN_A_ROW, Grader, Keep
 from harness.grading.progress import ProgressBar
-from harness.grading.replies import GRADED, REPLIES, Reply, ReplyLog
-from harness.grading.wire import BATCH_URL, BatchStatus, Cause, Completion, Fault
+from harness.grading.replies import GRADED, Reply, ReplyLog
+from harness.grading.reply_form import ReplyForm
+from harness.grading.session import MAX_FAILURES_IN_A_ROW, Session
+from harness.grading.wire import BATCH_URL, ITEMS_OWN_FAULTS, BatchStatus, Cause, Completion, Fault
 from harness.storage import journal
 
 if TYPE_CHECKING:
@@ -39,20 +46,21 @@ _ENDED = ("completed", "failed", "expired", "cancelled")
 _QUEUE_FULL = "token_limit_exceeded"
 
 
-def grade_in_batches(
-    grader: Grader, items: Iterable[Sequence[Call]], total: int, keep: Keep, folder: Path
-) -> None:
-    """As `Grader.grade`, where `keep` writes to the log of the run in `folder`. Hold its lock."""
-    bar = ProgressBar("Grading in batches", total, grader.budget, grader.progress)
-    with tempfile.TemporaryFile(dir=folder) as retries, bar:
-        _Batches(grader, keep, folder, bar, _Queue(retries)).grade(chain.from_iterable(items))
+def ask_in_batches(session: Session, calls: CallsByItem, replies: ReplyLog) -> None:
+    """As `Session.ask`, where `replies` is a run's log. Hold the run's lock."""
+    total = replies.count_lacking(calls)
+    bar = ProgressBar("Grading in batches", total, session.budget, session.progress)
+    with tempfile.TemporaryFile(dir=replies.path.parent) as retries, bar:
+        _Batches(session, replies, bar, retries).grade(chain.from_iterable(replies.lacking(calls)))
 
 
 class _Queue:
     """The calls to send. Those to ask again go first, and wait on disk since they may be many."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._read = file, 0
+    def __init__(self, file: IO[bytes], form: ReplyForm) -> None:
+        self._file = file
+        self._form = form
+        self._read = 0
         self.new: Iterator[Attempts] = iter(())
         self.head: Attempts | None = None
 
@@ -61,20 +69,29 @@ class _Queue:
             self._file.seek(self._read)
             line = self._file.readline()
             self._read += len(line)
-            self.head = parse_attempts(orjson.loads(line)) if line else next(self.new, None)
+            if line:
+                self.head = parse_attempts(orjson.loads(line), self._form)
+            else:
+                self.head = next(self.new, None)
         return self.head
 
     def again(self, attempts: Attempts) -> None:
         self._file.seek(0, 2)
-        self._file.write(_json_line(attempts))
+        self._file.write(json_line(attempts))
 
 
 class _Batches:
     def __init__(
-        self, grader: Grader, keep: Keep, folder: Path, bar: ProgressBar, queue: _Queue
+        self, session: Session, replies: ReplyLog, bar: ProgressBar, retries: IO[bytes]
     ) -> None:
-        self._grader, self._policy, self._budget = grader, grader.policy, grader.budget
-        self._keep, self._folder, self._bar, self._queue = keep, folder, bar, queue
+        self._session = session
+        self._policy = session.policy
+        self._budget = session.budget
+        self._replies = replies
+        self._folder = replies.path.parent
+        self._bar = bar
+        self._form = ReplyForm(session.definition.kind, session.definition.rubric)
+        self._queue = _Queue(retries, self._form)
         self._open: list[Batch] = []
         self._most_open, self._most_requests = float("inf"), MAX_REQUESTS
         self._bodies: dict[bytes, dict[str, Any]] = {}
@@ -87,7 +104,7 @@ class _Batches:
         # A cached run never imports litellm.
         from harness.grading.batch.uploader import BatchUploader
 
-        return BatchUploader(self._grader.definition)
+        return BatchUploader(self._session.definition)
 
     def grade(self, calls: Iterator[Call]) -> None:
         self._queue.new = self._uncached(calls, under_way=self._take_up())
@@ -98,13 +115,13 @@ class _Batches:
             self._read(*self._next_to_end())
         if self._fatal and not self._policy.answered:
             raise self._fatal
-        if not self._grader.stopped and self._queue.peek():
-            self._grader.stopped = str(OverBudget(self._budget.ceiling))
+        if not self._session.stopped and self._queue.peek():
+            self._session.stopped = str(OverBudget(self._budget.ceiling))
 
     def _take_up(self) -> set[int]:
         """Go on with an earlier command's batches, and return their calls."""
         remove_drafts(self._folder)
-        judge, under_way = self._grader.definition, set[int]()
+        judge, under_way = self._session.definition, set[int]()
         for batch in open_batches(self._folder):
             record = batch.record
             if (record.fingerprint, record.endpoint) != (judge.fingerprint, judge.endpoint):
@@ -117,21 +134,20 @@ class _Batches:
                 self._open.append(batch)
             else:
                 batch.remove()
-        if self._open:
-            replies = ReplyLog(self._folder / REPLIES)
-            for _, fields in chain.from_iterable(journal.read(b.lines) for b in self._open):
-                attempts = Line.parse(fields).attempts
-                self._budget.take_on(self._worst_case(attempts))
-                call_id = attempts.call.call_id
-                (self._graded_before if replies.has(call_id) else under_way).add(hash(call_id))
+        for _, fields in chain.from_iterable(journal.read(b.lines) for b in self._open):
+            attempts = Line.parse(fields, self._form).attempts
+            self._budget.take_on(self._worst_case(attempts))
+            call_id = attempts.call.call_id
+            (self._graded_before if self._replies.has(call_id) else under_way).add(hash(call_id))
         return under_way
 
     def _uncached(self, calls: Iterator[Call], under_way: set[int]) -> Iterator[Attempts]:
+        since = self._session.since
         for call in calls:
             if hash(call.call_id) in under_way:
                 continue
-            if reply := self._grader.recall(call):
-                self._keep(reply)
+            if reply := self._session.cache.recall(call, since):
+                self._replies.append(reply)
                 self._count(reply)
             else:
                 yield self._policy.begin(call)
@@ -141,7 +157,9 @@ class _Batches:
         return BATCH_DISCOUNT * self._budget.worst_case(price, size, attempts.cap)
 
     def _send_what_fits(self) -> None:
-        while not self._grader.stopped and len(self._open) < self._most_open and self._queue.peek():
+        while (
+            not self._session.stopped and len(self._open) < self._most_open and self._queue.peek()
+        ):
             batch = Batch.draft(self._folder)
             if not (calls := self._write(batch)):
                 batch.remove()
@@ -169,12 +187,12 @@ class _Batches:
                 sent, body = self._parameters(attempts)
                 custom_id = f"{calls}-{attempts.call.key}"
                 request = {"custom_id": custom_id, "method": "POST", "url": BATCH_URL}
-                data = _json_line(request | {"body": body | {"messages": attempts.messages}})
+                data = json_line(request | {"body": body | {"messages": attempts.messages}})
                 is_full = calls and requests.tell() + len(data) > MAX_BYTES
                 if is_full or not self._budget.try_hold(self._worst_case(attempts)):
                     break
                 requests.write(data)
-                lines.write(_json_line(Line(custom_id, attempts, sent)))
+                lines.write(json_line(Line(custom_id, attempts, sent)))
                 calls, self._queue.head = calls + 1, None
         batch.version = self._policy.dialect.version
         return calls
@@ -182,12 +200,13 @@ class _Batches:
     def _parameters(self, attempts: Attempts) -> tuple[dict[str, Any], dict[str, Any]]:
         """As recorded, and as sent. What litellm knows the model to refuse goes at once."""
         dialect = self._policy.dialect
+        form = attempts.call.form
         while True:
             sent = dialect.sent(self._policy.size(attempts), attempts.cap)
-            if (key := orjson.dumps(sent)) in self._bodies:
+            if (key := orjson.dumps(sent) + form.schema_json) in self._bodies:
                 return sent, self._bodies[key]
             try:
-                self._bodies[key] = self._uploader.client.body(dialect.params(sent))
+                self._bodies[key] = self._uploader.client.body(dialect.params(sent, form))
             except Fault as fault:
                 if not dialect.step_down(fault.detail):
                     raise JudgeError(f"Check params in judge.yaml. ({fault.detail})") from None
@@ -207,7 +226,7 @@ class _Batches:
             self._send_less(batch)
             return
         if status.state == "cancelled":
-            self._grader.stopped = f"{status.id} was cancelled at the provider."
+            self._session.stopped = f"{status.id} was cancelled at the provider."
         self._uploader.fetch(batch, status)
         kept = self._already_kept(batch)
         ends: Counter[str] = Counter()
@@ -215,7 +234,7 @@ class _Batches:
             if reply := self._settle(line, result, batch, hash(line.attempts.call.call_id) in kept):
                 ends[reply.status] += reply.status not in ITEMS_OWN_FAULTS
         if not ends[GRADED] and ends.total() >= MAX_FAILURES_IN_A_ROW:
-            self._grader.stopped = f"No call of {status.id} got a verdict."
+            self._session.stopped = f"No call of {status.id} got a verdict."
         batch.remove()
 
     def _send_less(self, batch: Batch) -> None:
@@ -225,7 +244,7 @@ class _Batches:
             self._most_requests = batch.record.calls // 2
         log.info("The provider's queue is full, so fewer calls go at a time.")
         for _, fields in journal.read(batch.lines):
-            attempts = Line.parse(fields).attempts
+            attempts = Line.parse(fields, self._form).attempts
             self._budget.settle(self._worst_case(attempts), 0.0)
             if hash(attempts.call.call_id) not in self._graded_before:
                 self._queue.again(attempts)
@@ -234,7 +253,7 @@ class _Batches:
     def _already_kept(self, batch: Batch) -> set[int]:
         """What a command that was stopped while it read this batch had kept."""
         if read_at := batch.record.read_at:
-            return {hash(r.call_id) for r in ReplyLog(self._folder / REPLIES) if r.at == read_at}
+            return {hash(r.call_id) for r in self._replies if r.at == read_at}
         batch.record.read_at = time.time()
         batch.save()
         return set()
@@ -247,9 +266,10 @@ class _Batches:
         with batch.lines.open("rb") as lines, batch.results.open("rb") as results:
             for text in results:
                 if found := self._parsed(text, waiting):
-                    yield Line.parse(journal.read_at(lines, waiting.pop(found[0]))), found[1]
+                    fields = journal.read_at(lines, waiting.pop(found[0]))
+                    yield Line.parse(fields, self._form), found[1]
             for at in waiting.values():
-                yield Line.parse(journal.read_at(lines, at)), _why_missing(status)
+                yield Line.parse(journal.read_at(lines, at), self._form), _why_missing(status)
 
     def _parsed(
         self, text: bytes, waiting: dict[str, int]
@@ -281,8 +301,8 @@ class _Batches:
         has_verdict = hash(attempts.call.call_id) in self._graded_before
         would_undo_verdict = has_verdict and reply.status != GRADED
         if attempts.worth_keeping(reply) and not is_kept and not would_undo_verdict:
-            self._keep(reply)
-        self._grader.remember(attempts.call, reply)
+            self._replies.append(reply)
+        self._session.cache.remember(attempts.call, reply)
         if has_verdict:
             return None
         if attempts.again:
@@ -296,7 +316,7 @@ class _Batches:
             self._bar.advance(reply.status != GRADED)
 
     def _stop(self, error: JudgeError) -> None:
-        self._fatal, self._grader.stopped = error, str(error)
+        self._fatal, self._session.stopped = error, str(error)
 
 
 def _why_missing(status: BatchStatus) -> Fault:
@@ -305,7 +325,3 @@ def _why_missing(status: BatchStatus) -> Fault:
     if status.state == "failed":
         return classify(500 if "server_error" in status.error else 400, status.error, {})
     return Fault(Cause.EXPIRED, f"the batch was {status.state} before this call's turn")
-
-
-def _json_line(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import orjson
+
 from harness.grading.attempts import Attempts
 from harness.grading.calls import Call
+from harness.grading.reply_form import ReplyForm, stored_form
 from harness.storage.stored import Stored
 
 BATCHES = "batches"
@@ -37,13 +40,19 @@ class Line:
     sent: dict[str, Any]
 
     @classmethod
-    def parse(cls, fields: dict[str, Any]) -> Self:
-        return cls(fields["custom_id"], parse_attempts(fields["attempts"]), fields["sent"])
+    def parse(cls, fields: dict[str, Any], usual: ReplyForm) -> Self:
+        return cls(fields["custom_id"], parse_attempts(fields["attempts"], usual), fields["sent"])
 
 
-def parse_attempts(fields: dict[str, Any]) -> Attempts:
-    fields["call"] = Call(**fields["call"])
+def parse_attempts(fields: dict[str, Any], usual: ReplyForm) -> Attempts:
+    """A call that was stored with no form has the judge's `usual` one."""
+    stored = fields["call"].pop("form", None)
+    fields["call"] = Call(**fields["call"], form=stored_form(stored) if stored else usual)
     return Attempts(**fields)
+
+
+def json_line(value: object) -> bytes:
+    return orjson.dumps(value, default=lambda form: form.stored, option=orjson.OPT_APPEND_NEWLINE)
 
 
 class Batch:

@@ -1,0 +1,119 @@
+"""`judge run`: grades items into a run's folder, or says what that would take."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Literal
+
+from harness.api import preflight
+from harness.errors import InputError
+from harness.grading.batch.driver import ask_in_batches
+from harness.grading.batch.ledger import open_batches
+from harness.grading.budget import Budget
+from harness.grading.calls import CallMaker
+from harness.grading.cluster import ray_transport
+from harness.grading.dry_run import DryRun, estimate
+from harness.grading.replies import REPLIES, ReplyLog
+from harness.grading.session import Session
+from harness.grading.transport import direct_transport
+from harness.inputs.items import read_items
+from harness.inputs.tables import Source, source_name
+from harness.labels.store import LabelBook
+from harness.runs import writing
+from harness.runs.folder import Run, locked
+from harness.runs.manifest import JudgeRecord
+from harness.runs.plan import Plan, planned
+from harness.storage.workspace import Workspace
+from harness.validation.records import changed_at
+from harness.validation.status import JudgeStatus
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """What to grade, and where to. `Judge.run` explains the fields that it passes on."""
+
+    workspace: Workspace
+    maker_for: Callable[[Literal["single", "pair"]], CallMaker]
+    items: Source
+    out: str | Path | None
+    against: Source | None
+    mapping: Mapping[str, str] | None
+    sample: int | None
+    seed: int | None
+    labelled: bool
+    batch: bool
+
+    def run(self, budget: Budget, ray: str | None, progress: bool) -> Run:
+        if self.batch and ray:
+            raise InputError("Choose one of --batch and --ray: a batch runs at the provider.")
+        scratch = Path(self.out).parent if self.out else self.workspace.runs
+        scratch.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            plan, folder, status = stack.enter_context(self._planned(scratch))
+            connect = stack.enter_context(
+                ray_transport(ray) if ray else nullcontext(direct_transport)
+            )
+            session = Session(
+                self.workspace,
+                plan.maker.definition,
+                changed_at,
+                budget=budget,
+                progress=progress,
+                connect=connect,
+            )
+            stack.enter_context(session)
+            stack.enter_context(locked(folder))
+            if not self.batch and any(open_batches(folder)):
+                raise InputError(f"{folder} has batches under way. Add --batch to collect them.")
+            plan = writing.start(self.workspace, folder, plan, source_name(self.items))
+            with closing(ReplyLog(folder / REPLIES)) as log:
+                preflight.before_run(session, status, plan, log)
+                if self.batch:
+                    ask_in_batches(session, plan, log)
+                else:
+                    session.ask(plan, log)
+            run = Run(folder, session.stopped)
+            run.record_spend()
+            return run
+
+    def dry_run(self) -> DryRun:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            self._planned(Path(scratch)) as (plan, folder, status),
+        ):
+            return estimate(
+                self.workspace,
+                plan.maker.definition,
+                plan.first_call(),
+                len(plan),
+                ReplyLog(folder / REPLIES).lacking(plan),
+                validation_calls=preflight.calls_before_run(self.workspace, status, plan),
+                since=status.changed_at,
+                batch=self.batch,
+            )
+
+    @contextmanager
+    def _planned(self, scratch: Path) -> Iterator[tuple[Plan, Path, JudgeStatus]]:
+        if self.sample is not None and self.sample < 1:
+            raise InputError("--sample must be at least 1.")
+        items = read_items(self.items, self.mapping, self.against)
+        first = next(items)
+        maker = self.maker_for(first.kind)
+        rubric = maker.definition.rubric
+        judge = JudgeRecord.of(maker.definition)
+        earlier = writing.check_folder(Path(self.out), judge) if self.out else None
+        seed = self.seed
+        if seed is None:
+            seed = earlier.seed if earlier else 0
+        wanted = LabelBook(self.workspace, rubric, first.kind).has_label if self.labelled else None
+        with planned(
+            maker, chain([first], items), scratch, seed=seed, sample=self.sample, is_labelled=wanted
+        ) as plan:
+            status = JudgeStatus.of(self.workspace, judge, rubric)
+            folder = self.out or writing.default_folder(
+                self.workspace, plan, source_name(self.items), status.changed_at
+            )
+            yield plan, Path(folder), status
