@@ -5,11 +5,16 @@
     python benchmarks/speed.py --peers-python peers/bin/python
 
 Each client runs as a whole process, once on one item and once on all. The first run is its
-start-up, and the figures for an item come from the difference.
+start-up, and the figures for an item come from the difference. CPU and memory include
+the client's child processes.
 """
 
 import argparse
+import re
 import sys
+import threading
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from server import (
@@ -41,7 +46,31 @@ def grade(
     client: str, count: int, latency: int, options: argparse.Namespace
 ) -> tuple[Usage, Server]:
     with serving(Server(latency / 1000)) as server, job(count) as folder:
-        return measure(command(client, server.url, options), folder), server
+        return measure_family(command(client, server.url, options), folder), server
+
+
+def measure_family(words: list[str], folder: Path) -> Usage:
+    """Adds up the peaks of a client's processes, of which Linux reports only the largest."""
+    kilobytes: dict[str, int] = {}
+    finished = threading.Event()
+
+    def note_children(process: str) -> None:
+        for listing in Path("/proc", process).glob("task/*/children"):
+            for child in listing.read_text().split():
+                status = Path("/proc", child, "status").read_text()
+                if peak := re.search(r"VmHWM:\s*(\d+)", status):
+                    kilobytes[child] = int(peak[1])
+                note_children(child)
+
+    def watch() -> None:
+        while not finished.wait(0.1):
+            with suppress(OSError):  # a process has just ended
+                note_children("self")
+
+    threading.Thread(target=watch, daemon=True).start()
+    usage = measure(words, folder)
+    finished.set()
+    return replace(usage, peak_megabytes=max(usage.peak_megabytes, sum(kilobytes.values()) / 1024))
 
 
 def side_by_side(options: argparse.Namespace) -> None:
@@ -74,7 +103,7 @@ def without_calls(options: argparse.Namespace) -> None:
         run = judge_run(server.url, model=options.model)
         measure(run, folder)
         calls = len(server.admitted)
-        print_header("Command", "Seconds", "CPU seconds", "Calls", "Imports litellm")
+        print_header("Command", "Seconds", "CPU seconds", "Calls", "Starts litellm")
         for name, words in {
             "Rerun into the same folder": lambda _: run,
             "Rerun into a new folder, from the cache": lambda out: [*run, "--out", out],
@@ -82,7 +111,7 @@ def without_calls(options: argparse.Namespace) -> None:
         }.items():
             usage = measure(words("timed"), folder)
             traced = measure([sys.executable, "-X", "importtime", *words("traced")[1:]], folder)
-            imports = "yes" if " litellm\n" in traced.errors else "no"
+            imports = "yes" if " harness.grading.client\n" in traced.errors else "no"
             times = f"{usage.seconds:.2f}", f"{usage.cpu_seconds:.2f}"
             print_row(name, *times, len(server.admitted) - calls, imports)
 

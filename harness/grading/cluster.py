@@ -8,7 +8,6 @@ import site
 import socket
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from importlib.util import find_spec
@@ -16,7 +15,6 @@ from itertools import count
 from math import ceil
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from harness.errors import InputError, JudgeError
@@ -70,7 +68,7 @@ def _joined(address: str) -> Iterator[None]:
             options |= {"include_dashboard": False, "object_store_memory": 100 * 2**20}
         elif address != "auto":
             _check_reachable(address)
-        with patch.dict(os.environ, environment):
+        with _variables_set(environment):
             import ray
 
             is_ours = not ray.is_initialized()
@@ -84,6 +82,21 @@ def _joined(address: str) -> Iterator[None]:
         finally:
             if is_ours:
                 ray.shutdown()
+
+
+@contextmanager
+def _variables_set(variables: dict[str, str]) -> Iterator[None]:
+    """Ray takes these only from the environment. What other threads set meanwhile is kept."""
+    before = os.environ.copy()
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in {*variables, *(each for each in os.environ if each.startswith("RAY_"))}:
+            if name in before:
+                os.environ[name] = before[name]
+            else:
+                os.environ.pop(name, None)
 
 
 def _secluded(home: Path) -> dict[str, str]:
@@ -121,7 +134,6 @@ class Worker:
 
     async def connect(self, judge: dict[str, Any], environment: dict[str, str]) -> Price | None:
         tune_process()
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
         if home := os.environ.get("JUDGE_REAL_HOME"):  # providers keep credentials there
             os.environ.update(HOME=home, USERPROFILE=home)
         os.environ.update(environment)

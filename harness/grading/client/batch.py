@@ -1,0 +1,93 @@
+"""OpenAI's file and batch API."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from harness.errors import InputError, JudgeError
+from harness.grading.budget import BATCH_DISCOUNT
+from harness.grading.client.live import Client
+from harness.grading.client.process import litellm_process
+from harness.grading.client.protocol import described
+from harness.grading.definition import Definition
+from harness.grading.faults import classify
+from harness.grading.wire import BatchStatus, Cause, Completion, Fault
+
+
+class BatchClient(Client):
+    """Each method makes one attempt, and raises Fault if it fails."""
+
+    def __init__(self, definition: Definition) -> None:
+        provider, _, self._model = definition.model.partition("/")
+        if not self._model and litellm_process().call("is_openai_model", provider):
+            self._model = provider
+            provider = "openai"
+        if provider != "openai":
+            raise InputError(
+                f"--batch needs OpenAI's batch API, so it cannot use {definition.model}. "
+                "Leave out --batch, or choose a model such as openai/gpt-4.1-mini."
+            )
+        super().__init__(definition)
+        self._options = self._call("connection_options", definition.params | self._fixed)
+        self._options |= {"custom_llm_provider": provider, "max_retries": 0}
+        self._options["timeout"] = definition.timeout or 600.0
+
+    def body(self, params: dict[str, Any]) -> dict[str, Any]:
+        """What a live call would send beside its messages."""
+        return dict(self._call("request_body", self._model, params))
+
+    def upload(self, path: Path) -> str:
+        return str(self._call("upload", path.absolute(), self._options))
+
+    def create(self, file_id: str) -> BatchStatus:
+        return self._redacted(self._call("create_batch", file_id, self._options))
+
+    def retrieve(self, batch_id: str) -> BatchStatus:
+        return self._redacted(self._call("retrieve_batch", batch_id, self._options))
+
+    def newest_first(self) -> Iterator[BatchStatus]:
+        after = None
+        while True:
+            page, has_more = self._call("list_batches", after, self._options)
+            yield from map(self._redacted, page)
+            if not has_more:
+                return
+            after = page[-1].id
+
+    def download(self, file_id: str) -> Iterator[bytes]:
+        name = uuid4().hex
+        self._call("start_download", name, file_id, self._options)
+        try:
+            yield from iter(lambda: self._call("next_chunk", name), None)
+        finally:
+            self._call("end_download", name)
+
+    def result(self, line: dict[str, Any]) -> Completion:
+        """One line of a batch's results, as a live call would have ended."""
+        response = line.get("response") or {}
+        body = response.get("body") or {}
+        status = response.get("status_code")
+        if error := line.get("error") or body.get("error"):
+            detail = self._redactor.anything_like_a_key(described(error))
+            if "batch_expired" in detail:
+                raise Fault(Cause.EXPIRED, detail)
+            raise classify(status, detail, {})
+        if status != 200:
+            raise classify(status, f"status {status}", {})
+        if not body.get("choices"):
+            raise Fault(Cause.LOST, "the batch's line holds no reply")
+        completion = self._priced_and_redacted(self._call("read_completion", body))
+        return replace(completion, cost=completion.cost and completion.cost * BATCH_DISCOUNT)
+
+    def _redacted(self, status: BatchStatus) -> BatchStatus:
+        return replace(status, error=self._redactor.anything_like_a_key(status.error))
+
+    def _call(self, operation: str, *arguments: Any) -> Any:
+        with self._faults():
+            try:
+                return litellm_process().call(operation, *arguments)
+            except Fault:
+                # As a fault it would be taken for the provider's word on a batch that is paid for.
+                raise JudgeError("litellm's process ended. Run the same command again.") from None

@@ -1,0 +1,169 @@
+"""What litellm's process can be asked to do. No other process imports this, or litellm."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import litellm
+from litellm.types.utils import ModelResponse, all_litellm_params
+
+from harness.grading.client.protocol import described
+from harness.grading.wire import BATCH_URL, BatchStatus, Completion
+
+Options = dict[str, Any]
+
+FLAT_PRICE_TOKENS = 100_000
+"""Longer prompts can cost more a token."""
+_NOT_IN_THE_BODY = {*all_litellm_params, "organization", "extra_headers"}
+
+_shortcut_works = False
+
+
+async def prepare() -> None:
+    """The shortcut rests on litellm's internals, so it is taken only if mock calls bear it out."""
+    global _shortcut_works
+    model = "openai/gpt-4o"
+    messages = [{"role": "user", "content": "Ready?"}]
+    call: Options = {"model": model, "messages": messages, "mock_response": "Yes."}
+    with suppress(Exception):
+        short = await litellm.acompletion(**call, **shortcut(model, messages, None))
+        _shortcut_works = _completion(short) == _completion(await litellm.acompletion(**call))
+
+
+async def complete(
+    messages: list[Any], options: Options, flat_priced: str | None
+) -> Completion | None:
+    """One attempt, or None if its time ran out. `flat_priced` is explained at `shortcut`."""
+    if _shortcut_works:
+        options |= shortcut(options["model"], messages, flat_priced)
+    with suppress(TimeoutError):
+        # litellm's timeout is per read, so a reply that trickles would never end.
+        async with asyncio.timeout(options["timeout"]):
+            return _completion(await litellm.acompletion(messages=messages, **options))
+    return None
+
+
+def shortcut(model: str, messages: list[Any], flat_priced: str | None) -> Options:
+    """Options that spare litellm the record which only callbacks read, as there are none here.
+
+    A plain reply from the model `flat_priced` also gets no cost, since the caller can multiply.
+    """
+    from litellm.litellm_core_utils.litellm_logging import Logging
+
+    unread: Any = Logging(
+        model=model,
+        messages=messages,
+        stream=False,
+        call_type="acompletion",
+        start_time=datetime.now(),
+        litellm_call_id="",
+        function_id="",
+    )
+    unread.update_environment_variables(litellm_params={"api_base": ""}, optional_params={})
+    for prefix in ("", "_"):  # these names are private in older releases
+        setattr(unread, f"{prefix}defer_async_logging", True)
+        name = f"{prefix}response_cost_calculator"
+        if flat_priced and (calculate := getattr(unread, name, None)):
+            setattr(unread, name, partial(_cost_unless_plain, calculate, flat_priced))
+    return {"litellm_logging_obj": unread}
+
+
+def _cost_unless_plain(calculate: Callable[..., Any], model: str, /, *args: Any, **kw: Any) -> Any:
+    with suppress(AttributeError, KeyError, TypeError):
+        if kw["result"].model == model and _is_plain(kw["result"]):
+            return None
+    return calculate(*args, **kw)
+
+
+def _is_plain(response: Any) -> bool:
+    """Whether nothing in the reply earns a discount or a surcharge."""
+    usage = response.usage
+    details = (usage.prompt_tokens_details, usage.completion_tokens_details)
+    return (
+        usage.prompt_tokens <= FLAT_PRICE_TOKENS
+        and getattr(response, "service_tier", None) in (None, "default")
+        and not getattr(usage, "cost", None)
+        and not any(n for each in details if each for kind, n in each if kind != "text_tokens")
+    )
+
+
+def read_completion(body: dict[str, Any]) -> Completion:
+    return _completion(ModelResponse(**body))
+
+
+def _completion(response: Any) -> Completion:
+    choice = response.choices[0]
+    usage = getattr(response, "usage", None)
+    return Completion(
+        choice.message.content,
+        choice.finish_reason,
+        response.model,
+        getattr(usage, "prompt_tokens", 0) or None,
+        getattr(usage, "completion_tokens", 0),
+        response._hidden_params.get("response_cost"),
+    )
+
+
+def is_openai_model(name: str) -> bool:
+    return name in litellm.open_ai_chat_completion_models
+
+
+def request_body(model: str, params: Options) -> dict[str, Any]:
+    wanted = {name: value for name, value in params.items() if name not in _NOT_IN_THE_BODY}
+    body = litellm.get_optional_params(
+        model=model, custom_llm_provider="openai", drop_params=False, **wanted
+    )
+    body.pop("stream", None)
+    extra = body.pop("extra_body", None) or {}
+    return {"model": model, **body, **extra}
+
+
+def connection_options(options: Options) -> Options:
+    return {name: options[name] for name in options.keys() & _NOT_IN_THE_BODY}
+
+
+def upload(path: Path, options: Options) -> str:
+    with path.open("rb") as file:
+        uploaded: Any = litellm.create_file(file=file, purpose="batch", **options)
+    return str(uploaded.id)
+
+
+def create_batch(file_id: str, options: Options) -> BatchStatus:
+    return _status(litellm.create_batch("24h", BATCH_URL, file_id, **options))
+
+
+def retrieve_batch(batch_id: str, options: Options) -> BatchStatus:
+    return _status(litellm.retrieve_batch(batch_id, **options))
+
+
+def list_batches(after: str | None, options: Options) -> tuple[list[BatchStatus], bool]:
+    """A page, and whether more follow."""
+    page = litellm.list_batches(after=after, limit=100, **options)
+    return list(map(_status, page.data)), bool(page.data and page.has_more)
+
+
+_downloads: dict[str, Any] = {}
+
+
+def start_download(name: str, file_id: str, options: Options) -> None:
+    content: Any = litellm.file_content(file_id, stream=True, **options)
+    _downloads[name] = iter(content.stream_iterator)
+
+
+def next_chunk(name: str) -> bytes | None:
+    return next(_downloads[name], None)
+
+
+def end_download(name: str) -> None:
+    _downloads.pop(name, None)
+
+
+def _status(batch: Any) -> BatchStatus:
+    files = [each for each in (batch.output_file_id, batch.error_file_id) if each]
+    errors = (batch.errors and batch.errors.data) or []
+    error = described(dict(errors[0])) if errors else ""
+    return BatchStatus(batch.id, batch.status, batch.input_file_id, batch.created_at, files, error)

@@ -1,0 +1,80 @@
+"""What passes between the client and litellm's process."""
+
+import pickle
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import IO, Any, NamedTuple
+
+READY = 0
+"""The number of the answer that says that litellm is imported."""
+
+
+class Request(NamedTuple):
+    number: int
+    operation: str
+    """The name of a function in `operations`."""
+    arguments: tuple[Any, ...]
+
+
+class Answer(NamedTuple):
+    number: int
+    result: Any
+    """A ProviderError if the operation failed."""
+
+
+class Cancel(NamedTuple):
+    number: int
+
+
+class Environment(NamedTuple):
+    variables: dict[str, str]
+
+
+@dataclass
+class ProviderError(Exception):
+    """A failure in the provider's own words, which may hold a key."""
+
+    status: int | None
+    message: str
+    headers: dict[str, str]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProviderError, (self.status, self.message, self.headers)
+
+
+class Outbox:
+    """Writes on a thread, so that a full pipe blocks no loop and Ctrl-C cuts no message."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._queue: SimpleQueue[bytes] = SimpleQueue()
+        threading.Thread(target=self._write, args=[pipe], name="judge-pipe", daemon=True).start()
+
+    def put(self, message: Request | Answer | Cancel | Environment) -> None:
+        self._queue.put(pickle.dumps(message))
+
+    def close(self) -> None:
+        self._queue.put(b"")
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:  # the reader notices when the other end has gone
+            while data := self._queue.get():
+                pipe.write(data)
+                if self._queue.empty():
+                    pipe.flush()
+
+
+def received(pipe: IO[bytes]) -> Iterator[Any]:
+    """Each message, until the other end has gone."""
+    with suppress(EOFError, OSError, pickle.UnpicklingError), pipe:
+        while True:
+            yield pickle.load(pipe)
+
+
+def described(error: Any) -> str:
+    """An error from a batch or from one of its lines, as text."""
+    if isinstance(error, dict):
+        return f"{error.get('message')} [{error.get('code')}]"
+    return str(error)
