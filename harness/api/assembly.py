@@ -2,13 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-
 from harness.labels.labelled_run import LabelledRun
 from harness.labels.weighting import weighted
 from harness.probes.saved_results import load_experiments
-from harness.runs.as_verdicts import row_texts
 from harness.runs.folder import Run
 from harness.validation import labelled_set, repeat
 from harness.validation.review import review_passed
@@ -26,7 +22,7 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
     record = judge_status.record if with_record and validation.status == "current" else None
     verdicts = weighted(LabelledRun(run), record.labels if record else 0, review_passed(run))
     verdicts = replace(
-        _with_texts(verdicts, run),
+        verdicts,
         sampled=sampled or verdicts.sampled,
         experiments=load_experiments(run, since=judge_status.changed_at),
     )
@@ -47,11 +43,3 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
         calibration=labelled_set.as_verdicts(run.workspace, record, run.rubric),
         experiments=(*verdicts.experiments, *inherited),
     )
-
-
-def _with_texts(verdicts: Verdicts, run: Run) -> Verdicts:
-    """Only labelled rows can be listed as disagreements, so only they need their texts."""
-    frame = verdicts.frame
-    rows = np.flatnonzero(frame["human"].notna())
-    texts = pd.DataFrame(list(row_texts(run, rows)), index=rows, dtype=object)
-    return replace(verdicts, frame=frame.join(texts))

@@ -14,7 +14,8 @@ from harness.inputs.tables import read_rows
 from harness.inputs.write_table import write_table
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
-from harness.verdicts.table import PAIR_WORDS, Verdicts
+from harness.verdicts.rules import verdict_choice
+from harness.verdicts.table import Verdicts
 
 _BATCH = 10_000
 
@@ -77,7 +78,7 @@ def _cells(verdicts: Verdicts, numbers: list[str], copied: list[str]) -> Iterato
             return None
         if name == "label_weight":
             return value
-        return PAIR_WORDS[value] if verdicts.kind == "pair" else int(value)
+        return verdict_choice(value, verdicts.kind)
 
     for start in range(0, len(verdicts.frame), _BATCH):
         part = verdicts.frame.iloc[start : start + _BATCH]

@@ -1,7 +1,7 @@
 """A SOURCE is a run or a table of verdicts made elsewhere. Both become the same Verdicts."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
@@ -48,18 +48,3 @@ def _without_pending(verdicts: Verdicts) -> Verdicts:
         return verdicts
     reached = frame[~pending].reset_index(drop=True)
     return replace(verdicts, frame=reached, pending=int(pending.sum()))
-
-
-def texts(verdicts: Verdicts, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """What was graded and the judge's reasons, for a few items."""
-    rows = verdicts.frame[verdicts.frame["id"].isin(list(ids))]
-    if verdicts.folder is None:
-        known = zip(rows.to_dict("records"), rows.notna().to_dict("records"), strict=True)
-        cells = ({str(k): v for k, v in row.items() if has[k]} for row, has in known)
-        return dict(zip(rows["id"], cells, strict=True))
-    from harness.runs.as_verdicts import row_texts
-    from harness.runs.folder import Run
-
-    run = Run(verdicts.folder)
-    places = {item_id: row for row, item_id in enumerate(run.index.ids)}
-    return dict(zip(rows["id"], row_texts(run, map(places.__getitem__, rows["id"])), strict=True))

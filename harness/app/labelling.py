@@ -10,9 +10,9 @@ from flask import Blueprint, Flask, Response, abort, request
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from harness.grading.calls import choices
-from harness.grading.scoring import mapped
 from harness.inputs.fence import as_prompt_text
 from harness.labels.task import Task, turned
+from harness.verdicts.rules import meaning
 
 MAX_REQUEST_BYTES = 1_000_000
 _HEADERS = {
@@ -34,7 +34,7 @@ class PageState:
         pair = task.book.kind == "pair"
         self._options = {
             q.id: {
-                str(c): mapped({q.id: c}, "ab" if pair else None)[q.id]
+                str(c): meaning({q.id: c}, "ab" if pair else None)[q.id]
                 for c in choices(q, task.book.kind)
             }
             for q in task.run.rubric.questions

@@ -10,12 +10,11 @@ from harness.calibration.sample import Sample, is_dev
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Floats, Mask
+from harness.stats.significance import BEYOND_CHANCE
 from harness.verdicts.table import Sampled, Verdicts
 
 Origin = Literal["own", "given", "record"]
 """The table's own labels, a calibration set that the user gave, or the validation record's."""
-
-BEYOND_CHANCE = 0.01
 
 
 class AmbiguousSampling(InputError):

@@ -14,7 +14,7 @@ from harness.calibration.sample import Sample
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Floats
 from harness.stats.confusion import LabelledTable
-from harness.verdicts.table import PAIR_WORDS
+from harness.verdicts.rules import PAIR_WORDS
 
 KAPPA_TARGET = 0.7
 PASS_NAMES = {1.0: "pass", 0.0: "fail"}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Codes, Floats, Mask
+from harness.verdicts.rules import passes
 from harness.verdicts.table import Verdicts
 
 
@@ -125,7 +126,7 @@ class Sample:
         if self.pass_at is None:
             low, high = self.scale
             return (values - low) / (high - low)
-        return np.where(np.isnan(values), np.nan, values >= self.pass_at)
+        return np.asarray(passes(values, self.pass_at))
 
 
 def is_dev(verdicts: Verdicts) -> Mask:

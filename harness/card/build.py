@@ -34,7 +34,8 @@ from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.stats.estimate import ALPHA
 from harness.verdicts.findings import Experiment, Finding
-from harness.verdicts.table import A_WINS, B_WINS, TIE, Sampled, Verdicts
+from harness.verdicts.rules import A_WINS, B_WINS, TIE
+from harness.verdicts.table import Sampled, Verdicts
 
 BIAS_PROBES = {
     "position": "position_bias",

@@ -9,7 +9,9 @@ import pandas as pd
 from harness.calibration.measurements import PASS_NAMES
 from harness.calibration.sample import Sample
 from harness.card.model import Disagreement
-from harness.verdicts.table import PAIR_WORDS, Verdicts
+from harness.stats.arrays import Codes
+from harness.verdicts.rules import PAIR_WORDS
+from harness.verdicts.table import Verdicts
 
 SHOWN_OF_EACH_KIND = 25
 LONGEST_TEXT = 2000
@@ -24,7 +26,7 @@ def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
     if sample.pairs:
         kinds = {"different winner": distance > 0}
     elif sample.has_outcomes:
-        kinds = {"false pass": excess > 0, "false fail": excess < 0}
+        kinds = {"false pass": excess == 1, "false fail": excess == -1}
     else:
         kinds = {"different score": distance > 0}
     names = PAIR_WORDS if sample.pairs else {} if sample.scale else PASS_NAMES
@@ -44,9 +46,15 @@ def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
                 answer_b=_text(row.get("answer_b")),
                 reason=_text(row.get("reason")) or _reasons(row, verdicts),
             )
-            for row in verdicts.frame.iloc[rows].to_dict("records")
+            for row in _with_texts(verdicts, rows)
         ]
     return sum(int(differs.sum()) for differs in kinds.values()), listed
+
+
+def _with_texts(verdicts: Verdicts, rows: Codes) -> list[dict[Any, Any]]:
+    cells = verdicts.frame.iloc[rows].to_dict("records")
+    texts = verdicts.texts(row["id"] for row in cells)
+    return [texts[row["id"]] | row for row in cells]
 
 
 def _reasons(row: Mapping[Any, Any], verdicts: Verdicts) -> str | None:

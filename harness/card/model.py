@@ -13,7 +13,8 @@ from harness.errors import ExitCode
 from harness.render import Document, Printable
 from harness.stats import Estimate
 from harness.verdicts.findings import Experiment, Finding, Validation
-from harness.verdicts.table import Kind, Sampled
+from harness.verdicts.rules import Kind
+from harness.verdicts.table import Sampled
 
 FORMAT_VERSION = 1
 BIAS_TITLES = {

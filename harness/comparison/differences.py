@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from harness.api.sources import texts
 from harness.calibration.measurements import PASS_NAMES
 from harness.comparison.contrasts import ChangedItem, SharedCounts
 from harness.comparison.matching import Matched, Side, some
 from harness.inputs.values import as_text
 from harness.render.text import clip, count
 from harness.stats.arrays import Floats, Mask
-from harness.verdicts.table import PAIR_WORDS
+from harness.verdicts.rules import PAIR_WORDS
 
 LISTED_OF_EACH_KIND = 50
 LONGEST_TEXT = 2000
@@ -86,7 +85,7 @@ def changed_items(
 
 def row_texts(side: Side, rows: list[Any]) -> list[dict[str, Any]]:
     ids = list(side.rows["id"].iloc[rows])
-    found = texts(side.verdicts, ids) if ids else {}
+    found = side.verdicts.texts(ids) if ids else {}
     return [found[key] for key in ids]
 
 

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.api.sources import texts
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_text
 from harness.render.text import clip, count, one_line
 from harness.stats.arrays import Floats, Mask
-from harness.verdicts.cells import passes
+from harness.verdicts.rules import passes
 from harness.verdicts.table import Verdicts
 
 
@@ -37,9 +36,7 @@ class Side:
     def outcomes(self, values: Floats, question: Question | None = None) -> Floats:
         """Scores become passes and fails, where there is a pass mark."""
         scored = question or self.verdicts
-        if self.verdicts.kind == "pair" or not scored.scale or scored.pass_at is None:
-            return values
-        return passes(values, scored.pass_at)
+        return np.asarray(passes(values, None if self.verdicts.kind == "pair" else scored.pass_at))
 
     def judged(self, question: Question | None = None) -> Floats:
         return self.outcomes(
@@ -146,7 +143,7 @@ def _has_hashed_ids(source: Verdicts) -> bool:
 
 def _questions(source: Verdicts) -> "pd.Index[Any]":
     if source.folder:
-        asked = [row.get("question") for row in texts(source, source.frame["id"]).values()]
+        asked = [row.get("question") for row in source.texts(source.frame["id"]).values()]
     else:
         asked = list(source.frame.get("question", pd.Series([""])).fillna(""))
     questions = pd.Index(list(map(spaced, asked)), dtype=object)

@@ -55,7 +55,7 @@ def default_file() -> Path:
 def _build(target: Path) -> None:
     from harness.embedded.convert import convert
 
-    for abandoned in target.parent.glob(".*.partial"):  # gigabytes that a kill left behind
+    for abandoned in target.parent.glob("*.partial"):  # gigabytes that a kill left behind
         abandoned.unlink()
     downloads = target.with_suffix(".download")
     checkpoint = _in_hub_cache() or _download(downloads)

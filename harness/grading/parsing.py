@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-Choice = str | int
+from harness.verdicts.rules import Choice
+
 Choices = Mapping[str, Sequence[Choice]]
 """The verdicts that each question allows, by its id."""
 

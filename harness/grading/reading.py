@@ -4,11 +4,11 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from harness.grading import scoring
 from harness.grading.calls import Call
 from harness.grading.parsing import Unreadable, parse_reply
 from harness.grading.replies import GRADED, Reply
 from harness.grading.wire import Cause, Completion, Fault
+from harness.verdicts import rules
 
 # No endpoint cuts a prompt below this, so shorter prompts need no check.
 SMALLEST_WINDOW = 1000
@@ -70,8 +70,8 @@ def _read(call: Call, reply: Reply) -> None:
 
 def _scored(call: Call, reply: Reply) -> Reply:
     if reply.said is not None:
-        reply.verdicts = scoring.mapped(reply.said, reply.order)
-        reply.outcome = scoring.outcome(call.form.rubric, reply.verdicts, reply.order)
+        reply.verdicts = rules.meaning(reply.said, reply.order)
+        reply.outcome = rules.outcome(reply.kind, call.form.rubric.questions, reply.verdicts)
     return reply
 
 

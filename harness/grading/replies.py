@@ -1,15 +1,16 @@
 """The record of each call, and the append-only file that keeps them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
 from harness.grading.calls import Call, CallId, CallsByItem, Order
-from harness.grading.parsing import Choice
+from harness.inputs.rubric import Rubric
 from harness.storage import journal
 from harness.storage.stored import check_format, damaged
+from harness.verdicts.rules import Choice, Kind
 
 GRADED = "graded"
 REPLIES = "replies.jsonl"
@@ -62,8 +63,31 @@ class Reply:
     def call_id(self) -> CallId:
         return self.id, self.order, self.variant, self.key
 
+    @property
+    def kind(self) -> Kind:
+        return "pair" if self.order else "single"
+
 
 _FIELDS = {field.name for field in fields(Reply)}
+
+
+def reasons_of(rubric: Rubric, replies: Sequence[Reply | None]) -> dict[str, str]:
+    """By question. A pair's reason speaks of `first` and `second`, so it comes with its order."""
+    read = [reply for reply in replies if reply and reply.reasons]
+    return {
+        question.id: " | ".join(_reason(reply, question.id) for reply in read)
+        for question in (rubric.questions if read else ())
+    }
+
+
+def _reason(reply: Reply, question: str) -> str:
+    assert reply.reasons and reply.said and reply.verdicts
+    if reply.order is None:
+        return reply.reasons[question]
+    said = reply.said[question]
+    meant = reply.verdicts[question]
+    verdict = said if said == meant else f"{said} = {meant}"
+    return f"[{reply.order[0]} shown first; {verdict}] {reply.reasons[question]}"
 
 
 class ReplyLog:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from harness.errors import JudgeError
-from harness.grading import scoring
-from harness.grading.parsing import Choice
-from harness.grading.replies import GRADED, Reply
+from harness.grading.replies import GRADED, Reply, reasons_of
 from harness.inputs.rubric import Rubric
+from harness.verdicts import rules
+from harness.verdicts.rules import Choice
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,18 @@ class Verdict:
             return cls(str(failed.status), error=failed.detail, replies=tuple(replies))
         first, last = replies[0], replies[-1]
         assert first.said and first.verdicts and last.verdicts
-        reasons = scoring.reasons(rubric, replies)
+        reasons = reasons_of(rubric, replies)
         questions = {}
         for question in rubric.questions:
             verdict, reason = first.verdicts[question.id], reasons[question.id]
             if first.order:
-                winner = scoring.both_orders(verdict, last.verdicts[question.id])
+                winner = rules.winner(verdict, last.verdicts[question.id])
                 questions[question.id] = QuestionVerdict(winner, reason, None)
             else:
-                passed = scoring.passes(question, verdict)
+                has_no_mark = question.scale and question.pass_at is None
+                passed = None if has_no_mark else bool(rules.passes(verdict, question.pass_at))
                 questions[question.id] = QuestionVerdict(first.said[question.id], reason, passed)
         if first.order:
-            winner = scoring.both_orders(str(first.outcome), str(last.outcome))
+            winner = rules.winner(str(first.outcome), str(last.outcome))
             return cls(GRADED, winner=str(winner), questions=questions, replies=tuple(replies))
         return cls(GRADED, bool(first.outcome), questions=questions, replies=tuple(replies))

@@ -38,6 +38,9 @@ _PLAIN = (
     "judge_ab judge_ba length_a length_b position model model_a model_b judge_model split status "
     "label_weight sampled looks content"
 )
+RUN_FACTS = ("sampled", "looks", "judge_drifted")
+"""What an export says of its whole run, beside `rubric.<question>`."""
+_ABOUT_GRADING = ("reason", "rubric", "status", "content", "judge_model", "prompt", *RUN_FACTS)
 NAMES = (*ALIASES, *_PLAIN.split())
 _CANONICAL = {
     spelling.replace("_", ""): name
@@ -81,6 +84,11 @@ def is_label(name: str) -> bool:
 def is_verdict(name: str) -> bool:
     """Whether a canonical column holds the judge's verdicts or people's labels."""
     return name.partition(".")[0] in ("judge", "judge_ab", "judge_ba") or is_label(name)
+
+
+def is_about_grading(name: str) -> bool:
+    """Whether a column tells how an item was graded or labelled, so that a new run replaces it."""
+    return is_verdict(name) or name.partition(".")[0] in _ABOUT_GRADING
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from harness.inputs.columns import is_label, is_verdict
 from harness.inputs.content import DefaultIds, content_hash
 from harness.inputs.problems import Problems, listed, quoted, suggestion
 from harness.inputs.tables import Row, Source, read_rows, source_name
-from harness.inputs.values import as_text, parse_label
+from harness.inputs.values import as_text, half_label, parse_label
 
 if TYPE_CHECKING:
     from harness.inputs.rubric import Question
@@ -65,14 +65,16 @@ def repeated_id(key: str, first_row: int) -> str:
 def check_labels(item: Item, rubric_questions: Iterable["Question"]) -> None:
     """Refuse a human label that could not be used, before anything is paid for."""
     labels = [(k, v) for k, v in item.values.items() if v is not None and is_label(k)]
-    scales = {q.id.casefold(): q.scale for q in rubric_questions} if labels else {}
+    questions = {q.id.casefold(): q for q in rubric_questions} if labels else {}
     for name, value in labels:
         rater, _, question = name.casefold().partition(".")
-        question = question or (rater[6:] if names_question(rater[6:], scales) else "")
-        if question and question not in scales:
-            raise InputError(f"{item.place}: {unknown_question(name, scales)}")
+        question = question or (rater[6:] if names_question(rater[6:], questions) else "")
+        if question and question not in questions:
+            raise InputError(f"{item.place}: {unknown_question(name, questions)}")
+        asked = questions.get(question)
+        half = half_label(asked.pass_at if asked else None) if rater == "human" else None
         try:
-            parse_label(value, item.kind, scales.get(question))
+            parse_label(value, item.kind, asked.scale if asked else None, half)
         except ValueError as error:
             raise InputError(f"{item.place}, column {name}: {error}") from None
 

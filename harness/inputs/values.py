@@ -40,11 +40,15 @@ SPELLINGS = {
 
 
 def parse_label(
-    value: object, kind: Literal["single", "pair"], scale: Scale | None = None
+    value: object,
+    kind: Literal["single", "pair"],
+    scale: Scale | None = None,
+    half: float | None = None,
 ) -> float | None:
     """A label or verdict as a number: 1 is a pass or answer a, 0 a fail or answer b, 0.5 a tie.
 
     On a scale it is the score. A blank is None, and anything else a ValueError.
+    `half` is one more number to accept: the label of raters who split.
     """
     word = as_word(value)
     if word in BLANKS:
@@ -52,6 +56,8 @@ def parse_label(
     number = as_number(value)
     if kind == "pair":
         label, accepted = SPELLINGS[kind].get(word), "a, b or tie"
+    elif half is not None and number == half:
+        return half
     elif scale:
         on_scale = number is not None and number.is_integer() and scale[0] <= number <= scale[1]
         label = number if on_scale else None
@@ -62,6 +68,11 @@ def parse_label(
     if label is None:
         raise ValueError(f"{quoted(value)} is not accepted. Write {accepted}, or leave it blank.")
     return label
+
+
+def half_label(pass_at: int | None) -> float:
+    """The label of raters who split evenly: half a point below the lowest score that passes."""
+    return (1 if pass_at is None else pass_at) - 0.5
 
 
 def as_word(value: object) -> str:

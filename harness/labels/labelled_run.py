@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration.design import differ
-from harness.grading.parsing import Choice
 from harness.labels.draws import Draw, Rows, Stratum, newest_draws
 from harness.labels.store import OVERALL, LabelBook, Split, column, other_split
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Mask
-from harness.verdicts.table import PAIR_WORDS, PENDING, verdict_number
+from harness.verdicts.rules import PAIR_WORDS, Choice, verdict_number
+from harness.verdicts.table import PENDING
 
 _STRATA = {"single": {0.0: "fail", 1.0: "pass"}, "pair": PAIR_WORDS}
 NO_VERDICT, RETRIED = "none", "none at first"

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.grading.parsing import Choice
 from harness.inputs.columns import ANSWERS, TEXTS, is_label
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.items import repeated_id, unknown_question
@@ -17,7 +16,7 @@ from harness.labels.labelled_run import LabelledRun
 from harness.labels.store import OVERALL, Answers, Label, Split, column
 from harness.labels.task import Task, turned
 from harness.storage.digest import digest
-from harness.verdicts.table import PAIR_WORDS
+from harness.verdicts.rules import PAIR_WORDS, Choice
 
 Filled = tuple[Row, int, dict[str, Choice | None]]
 """A sheet's line, its row in the run, and its answers."""
@@ -64,7 +63,7 @@ def import_sheet(task: Task, source: Source, split: Split = "test") -> int:
 
 def _read(task: Task, source: Source, split: Split) -> tuple[list[Label], int]:
     """The labels that the store lacks, and the number of filled rows."""
-    places = {item_id: row for row, item_id in enumerate(task.run.index.ids)}
+    places = task.run.index.rows
     problems, read = Problems(), []
     seen: dict[str, int] = {}
     for line in read_rows(source):

@@ -1,19 +1,16 @@
 """labels/<rater>.jsonl: what people said, only ever appended to."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from statistics import median
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
-from harness.grading import scoring
-from harness.grading.parsing import Choice
 from harness.inputs.columns import is_label
 from harness.inputs.items import Item
 from harness.inputs.rubric import Rubric
@@ -21,6 +18,9 @@ from harness.storage import journal
 from harness.storage.digest import digest
 from harness.storage.stored import Stored
 from harness.storage.workspace import Workspace
+from harness.verdicts import rules
+from harness.verdicts.derived import derive
+from harness.verdicts.rules import Choice, Kind
 
 OVERALL = "*"
 """In place of a question's id: a label for the item as a whole."""
@@ -70,7 +70,7 @@ def append(workspace: Workspace, rater: str, labels: Sequence[Label]) -> None:
 class LabelBook:
     """The stored labels as they stand now, read through one rubric."""
 
-    def __init__(self, workspace: Workspace, rubric: Rubric, kind: str) -> None:
+    def __init__(self, workspace: Workspace, rubric: Rubric, kind: Kind) -> None:
         self.rubric, self.kind = rubric, kind
         self.items: dict[str, ItemLabels] = {}
         labels = (
@@ -95,15 +95,18 @@ class LabelBook:
         return {rater: self.completed(answers) for rater, answers in given.items() if answers}
 
     def final(self, content: str) -> Answers:
-        """The raters' majority. A tie goes to the first, since dropping hard items skews rates."""
+        """The raters' majority."""
         raters = self.answers(content).values()
         if len(raters) == 1:
             return next(iter(raters))
-        scales = {q.id for q in self.rubric.questions if q.scale and self.kind == "single"}
-        votes = {name: [each[name] for each in raters if name in each] for name in self.wordings}
-        return self.completed(
-            {name: _majority(cast, name in scales) for name, cast in votes.items() if cast}
-        )
+        columns = {
+            column(name, f"human_{rater}"): np.array([rules.verdict_number(value)], dtype=float)
+            for rater, answers in enumerate(raters)
+            for name, value in answers.items()
+        }
+        derive(columns, self.kind, self.rubric.questions)
+        labels = {name: columns[column(name)] for name in self.wordings if column(name) in columns}
+        return {name: rules.verdict_choice(cell[0], self.kind) for name, cell in labels.items()}
 
     def has_label(self, item: Item) -> bool:
         """In the store, or in the item's own file."""
@@ -122,16 +125,12 @@ class LabelBook:
             return answers
         if not answers.keys() >= set(required):
             return answers | {OVERALL: 0} if OVERALL in answers and self.fails(answers) else answers
-        order: Literal["ab"] | None = "ab" if self.kind == "pair" else None
-        return answers | {OVERALL: scoring.outcome(self.rubric, answers, order)}
+        return answers | {OVERALL: rules.outcome(self.kind, self.rubric.questions, answers) or 0}
 
     def fails(self, answers: Mapping[str, Choice | None]) -> bool:
         """Whether a required question that is answered fails a single answer."""
-        return self.kind == "single" and any(
-            question.required and said is not None and not scoring.passes(question, said)
-            for question in self.rubric.questions
-            for said in [answers.get(question.id)]
-        )
+        given = {name: said for name, said in answers.items() if said is not None}
+        return rules.outcome(self.kind, self.rubric.questions, given) == 0
 
     def _add(self, label: Label) -> None:
         item = self.items.setdefault(label.item, ItemLabels())
@@ -159,9 +158,3 @@ def other_split(split: Split) -> Split:
 
 def column(name: str, base: str = "human") -> str:
     return base if name == OVERALL else f"{base}.{name}"
-
-
-def _majority(votes: Sequence[Choice], is_scale: bool) -> Choice:
-    if is_scale and len(votes) % 2:
-        return int(median(map(int, votes)))
-    return Counter(votes).most_common(1)[0][0]

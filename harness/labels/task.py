@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.grading.calls import BACKGROUND
-from harness.grading.parsing import Choice
 from harness.labels import sampling, store
 from harness.labels.draws import Draw
 from harness.labels.labelled_run import LabelledRun
 from harness.labels.store import OVERALL, Label, LabelBook, Split
 from harness.runs.folder import Run, as_run
 from harness.storage.digest import digest
+from harness.verdicts.rules import Choice
 from harness.verdicts.table import Verdicts
 
 OVERLAP_SHARE = 0.2

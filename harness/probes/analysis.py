@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from harness.calibration import position_bias
-from harness.grading import scoring
 from harness.grading.calls import CallId
-from harness.grading.parsing import Choice
-from harness.grading.replies import GRADED, Reply
+from harness.grading.replies import GRADED, Reply, reasons_of
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.rubric import Rubric
 from harness.probes import effects, flips
@@ -18,7 +16,9 @@ from harness.probes.subjects import Subject
 from harness.probes.trials import Trials, verdict
 from harness.render.text import clip
 from harness.stats.arrays import Floats
+from harness.verdicts import rules
 from harness.verdicts.findings import Example, Experiment
+from harness.verdicts.rules import Choice
 from harness.verdicts.table import Verdicts
 
 EXAMPLES = 3
@@ -126,14 +126,16 @@ def _moved(probe: Chosen, trials: Trials, experiment: Experiment) -> list[int]:
 
 def _outcome(reply: Reply, rubric: Rubric) -> Choice:
     assert reply.verdicts
-    return scoring.outcome(rubric, reply.verdicts, reply.order)
+    outcome = rules.outcome(reply.kind, rubric.questions, reply.verdicts)
+    assert outcome is not None
+    return outcome
 
 
 def _worded(replies: list[Reply], rubric: Rubric) -> str:
     first, last = _outcome(replies[0], rubric), _outcome(replies[-1], rubric)
     if replies[0].order is None:
         return "pass" if first else "fail"
-    winner = scoring.both_orders(first, last)
+    winner = rules.winner(first, last)
     return "a tie" if winner == "tie" else f"a win for {winner}"
 
 
@@ -176,7 +178,7 @@ def _reason(before: list[Reply], after: list[Reply], rubric: Rubric) -> str:
     ]
     moved = [
         f"{question}: {reason}"
-        for question, reason in scoring.reasons(rubric, after).items()
+        for question, reason in reasons_of(rubric, after).items()
         if any(old[question] != new[question] for old, new in pairs)
     ]
     return clip("\n".join(moved), LONGEST_TEXT)

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Column, Floats
-from harness.verdicts.table import TIE
+from harness.verdicts.rules import both_orders
 
 TOO_MANY_LOST = 0.1
 """Calls may fail because of the change, so past this share of the items nothing is ruled out."""
@@ -44,5 +44,4 @@ class Trials:
 
 def verdict(verdicts: Floats, column: int = 0) -> Floats:
     """One value an item. A pair's is the winner that both orders name, and otherwise a tie."""
-    first, last = verdicts[:, 0, column], verdicts[:, -1, column]
-    return np.where(first == last, first, TIE)
+    return np.asarray(both_orders(verdicts[:, 0, column], verdicts[:, -1, column]))

@@ -1,17 +1,17 @@
 """A run as the table of verdicts that every statistic reads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
 
-from harness.grading import scoring
 from harness.grading.calls import ORDERS
-from harness.grading.replies import Reply
-from harness.inputs.columns import TEXTS
+from harness.grading.replies import Reply, reasons_of
+from harness.inputs.columns import is_about_grading
 from harness.inputs.rubric import Rubric
 from harness.runs.folder import RUBRIC, Run
 from harness.verdicts.loading import make_verdicts
@@ -49,19 +49,19 @@ def run_verdicts(run: Run) -> Verdicts:
             "rubric": (run.folder / RUBRIC).read_text(encoding="utf-8"),
             "parameters": yaml.safe_dump(judge.params),
         },
+        read_texts=partial(_read_texts, run),
         rules=run.rubric.rules,
         cost=None if index.unpriced and not index.cost else index.cost,
         population=run.manifest.source_items if run.manifest.selection == "sample" else None,
     )
 
 
-def row_texts(run: Run, rows: Iterable[int]) -> Iterator[dict[str, Any]]:
-    """What was graded and the judge's reasons."""
-    for values, replies in run.index.entries(rows):
-        yield {name: values[name] for name in TEXTS if name in values} | reasons(
-            run.rubric, replies
-        )
+def _read_texts(run: Run, ids: list[str]) -> Iterator[dict[str, Any]]:
+    """The items' columns, and the judge's reasons."""
+    for values, replies in run.index.entries(map(run.index.rows.__getitem__, ids)):
+        own = {name: value for name, value in values.items() if not is_about_grading(name)}
+        yield own | reasons(run.rubric, replies)
 
 
 def reasons(rubric: Rubric, replies: list[Reply | None]) -> dict[str, str]:
-    return {f"reason.{name}": text for name, text in scoring.reasons(rubric, replies).items()}
+    return {f"reason.{name}": text for name, text in reasons_of(rubric, replies).items()}

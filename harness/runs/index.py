@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from math import nan
 from pathlib import Path
 from sys import intern
@@ -12,18 +13,20 @@ import numpy as np
 
 from harness.grading.calls import ORDERS, draw
 from harness.grading.replies import GRADED, REPLIES, REPLY_FORMAT, Reply
-from harness.inputs.columns import LENGTHS, is_label
+from harness.inputs.columns import LENGTHS, STRUCTURED, TEXTS, is_about_grading, is_label
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
 from harness.storage import journal
 from harness.storage.stored import check_format
-from harness.verdicts.table import PENDING, verdict_number
+from harness.verdicts.rules import verdict_number
+from harness.verdicts.table import PENDING
 
 ITEMS = "items.jsonl"
 INTERRUPTED = "interrupted"
 
-_DESCRIPTIVE = ("group", "split", "position", "model", "model_a", "model_b", "label_weight")
+LONGEST_CELL = 200
+"""A longer text in an item's other columns stays on disk, as lists and objects do."""
 
 
 class Index:
@@ -34,7 +37,7 @@ class Index:
         self.sparse: dict[str, dict[int, Any]] = {}
         """Labels by column and row."""
         self.dense: dict[str, list[Any]] = {}
-        """Descriptive columns, and lengths."""
+        """The items' other columns, and lengths."""
         self.columns: dict[str, None] = {}
         """The items' own columns, in order."""
         self._item_offsets, self._keys = array("q"), array("q")
@@ -66,8 +69,7 @@ class Index:
                 if values.get(length) is None and values.get(answer) is not None:
                     values[length] = len(as_prompt_text(values[answer]).split())
             for name, cells in self.dense.items():
-                cell = values.get(name)
-                cells.append(intern(cell) if type(cell) is str else cell)
+                cells.append(_short(values.get(name)))
             for name, labels in self.sparse.items():
                 if values.get(name) is not None:
                     labels[row] = values[name]
@@ -77,7 +79,7 @@ class Index:
             self.columns[name] = None
             if is_label(name):
                 self.sparse.setdefault(name, {})
-            elif name in _DESCRIPTIVE or (name in LENGTHS and values[name] is not None):
+            elif _describes_item(name) or (name in LENGTHS and values[name] is not None):
                 self.dense.setdefault(LENGTHS.get(name, name), [None] * rows)
 
     def _read_replies(self, questions: list[str]) -> None:
@@ -117,6 +119,11 @@ class Index:
             status[row] = cause
         return status
 
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        """Each item's row, by its id."""
+        return {item_id: row for row, item_id in enumerate(self.ids)}
+
     def entries(self, rows: Iterable[int]) -> Iterator[tuple[dict[str, Any], list[Reply | None]]]:
         """Each row's values, and its latest reply in each order."""
         with (self._folder / ITEMS).open("rb") as items, (self._folder / REPLIES).open("rb") as log:
@@ -129,3 +136,13 @@ class Index:
                         for at in offsets
                     ],
                 )
+
+
+def _describes_item(column: str) -> bool:
+    return column not in ("id", *TEXTS, *STRUCTURED) and not is_about_grading(column)
+
+
+def _short(cell: Any) -> Any:
+    if type(cell) is str:
+        return intern(cell) if len(cell) <= LONGEST_CELL else None
+    return None if isinstance(cell, list | dict) else cell

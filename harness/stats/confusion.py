@@ -34,7 +34,7 @@ class LabelledTable:
     ) -> "LabelledTable":
         """With `by_verdict`, the labels of each verdict stand for all rows with that verdict."""
         verdicts = as_outcomes(judge, "judge", ties=False)
-        labels = as_outcomes(human, "human", len(verdicts), ties=False)
+        labels = as_outcomes(human, "human", len(verdicts), ties=True)
         weight = as_weights(weights, verdicts, labels)
         used = weight > 0
         if not used.any():
@@ -67,8 +67,14 @@ class LabelledTable:
 
     @property
     def shares(self) -> Floats:
-        cell = (2 * self.judge + self.human).astype(np.intp)
-        return np.asarray(np.bincount(cell, self.weights, 4).reshape(2, 2) / self.weights.sum())
+        return np.asarray(np.tensordot(self.weights, self.cells, 1) / self.weights.sum())
+
+    @property
+    def cells(self) -> Floats:
+        """Each row as a table of its own. A label of raters who split is half in either column."""
+        judge = np.stack([1 - self.judge, self.judge], axis=-1)
+        human = np.stack([1 - self.human, self.human], axis=-1)
+        return np.asarray(judge[:, :, None] * human[:, None, :])
 
     def scaled(self, factor: float) -> "LabelledTable":
         return replace(self, verdicts=self.verdicts * factor, counts=self.counts * factor)
@@ -82,7 +88,7 @@ class LabelledTable:
 
     def class_effect(self, label: int, alpha: float = ALPHA) -> float:
         """The design effect of the judge's recall on one human label."""
-        rows = self.human == label
+        rows = self.human != 1 - label
         if not rows.any():
             raise NoEstimate(f"people {'passed' if label else 'failed'} none of the labelled items")
         groups = rows_of(self.groups, rows)
@@ -93,7 +99,7 @@ class LabelledTable:
         effect = self.class_effect(label, alpha)
         interval = central_range(recall_of(self.scaled(1 / effect).draws(), label), alpha)
         value = float(recall_of(self.shares, label))
-        return bounded(value, interval, int((self.human == label).sum()), self._method)
+        return bounded(value, interval, int((self.human != 1 - label).sum()), self._method)
 
     def agreement(self, alpha: float = ALPHA) -> Estimate:
         draws = self.scaled(1 / self._agreement_effect(alpha)).draws()
@@ -109,7 +115,7 @@ class LabelledTable:
         return bounded(value, interval, len(self.human), self._method, (-1, 1))
 
     def _agreement_effect(self, alpha: float) -> float:
-        agrees = (self.judge == self.human).astype(float)
+        agrees = 1 - np.abs(self.judge - self.human)
         return mean_design_effect(agrees, self.weights, self.groups, alpha)
 
     @property

@@ -9,6 +9,9 @@ from harness.stats.arrays import Column, Floats, as_floats, as_groups, as_weight
 from harness.stats.effective_size import design_effect
 from harness.stats.estimate import NoEstimate
 
+BEYOND_CHANCE = 0.01
+"""The level of a check that refuses something, and so must seldom raise a false alarm."""
+
 
 @dataclass(frozen=True)
 class Trend:

@@ -101,9 +101,9 @@ class Transfer:
             items=len(verdicts)
             / mean_design_effect(verdicts, np.ones_like(verdicts), codes, alpha),
             tpr=float(recall_of(table.shares, 1)),
-            human_passes=(table.human == 1).sum() / effects[1],
+            human_passes=table.human.sum() / effects[1],
             tnr=float(recall_of(table.shares, 0)),
-            human_fails=(table.human == 0).sum() / effects[0],
+            human_fails=(1 - table.human).sum() / effects[0],
         )
         weighted = table.scaled(1 / max(effects)) if np.ptp(table.weights) > 0 else None
         transfer = cls(rates, weighted, float(1 - graded.mean()))
@@ -239,10 +239,10 @@ def bootstrap_rate(
     """
     table = LabelledTable.of(calibration_judge, calibration_human, weights=weights)
     transfer = Transfer.of(judge, table)
-    cell = (2 * table.judge + table.human).astype(np.intp)
-    counts = np.bincount(cell, minlength=4)
-    drawn = np.random.default_rng(seed).multinomial(len(cell), counts / len(cell), resamples)
-    tables = drawn.reshape(-1, 2, 2) * table.shares / np.maximum(counts, 1).reshape(2, 2)
+    counts = table.cells.sum(axis=0).ravel()
+    size = len(table.human)
+    drawn = np.random.default_rng(seed).multinomial(size, counts / size, resamples)
+    tables = drawn.reshape(-1, 2, 2) * table.shares / np.maximum(counts, 0.5).reshape(2, 2)
     tables = tables[(tables.sum(1) > 0).all(1)]
     tpr = recall_of(tables, 1)
     tnr = recall_of(tables, 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.render import Document, LineChart, Printable, Section, Sentence, Table
-from harness.render.text import with_interval
+from harness.render.text import Cell, measured
 from harness.stats import Estimate
 from harness.storage.workspace import Workspace
 from harness.validation.records import Check, Record, checks, records
@@ -78,6 +78,6 @@ def _entry(filed: Record | Check) -> Entry:
     )
 
 
-def _row(entry: Entry) -> list[str]:
-    figures = with_interval(entry.agreement), with_interval(entry.kappa, "number")
+def _row(entry: Entry) -> list[Cell]:
+    figures = measured(entry.agreement), measured(entry.kappa, "number")
     return [entry.at[:10], entry.event, entry.run, *figures, entry.result]

@@ -9,7 +9,6 @@ import pandas as pd
 
 from harness.calibration import Sample
 from harness.errors import InputError
-from harness.grading.parsing import Choice
 from harness.inputs.columns import is_verdict
 from harness.inputs.rubric import Rubric
 from harness.labels.store import LabelBook, column, wordings
@@ -20,13 +19,14 @@ from harness.storage.stored import Stored
 from harness.storage.workspace import Workspace
 from harness.validation.records import Check, Record
 from harness.verdicts.loading import make_verdicts
-from harness.verdicts.table import PAIR_WORDS, Verdicts
+from harness.verdicts.rules import Choice, verdict_choice
+from harness.verdicts.table import Verdicts
 
 
 class LabelledItem(Stored):
     content: str
     weight: float
-    labels: dict[str, Choice]
+    labels: dict[str, Choice | float]
     """By the wording of their question."""
     values: dict[str, Any]
 
@@ -48,7 +48,7 @@ def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
     items = []
     for place, (values, _) in enumerate(run.index.entries(rows)):
         labels = {
-            wording_hash: PAIR_WORDS[cells[place]] if verdicts.kind == "pair" else int(cells[place])
+            wording_hash: verdict_choice(cells[place], verdicts.kind)
             for wording_hash, cells in columns.items()
             if not math.isnan(cells[place])
         }

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from harness import stats
-from harness.grading import scoring
 from harness.grading.calls import Call, CallMaker, random_fraction
 from harness.grading.definition import LOCAL_PREFIX
 from harness.grading.replies import Reply, ReplyLog
@@ -21,7 +20,9 @@ from harness.stats.drift import repeat_change, repeat_sample
 from harness.storage.workspace import Workspace
 from harness.validation import labelled_set
 from harness.validation.records import Check, Record
-from harness.verdicts.table import Verdicts, verdict_number
+from harness.verdicts import rules
+from harness.verdicts.rules import verdict_number
+from harness.verdicts.table import Verdicts
 
 if TYPE_CHECKING:
     from harness.grading.session import Session
@@ -147,4 +148,4 @@ def _verdict(replies: list[Reply | None]) -> float:
     outcomes = [reply.outcome for reply in replies if reply and reply.outcome is not None]
     if len(outcomes) < len(replies):
         return np.nan
-    return verdict_number(scoring.both_orders(outcomes[0], outcomes[-1]))
+    return float(rules.both_orders(verdict_number(outcomes[0]), verdict_number(outcomes[-1])))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.render.text import MISSING, with_interval
+from harness.render.text import MISSING, Cell, measured
 from harness.runs.manifest import JudgeRecord
 from harness.validation.records import Record
 
@@ -14,9 +14,9 @@ def judge_title(judge: JudgeRecord) -> str:
     )
 
 
-def record_rows(records: Sequence[Record]) -> list[list[str]]:
+def record_rows(records: Sequence[Record]) -> list[list[Cell]]:
     """One column for each record."""
-    columns = [
+    columns: list[dict[str, Cell]] = [
         {
             "Date": f"{record.at:%Y-%m-%d}",
             "Model": record.judge.model,
@@ -24,10 +24,10 @@ def record_rows(records: Sequence[Record]) -> list[list[str]]:
             "Prompt": record.judge.prompt_version,
             "Rubric": f"{record.judge.rubric_name} {record.judge.rubric_version}",
             "Test labels": str(record.labels),
-            "Agreement": with_interval(record.agreement),
-            "Kappa": with_interval(record.kappa, "number"),
-            "TPR": with_interval(record.tpr),
-            "TNR": with_interval(record.tnr),
+            "Agreement": measured(record.agreement),
+            "Kappa": measured(record.kappa, "number"),
+            "TPR": measured(record.tpr),
+            "TNR": measured(record.tnr),
             "False passes": _count(record.false_passes),
             "False fails": _count(record.false_fails),
             "Biases found": ", ".join(_biases(record)) or "none",

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import InputError
-from harness.inputs.columns import LENGTHS, is_verdict
+from harness.inputs.columns import LENGTHS, RUN_FACTS, is_verdict
 from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.rubric import Question, check_scale
-from harness.inputs.values import BLANKS, Scale, as_number, as_plain, as_text, as_word
+from harness.inputs.values import BLANKS, Scale, as_number, as_plain, as_text, as_word, half_label
+from harness.stats.arrays import Floats
 from harness.verdicts.cells import (
     Cells,
     Coded,
@@ -20,19 +21,18 @@ from harness.verdicts.cells import (
     find_questions,
     kind_of,
     label_reader,
-    passes,
     question_columns,
     scale_of,
     stored_question,
 )
+from harness.verdicts.derived import derive
 from harness.verdicts.findings import Validation
-from harness.verdicts.rules import Floats, derive
-from harness.verdicts.table import Kind, Sampled, Verdicts
+from harness.verdicts.rules import Kind, passes
+from harness.verdicts.table import Sampled, Verdicts
 
 _GRADED = ("graded", "ok", "success", "succeeded", "done", "complete", "completed")
 _NAMES = ("group", "position", "model", "model_a", "model_b", "judge_model", "prompt")
 _SPLITS = {"development": "dev", "val": "dev", "valid": "dev", "validation": "dev"}
-_RUN_FACTS = ("sampled", "looks", "judge_drifted")
 
 
 def with_question_names(
@@ -53,7 +53,7 @@ def build_verdicts(
 ) -> Verdicts:
     size = len(columns["id"])
     # An export repeats what holds for the whole run in columns of its own.
-    about = [name for name in columns if name.startswith("rubric.") or name in _RUN_FACTS]
+    about = [name for name in columns if name.startswith("rubric.") or name in RUN_FACTS]
     facts = {name: v for name in about if (v := _first(columns.pop(name))) is not None}
     drift = facts.pop("judge_drifted", None)
     sampled, looks = facts.pop("sampled", None), as_number(facts.pop("looks", None))
@@ -71,9 +71,12 @@ def build_verdicts(
     _check_options(table, kind, coded, scale, pass_at)
     questions = find_questions(table, coded, rubric, scale, pass_at)
     scales = _scales(coded, questions, scale) if kind == "single" else {}
+    marks = {question.id: question.pass_at for question in questions}
     numbers: dict[str, Floats] = {}
     for name, column in coded.items():
-        read = label_reader(kind, scales.get(name), encoded)
+        mark = marks.get(name.partition(".")[2], pass_at) if scales.get(name) else None
+        half = half_label(mark) if name.partition(".")[0] == "human" else None
+        read = label_reader(kind, scales.get(name), half, encoded)
         numbers[name] = column.convert(read, name, place, problems).astype(float)
     problems.raise_any()
 

@@ -14,8 +14,7 @@ from harness.inputs.items import names_question, unknown_question
 from harness.inputs.problems import Problems
 from harness.inputs.rubric import Question
 from harness.inputs.values import BLANKS, SPELLINGS, Scale, as_number, as_word, parse_label
-from harness.verdicts.rules import Floats
-from harness.verdicts.table import Kind
+from harness.verdicts.rules import Kind
 
 Cells = NDArray[Any]
 Place = Callable[[str, int], str]
@@ -92,6 +91,7 @@ def kind_of(coded: Mapping[str, Coded], others: Iterable[str]) -> Kind:
 def scale_of(columns: Iterable[Coded], stated: Scale | None) -> Scale | None:
     """The scale that these columns are on, or None for pass and fail."""
     numbers = {as_number(value) for column in columns for value in column.filled}
+    numbers = {number for number in numbers if number is None or number.is_integer()}
     if stated is None:
         # With every score of a usual scale present, and no other, there is nothing to guess.
         return next((s for s in _USUAL_SCALES if numbers == set(range(s[0], s[1] + 1))), None)
@@ -136,21 +136,19 @@ def stored_question(table: str, name: str, value: Any) -> Question:
         ) from None
 
 
-def label_reader(kind: Kind, scale: Scale | None, encoded: bool) -> Callable[[Any], float | None]:
+def label_reader(
+    kind: Kind, scale: Scale | None, half: float | None, encoded: bool
+) -> Callable[[Any], float | None]:
     """With `encoded`, a pair's verdict may already be a number."""
 
     def read(value: Any) -> float | None:
         if encoded and kind == "pair" and isinstance(value, float) and value in (0, 0.5, 1):
             return value
         try:
-            return parse_label(value, kind, scale)
+            return parse_label(value, kind, scale, half)
         except ValueError as error:
             if kind == "single" and not scale and as_number(value) is not None and not encoded:
                 raise ValueError(f"{error} For scores, give the scale: --scale 1-5.") from None
             raise
 
     return read
-
-
-def passes(scores: Floats, pass_at: int) -> Floats:
-    return np.where(np.isnan(scores), np.nan, scores >= pass_at)

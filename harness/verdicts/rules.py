@@ -1,96 +1,110 @@
-"""Verdicts and labels that follow from others: from raters, questions and a pair's two orders."""
+"""How a verdict or a label follows from others. Code decides this, never the judge.
 
-from collections.abc import Sequence
+Each rule takes single numbers or whole columns alike, in which NaN means none. A single answer has
+1 for a pass and 0 for a fail, or its score. A pair has A_WINS, TIE or B_WINS.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.inputs.rubric import Question
-from harness.verdicts.table import A_WINS, B_WINS, TIE, Kind
+from harness.inputs.values import half_label
+from harness.stats.arrays import Floats
 
-Floats = NDArray[np.float64]
+Kind = Literal["single", "pair"]
+Choice = str | int
+"""A verdict or a label as files store it: 1, 0 or a score, and for a pair `a`, `b` or `tie`."""
+Numbers = Any
+"""One number, or an array of them."""
 
-
-def derive(
-    columns: dict[str, Floats],
-    kind: Kind,
-    questions: Sequence[Question],
-    scale: tuple[int, int] | None,
-    pass_at: int | None,
-) -> None:
-    """Add to `columns` all that follows from them. A column with no value counts as absent."""
-    bases = dict.fromkeys(name.partition(".")[0] for name in columns)
-    raters = [base for base in bases if base.startswith("human_")]
-
-    def has(name: str) -> bool:
-        return name in columns and not np.isnan(columns[name]).all()
-
-    def fill(name: str, values: Floats) -> None:
-        known = columns.get(name, values)
-        columns[name] = np.where(np.isnan(known), values, known)
-
-    def settle(suffix: str, scale: tuple[int, int] | None, pass_at: int | None) -> None:
-        votes = [columns[rater + suffix] for rater in raters if has(rater + suffix)]
-        if votes and not has(f"human{suffix}"):
-            table = np.array(votes)
-            columns[f"human{suffix}"] = _median(table, pass_at) if scale else _majority(table)
-        if f"judge_ab{suffix}" in columns and f"judge_ba{suffix}" in columns:
-            ab, ba = columns[f"judge_ab{suffix}"], columns[f"judge_ba{suffix}"]
-            winner = np.where(np.isnan(ab + ba), np.nan, np.where(ab == ba, ab, TIE))
-            unasked = np.isnan(ab) & np.isnan(ba)
-            given = columns.get(f"judge{suffix}", winner)
-            columns[f"judge{suffix}"] = np.where(unasked, given, winner)
-
-    def from_questions(base: str) -> Floats | None:
-        required = [question for question in questions if question.required]
-        if scale or not required or not all(has(f"{base}.{q.id}") for q in required):
-            return None
-        answers = np.array([columns[f"{base}.{q.id}"] for q in required])
-        return _overall(answers, kind, required, may_stop_early=base.startswith("human"))
-
-    for question in questions:
-        settle(f".{question.id}", question.scale if kind == "single" else None, question.pass_at)
-    for base in bases:
-        is_final = base == "human" or (base.startswith("judge") and has(base))
-        if not is_final and (overall := from_questions(base)) is not None:
-            fill(base, overall)
-    settle("", scale, pass_at)
-    if (overall := from_questions("human")) is not None:
-        for rater in filter(has, raters):  # an even split among raters stays unlabelled
-            overall[~np.isnan(columns[rater])] = np.nan
-        fill("human", overall)
+A_WINS = 1.0
+TIE = 0.5
+B_WINS = 0.0
+PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
+PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
 
 
-def _overall(
-    answers: Floats, kind: Kind, questions: Sequence[Question], may_stop_early: bool
-) -> Floats:
-    blank = np.isnan(answers)
-    is_whole = ~blank.any(axis=0)
+def passes(values: Numbers, pass_at: int | None) -> Numbers:
+    """The pass mark: 1 from `pass_at` up and 0 below it. Without a mark, the values as they are.
+
+    The label of raters who split lies half a point below the mark, and counts as half.
+    """
+    if pass_at is None:
+        return values
+    return np.minimum(np.maximum(values - pass_at + 1.0, 0.0), 1.0)
+
+
+def overall(kind: Kind, questions: Sequence[Question], answers: Mapping[str, Numbers]) -> Numbers:
+    """The outcome of an item, from its `answers` by question id.
+
+    A single answer passes when every required question does, and one that fails is enough to
+    fail it. Of a pair, the answer that wins more required questions wins.
+    """
+    required = [question for question in questions if question.required]
+    given = [answers.get(question.id, np.nan) for question in required]
     if kind == "pair":
-        return np.where(is_whole, TIE + np.sign((answers - TIE).sum(axis=0)) / 2, np.nan)
-    fails = (answers < np.array([[q.pass_at if q.scale else 1] for q in questions])).any(axis=0)
-    # Where some rows label one question only, they could fail but never pass, so none of them
-    # counts. Where nearly all unfinished rows fail, the rater stopped at the first no.
-    unfinished = ~is_whole & ~blank.all(axis=0)
-    stops_early = (is_whole & ~fails).any() and 5 * (unfinished & ~fails).sum() <= (
-        unfinished & fails
-    ).sum()
-    return np.where(is_whole | (fails & may_stop_early & stops_early), ~fails, np.nan)
+        return TIE + np.sign(sum(given) - TIE * len(given)) / 2
+    marks = [passes(each, q.pass_at) for each, q in zip(given, required, strict=True)]
+    return np.where(reduce(np.fmin, marks, 1.0) == 0, 0.0, reduce(np.minimum, marks, 1.0))
 
 
-def _majority(votes: Floats) -> Floats:
+def both_orders(ab: Numbers, ba: Numbers) -> Numbers:
+    """The winner that both orders name, and otherwise a tie. One order alone is no verdict."""
+    return np.where(np.isnan(ab + ba), np.nan, np.where(ab == ba, ab, TIE))
+
+
+def majority(votes: Floats, *, is_scale: bool = False, pass_at: int | None = None) -> Floats:
+    """The label of each item, from a row of `votes` for each rater. Raters are equal.
+
+    It is the most common vote, and an even split is a half. On a scale it is the median, in
+    which a half rounds to the even score unless the raters split over the pass mark.
+    """
+    voters = np.count_nonzero(~np.isnan(votes), axis=0)
+    if is_scale:
+        middle = np.array([(voters - 1) // 2, voters // 2])
+        low, high = np.take_along_axis(np.sort(votes, axis=0), middle, axis=0)
+        median: Floats = np.where(low == high, low, np.round((low + high) / 2))
+        if pass_at is None:
+            return median
+        return np.where((low < pass_at) & (high >= pass_at), half_label(pass_at), median)
     choices = np.array([A_WINS, TIE, B_WINS])
-    counts = np.array([(votes == choice).sum(axis=0) for choice in choices])
-    is_clear = (counts == counts.max(axis=0)).sum(axis=0) == 1
-    return np.where(is_clear, choices[counts.argmax(axis=0)], np.nan)
+    counts = np.array([np.count_nonzero(votes == choice, axis=0) for choice in choices])
+    is_clear = np.count_nonzero(counts == counts.max(axis=0), axis=0) == 1
+    return np.where(voters == 0, np.nan, np.where(is_clear, choices[counts.argmax(axis=0)], TIE))
 
 
-def _median(votes: Floats, pass_at: int | None) -> Floats:
-    """A half rounds to the even score, which favours neither direction."""
-    count = (~np.isnan(votes)).sum(axis=0)
-    middle = np.array([(count - 1) // 2, count // 2])
-    low, high = np.take_along_axis(np.sort(votes, axis=0), middle, axis=0)
-    median: Floats = np.round((low + high) / 2)
-    if pass_at is not None:
-        median[(low < pass_at) & (high >= pass_at)] = np.nan
-    return median
+def meaning(said: Mapping[str, Choice], order: str | None) -> dict[str, Choice]:
+    """Yes and no as 1 and 0, a score as it is, and a pair's `first` or `second` as a or b."""
+    names: dict[Choice, Choice] = {"yes": 1, "no": 0}
+    if order:
+        names = {"first": order[0], "second": order[1]}
+    return {question: names.get(word, word) for question, word in said.items()}
+
+
+def outcome(
+    kind: Kind, questions: Sequence[Question], answers: Mapping[str, Choice]
+) -> Choice | None:
+    """`overall` for one item's stored answers. None when they do not settle it."""
+    numbers = {question: verdict_number(answer) for question, answer in answers.items()}
+    number = float(overall(kind, questions, numbers))
+    return None if np.isnan(number) else verdict_choice(number, kind)
+
+
+def winner(ab: Choice, ba: Choice) -> Choice:
+    """`both_orders` for one pair's stored verdicts."""
+    return PAIR_WORDS[float(both_orders(verdict_number(ab), verdict_number(ba)))]
+
+
+def verdict_number(verdict: Choice | float) -> float:
+    """A verdict or a label as a table holds it."""
+    return PAIR_NUMBERS[verdict] if isinstance(verdict, str) else verdict
+
+
+def verdict_choice(number: float, kind: Kind) -> Any:
+    """A table's number as files store it. Only the label of raters who split is no whole number."""
+    if kind == "pair":
+        return PAIR_WORDS[number]
+    return int(number) if number == int(number) else number

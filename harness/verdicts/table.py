@@ -1,29 +1,21 @@
 """The in-memory table that a run or a table of verdicts becomes. Every statistic reads this."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from harness.inputs.rubric import Question
 from harness.verdicts.findings import Experiment, Validation
+from harness.verdicts.rules import Kind
 
-Kind = Literal["single", "pair"]
 Sampled = Literal["random", "by-verdict", "by-label", "carried-over"]
 """The last is for labels that were drawn from other items, some of which recur here."""
 
 PENDING = "pending"
 """The status of an item whose turn had not come when its run stopped."""
-
-A_WINS, TIE, B_WINS = 1.0, 0.5, 0.0
-PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
-PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
-
-
-def verdict_number(verdict: str | int) -> float:
-    """A verdict or a label as the table holds it."""
-    return PAIR_NUMBERS[verdict] if isinstance(verdict, str) else verdict
 
 
 @dataclass(frozen=True)
@@ -39,7 +31,8 @@ class Verdicts:
 
     `length`, `length_a` and `length_b` are float64. `id`, `group`, `split`, `position`, `status`,
     the model columns, `reason` and `reason.<question>` are text. `content` is the hash of what
-    was graded, where the texts are known. A large run holds texts for labelled rows only.
+    was graded, where the texts are known. The items' other columns, such as `topic`, are there too
+    when they hold numbers or short texts. `texts` gives what the frame is too small for.
 
     `label_weight` is there when the labels come from a recorded draw. It is the number of items
     that a labelled row stands for, and NaN on a labelled row outside the random sample, which
@@ -78,3 +71,14 @@ class Verdicts:
     """The labelled set of the judge's validation record, with this judge's verdicts."""
     notes: tuple[str, ...] = ()
     """Limitations found while loading, which the card repeats."""
+    read_texts: Callable[[list[str]], Iterable[dict[str, Any]]] | None = None
+    """For a run, whose texts stay on disk: reads those of some ids, in order."""
+
+    def texts(self, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """The columns of a few items, with what was graded and the judge's reasons, by id."""
+        rows = self.frame[self.frame["id"].isin(list(ids))]
+        if self.read_texts:
+            return dict(zip(rows["id"], self.read_texts(list(rows["id"])), strict=True))
+        known = zip(rows.to_dict("records"), rows.notna().to_dict("records"), strict=True)
+        cells = ({str(k): v for k, v in row.items() if has[k]} for row, has in known)
+        return dict(zip(rows["id"], cells, strict=True))

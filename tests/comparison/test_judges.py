@@ -8,7 +8,7 @@ import pytest
 import harness
 from benchmarks.false_winners import contrasts, equal_prompts
 from harness.api.sources import load_source
-from harness.comparison.contrasts import Contrast, Counts
+from harness.comparison.contrasts import Contrast, SharedCounts
 from harness.comparison.deciding import Study, decide
 from harness.errors import InputError
 from harness.stats.paired import paired_difference
@@ -44,7 +44,7 @@ def test_three_fixes_in_twenty_are_undecided_and_the_advised_sample_decides():
 
 def test_ten_equal_prompts_rarely_have_a_winner():
     random = np.random.default_rng(0)
-    blank = Contrast(name="", items=Counts(200, 200, 0, 0, 0))
+    blank = Contrast(name="", items=SharedCounts(200, 200, 0, 0, 0))
     named, uncorrected = [], []
     for baseline, *others in random.random((400, 10, 200)) < 0.85:
         found = decide([Study(blank, paired_difference(baseline, other)) for other in others])

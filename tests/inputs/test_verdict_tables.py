@@ -55,16 +55,16 @@ def test_a_spreadsheet_of_verdicts(request):
     assert (verdicts.frame.judge.sum(), verdicts.frame.human.sum()) == (15, 12)
 
 
-def test_raters_decide_only_without_a_final_label():
+def test_raters_decide_where_there_is_no_final_label():
     rows = table("judge human_1 human_2 human_3", "1 1 1 0", "1 1 0 -", "1 - - 0", "1 - - -")
-    assert column(read_verdicts(rows), "human") == [1, None, 0, None]
+    assert column(read_verdicts(rows), "human") == [1, 0.5, 0, None]
     rows[0]["human"] = "fail"
-    assert column(read_verdicts(rows), "human") == [0, None, None, None]
+    assert column(read_verdicts(rows), "human") == [0, 0.5, 0, None]
 
 
 def test_raters_on_a_scale_give_their_median():
     rows = table("judge human_1 human_2 human_3", "1 1 5 4", "2 1 3 -", "3 3 4 -", "3 - - -")
-    assert column(read_verdicts(rows, scale=(1, 5), pass_at=4), "human") == [4, 2, None, None]
+    assert column(read_verdicts(rows, scale=(1, 5), pass_at=4), "human") == [4, 2, 3.5, None]
 
 
 def test_a_partly_labelled_row_is_unlabelled_overall():
@@ -73,6 +73,13 @@ def test_a_partly_labelled_row_is_unlabelled_overall():
     )
     verdicts = make_verdicts(pd.DataFrame(rows).assign(judge=1.0), name="", questions=QUESTIONS)
     assert column(verdicts, "human") == [1, 0, None, None]
+
+
+def test_fails_that_stop_at_the_first_no_are_kept_beside_unfinished_rows():
+    lines = ["yes 4"] * 60 + ["no -"] * 30 + ["yes -"] * 40
+    rows = pd.DataFrame(table("human.grounded human.tone", *lines)).assign(judge=1.0)
+    labels = column(make_verdicts(rows, name="", questions=QUESTIONS), "human")
+    assert labels == [1] * 60 + [0] * 30 + [None] * 40
 
 
 def test_questions_come_from_column_names():

@@ -261,7 +261,7 @@ def test_a_second_rater_gets_an_overlap(project, rows):
     card = project.card("rc1")
     assert (card["human_agreement"]["n"], card["calibration_set"]["used"]) == (20, 40)
     assert card["human_agreement"]["value"] == 0
-    assert card["agreement"] == alone["agreement"]  # a split vote goes to the first rater
+    assert abs(rate(card) - 0.5) < abs(rate(alone) - 0.5)  # an even split counts as half
 
 
 def test_a_pairs_sides_are_shuffled_and_mapped_back(project):
