@@ -9,7 +9,7 @@ from typing import Any
 from flask import Blueprint, Flask, Response, abort, request
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from harness.grading.calls import choices
+from harness.grading.reply_form import choices
 from harness.inputs.fence import as_prompt_text
 from harness.labels.task import Task, turned
 from harness.verdicts.rules import meaning

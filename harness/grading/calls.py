@@ -11,7 +11,6 @@ import orjson
 from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.reply_form import ReplyForm
-from harness.grading.reply_form import choices as choices
 from harness.inputs.fence import fence
 from harness.inputs.prompt import Message
 from harness.storage.digest import digest
