@@ -44,7 +44,7 @@ Results = list[tuple[int, Completion | Fault]]
 
 @contextmanager
 def ray_transport(address: str) -> Iterator[Callable[[Definition], Transport]]:
-    """Yields a Grader's `connect`. Ray starts, or is joined, only when a call is needed."""
+    """Yields a Session's `connect`. Ray starts, or is joined, only when a call is needed."""
     if not find_spec("ray"):
         raise InputError('--ray needs Ray. Run pip install ".[ray]" in the judge-harness checkout.')
     with ExitStack() as stack:

@@ -1,7 +1,7 @@
 """One private event loop on a background thread, for every call of the process.
 
-It makes the blocking API work inside a notebook's running loop, keeps connections open between
-calls, and spares litellm the second loop that its logging cannot handle.
+It makes the blocking API work inside a notebook's running loop, and lets calls from any thread
+share one throttle.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -28,8 +28,6 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
         import uvloop
 
         loop = uvloop.new_event_loop()
-    # litellm prepares each call on this executor. More threads would only fight for the GIL.
-    loop.set_default_executor(ThreadPoolExecutor(1))
     threading.Thread(target=loop.run_forever, name="judge-calls", daemon=True).start()
     return loop
 

@@ -16,12 +16,6 @@ from harness.grading.throttle import Throttle
 from tests.endpoint import Error, Reply, fair, items, write_jsonl
 
 
-@pytest.fixture(autouse=True, params=["true", "false"], ids=["command", "library"])
-def http_handler(request, monkeypatch):
-    """The command turns on litellm's newer HTTP handler, which words its errors differently."""
-    monkeypatch.setenv("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", request.param)
-
-
 def logged(run):
     return [json.loads(line) for line in (run.folder / "replies.jsonl").read_text().splitlines()]
 

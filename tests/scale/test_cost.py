@@ -122,15 +122,6 @@ def test_tokens_from_the_providers_cache_cost_less(endpoint, monkeypatch):
     assert cost == pytest.approx(bill(endpoint) - 200 * (0.4 - 0.1) / 1e6)
 
 
-def test_a_hosts_litellm_callbacks_still_see_the_calls(endpoint, monkeypatch):
-    from harness.grading.client import litellm
-
-    seen = []
-    monkeypatch.setattr(litellm, "input_callback", [lambda call: seen.append(call["model"])])
-    endpoint.judge().grade(answer="x")
-    assert seen == ["gpt-4.1-mini"]
-
-
 def test_the_pace_follows_a_rate_limit_and_recovers(monkeypatch):
     clock = [100.0]
 
