@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,11 +13,16 @@ _SECRET_NAME = re.compile(
 _KEY_SHAPE = re.compile(r"\bsk-[\w*.-]{6,}|(?<=Bearer )[\w.~+/=-]{8,}")
 
 
+@lru_cache(maxsize=4096)  # every call asks about each variable of the environment
+def _is_secret(name: object) -> bool:
+    return bool(_SECRET_NAME.search(str(name)))
+
+
 def without_secrets(params: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: without_secrets(value) if isinstance(value, Mapping) else value
         for name, value in params.items()
-        if not _SECRET_NAME.search(str(name))
+        if not _is_secret(name)
     }
 
 
@@ -38,9 +44,19 @@ class Redactor:
 
     def __init__(self, params: Mapping[str, Any], url: str | None) -> None:
         address = urlsplit(url or "")
-        found = {*_secrets(os.environ), *_secrets(params), address.password or ""}
+        found = {*_secrets(params), address.password or ""}
         found.update(pair.partition("=")[2] for pair in address.query.split("&"))
-        self._known = sorted((key for key in found if len(key) >= 8), key=len, reverse=True)
+        self._known: list[str] = []
+        self._add(found)
+        self.read_environment()
+
+    def read_environment(self) -> None:
+        """Keys can be replaced at any time. Earlier ones stay hidden."""
+        self._add({os.environ.get(name, "") for name in filter(_is_secret, os.environ)})
+
+    def _add(self, found: set[str]) -> None:
+        keys = {key.removeprefix("Bearer ") for key in found}.union(self._known)
+        self._known = sorted((key for key in keys if len(key) >= 8), key=len, reverse=True)
 
     def known_keys(self, text: str) -> str:
         for key in self._known:
@@ -53,8 +69,8 @@ class Redactor:
 
 def _secrets(values: Mapping[str, Any], secret: bool = False) -> Iterator[str]:
     for name, value in values.items():
-        hidden = secret or bool(_SECRET_NAME.search(str(name)))
+        hidden = secret or _is_secret(name)
         if isinstance(value, Mapping):
             yield from _secrets(value, hidden)
         elif hidden and isinstance(value, str):
-            yield value.removeprefix("Bearer ")
+            yield value

@@ -204,6 +204,36 @@ def test_a_key_that_is_replaced_later_is_used(endpoint, monkeypatch):
     assert "Bearer sk-the-second-key" in endpoint.requests[-1].headers.values()
 
 
+def test_a_key_that_is_replaced_later_is_kept_out_of_replies_and_the_cache(endpoint, monkeypatch):
+    key = "the-second-key"
+    endpoint.script = lambda request: fair(request).replace("Why", request.answer)
+    judge = endpoint.judge()
+    judge.grade(answer="One.")
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    assert judge.grade(answer=key).questions["numbers"].reason == "[key] numbers."
+    assert not any(key.encode() in file.read_bytes() for file in Path(".judge").iterdir())
+
+
+def test_what_python_prints_as_it_starts_is_not_taken_for_an_answer(host):
+    Path("sitecustomize.py").write_text(
+        "import sys\n"
+        "if 'client.service' in ' '.join(sys.orig_argv[:3]):\n"
+        "    print('A banner.', end='', flush=True)\n"
+    )
+    assert host("print(json.dumps(grade('Fine.').status))") == "graded"
+
+
+def test_a_parameter_of_the_hosts_own_class_is_sent_as_its_value(host, endpoint):
+    status = host(f"""
+        import enum
+        Team = enum.StrEnum("Team", ["search"])
+        judge = harness.Judge({MODEL!r}, api_base=OURS, params={{"user": Team.search}})
+        print(json.dumps(judge.grade(answer="Fine.").status))
+    """)
+    assert status == "graded"
+    assert endpoint.requests[0].body["user"] == "search"
+
+
 def test_a_call_is_asked_again_when_litellms_process_dies(endpoint):
     def script(request):
         if len(endpoint.requests) == 1:

@@ -79,6 +79,7 @@ class Client:
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
+        self._redactor.read_environment()
         try:
             yield
         except ProviderError as error:

@@ -3,7 +3,6 @@
 import asyncio
 import atexit
 import os
-import pickle
 import subprocess
 import sys
 import threading
@@ -12,8 +11,11 @@ from contextlib import suppress
 from itertools import count
 from typing import IO, Any, cast
 
+import orjson
+
 from harness.errors import InputError, JudgeError
 from harness.grading.client.protocol import (
+    GREETING,
     READY,
     Cancel,
     Environment,
@@ -71,6 +73,7 @@ class LitellmProcess:
         self.child.wait()
 
     def _submit(self, operation: str, arguments: tuple[Any, ...]) -> tuple[int, Future[Any]]:
+        arguments = tuple(_plain(each) if isinstance(each, dict) else each for each in arguments)
         future: Future[Any] = Future()
         with self._lock:
             if self.has_ended:
@@ -81,16 +84,16 @@ class LitellmProcess:
                 self._outbox.put(Environment(environment))
             number = next(self._numbers)
             self._waiting[number] = future
-            try:
-                self._outbox.put(Request(number, operation, arguments))
-            except (pickle.PicklingError, AttributeError, TypeError) as error:
-                del self._waiting[number]
-                raise InputError(f"The judge's params must be plain data. ({error})") from None
+            self._outbox.put(Request(number, operation, arguments))
         future.add_done_callback(lambda _: self._waiting.pop(number))
         return number, future
 
     def _read(self) -> None:
-        for number, result in received(cast(IO[bytes], self.child.stdout)):
+        answers = cast(IO[bytes], self.child.stdout)
+        for line in answers:
+            if line.endswith(GREETING):
+                break
+        for number, result in received(answers):
             if future := self._waiting.get(number):
                 _settle(future, result)
         self.stop()
@@ -103,6 +106,14 @@ class LitellmProcess:
 
     def _ending(self) -> BaseException:
         return self.ready.exception() or Fault(Cause.LOST, "litellm's process ended")
+
+
+def _plain(options: dict[str, Any]) -> Any:
+    """Without the host's own classes, such as an enum, which the child could not unpickle."""
+    try:
+        return orjson.loads(orjson.dumps(options, option=orjson.OPT_NON_STR_KEYS))
+    except orjson.JSONEncodeError as error:
+        raise InputError(f"The judge's params must be plain data. ({error})") from None
 
 
 def _settle(future: Future[Any], result: Any) -> None:

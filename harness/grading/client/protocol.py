@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple
 
+GREETING = b"judge-harness answers from here\n"
+"""What comes before this line was printed as Python started, as a sitecustomize.py may do."""
 READY = 0
 """The number of the answer that says that litellm is imported."""
 

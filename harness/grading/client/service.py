@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import IO, Any
 
 from harness.grading.client.protocol import (
+    GREETING,
     READY,
     Answer,
     Cancel,
@@ -35,6 +36,7 @@ _LITELLM_SETTING = re.compile(r"(?!.*_API_(KEY|BASE)$)(.*LITELLM|EXPERIMENTAL_)"
 
 def serve() -> None:
     requests = os.fdopen(os.dup(0), "rb")
+    os.write(1, GREETING)
     outbox = Outbox(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # litellm prints adverts
 
