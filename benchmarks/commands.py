@@ -18,11 +18,11 @@ from server import JUDGE, job, measure, print_header, print_row
 
 import harness
 from harness.api import probing
+from harness.api.labelling import start_task
 from harness.grading.wire import Completion
 from harness.inputs.tables import read_rows
 from harness.inputs.write_table import write_table
 from harness.labels import sheets
-from harness.labels.task import Task
 
 SETTINGS = "model: openai/gpt-4.1-mini\n"
 
@@ -51,7 +51,7 @@ def fill(path):
 
 
 def export_sheet():
-    task = Task("runs/a")
+    task = start_task("runs/a", None)
     task.draw(100)
     sheets.export_sheet(task, Path("sheet.csv"))
 
@@ -64,7 +64,7 @@ def commands(judge):
     fill("sheet.csv")
     yield (
         "label runs/a --import sheet.csv",
-        lambda: sheets.import_sheet(Task("runs/a"), "sheet.csv"),
+        lambda: harness.store_labels("runs/a", "sheet.csv"),
     )
     yield "report runs/a", lambda: harness.report("runs/a")
     yield "report runs/a --html card.html", lambda: harness.report("runs/a").to_html()

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import expit
 
 from harness import stats
-from harness.calibration import Correction, choose_design, self_preference, verbosity_bias
+from harness.calibration import Correction, choose_evidence, self_preference, verbosity_bias
 from harness.stats.confusion import LabelledTable
 from harness.stats.same_run import Strata
 from harness.stats.transfer import LangReiczigel
@@ -59,11 +59,11 @@ def transfer_counts(random, replications, rate, tpr, tnr, labels, unlabelled):
     return np.clip(low, 0, 1), np.clip(high, 0, 1), rates.beats_chance() & (low < 1) & (high > 0)
 
 
-def grid(design, settings=GRID, replications=2000):
+def grid(evidence, settings=GRID, replications=2000):
     """One row a setting. `formula` also counts the samples for which no rate is reported."""
     random, rows = np.random.default_rng(1), []
     for setting in settings:
-        low, high, reported = design(random, replications, *setting)
+        low, high, reported = evidence(random, replications, *setting)
         covered = (low <= setting[0]) & (setting[0] <= high)
         rows.append(
             {
@@ -172,10 +172,10 @@ def win_rate(random, rate, tpr, _, labels):
 def transferred_win_rate(random, rate, tpr, _, labels):
     judge, _ = judged_pairs(random, 1000, rate, tpr)
     old_judge, human = judged_pairs(random, labels, 0.5, tpr)
-    design = choose_design(
+    evidence = choose_evidence(
         table("pair", judge=judge, human=np.nan), table("pair", judge=old_judge, human=human)
     )
-    return Correction.of(design).estimate, 0.8 * rate + 0.1
+    return Correction.of(evidence).estimate, 0.8 * rate + 0.1
 
 
 def tnr_from_a_draw_by_verdict(random, rate, tpr, tnr, labels):
@@ -226,12 +226,12 @@ DESIGNS = [
 ]
 
 
-def coverage(design, setting, replications):
+def coverage(evidence, setting, replications):
     """The coverage and mean width of the estimates that were given, and how often one was."""
     random, results = np.random.default_rng(2), []
     for _ in range(replications):
         try:
-            estimate, truth = design(random, *setting)
+            estimate, truth = evidence(random, *setting)
         except stats.NoEstimate:
             continue
         results.append((estimate.low <= truth <= estimate.high, estimate.high - estimate.low))
@@ -268,19 +268,19 @@ def self_preference_alarms(random, size, planted):
 def main():
     started, met = time.process_time(), True
     print(f"{len(GRID)} settings, 2,000 samples each: worst / mean")
-    for name, design in (("same run", same_run_counts), ("transfer", transfer_counts)):
-        results = grid(design)
+    for name, evidence in (("same run", same_run_counts), ("transfer", transfer_counts)):
+        results = grid(evidence)
         figures = (f"{key} {row.min():.3f} / {row.mean():.3f}" for key, row in results.items())
         print(f"  {name}: {'; '.join(figures)}")
         met &= results.formula.min() >= WORST_TARGET and results.formula.mean() >= MEAN_TARGET
 
     print("\nOther designs: 4 judges, 50 and 200 labels, 400 samples each")
     print(f"  {'':42}worst   mean  width  reported")
-    for design in DESIGNS:
+    for evidence in DESIGNS:
         settings = [(*judge, labels) for judge in JUDGES for labels in (50, 200)]
-        results = pd.DataFrame([coverage(design, setting, 400) for setting in settings])
+        results = pd.DataFrame([coverage(evidence, setting, 400) for setting in settings])
         print(
-            f"  {design.__name__.replace('_', ' '):42}{results.covered.min():.3f}  "
+            f"  {evidence.__name__.replace('_', ' '):42}{results.covered.min():.3f}  "
             f"{results.covered.mean():.3f}  {results.width.mean():.3f}  "
             f"{results.reported.mean():.3f}",
             flush=True,

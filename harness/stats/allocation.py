@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.stats.arrays import Codes, Floats
 
@@ -23,11 +24,56 @@ def allocate(
     if labels.sum() >= PILOT:
         rates = (passes + 1) / (labels + 2)  # a stratum without a mistake may still hold some
         variances = shares**2 * rates * (1 - rates)
-    counts = taken.astype(float)
-    for _ in range(min(more, int((most - taken).sum()))):
-        gains = variances / np.maximum(counts * (counts + 1), 1e-9)
-        counts[np.argmax(np.where(counts < most, gains, -1))] += 1
-    return np.asarray(counts - taken, dtype=np.intp)
+    return share_out(variances, taken, most, more)
+
+
+def share_out(variances: Floats, taken: Floats, most: Floats, more: int) -> Codes:
+    """How many of `more` items each stratum gets, if each goes where it helps most."""
+    turns = next_strata(variances, taken, most, more)
+    return np.asarray((turns[..., None] == np.arange(taken.shape[-1])).sum(-2), dtype=np.intp)
+
+
+def next_strata(variances: Floats, taken: Floats, most: Floats, more: int) -> Codes:
+    """The stratum of each next item, or -1 once all are full. An empty stratum comes first.
+
+    A stratum with n items adds its entry in `variances`, over n, to the rate's variance.
+    """
+    steps = int(np.clip((most - taken).max(), 1, max(more, 1)))
+    counts = taken[..., None] + np.arange(steps)
+    gains = variances[..., None] / np.maximum(counts * (counts + 1), 1e-30)
+    gains = np.where(counts < most[..., None], gains, -1)
+    gains = gains.reshape(*gains.shape[:-2], -1)
+    best = np.argsort(-gains, axis=-1, kind="stable")[..., : max(more, 0)]
+    return np.where(np.take_along_axis(gains, best, -1) < 0, -1, best // steps)
+
+
+def draw_order(
+    keys: NDArray[np.uint64], seed: int, copies: Floats | Codes, groups: Codes | None
+) -> Codes:
+    """The positions of a set's items, in the random order in which they are drawn.
+
+    Args:
+        keys: A different hash for each distinct item. Their order does not matter.
+        seed: Another seed gives an independent order.
+        copies: Each item's number of rows. Its chance of coming next is in proportion.
+        groups: Each item's group, from 0. The early items cover many groups.
+    """
+    bits = _scrambled(_scrambled(keys) ^ _scrambled(np.array([seed % 2**64], dtype=np.uint64)))
+    # Starting from the order of the bits settles any later tie the same way for any row order.
+    order = np.argsort(bits)
+    uniform = (bits[order] >> np.uint64(12)) / 2.0**52
+    if groups is not None:
+        uniform = spread(uniform, groups[order])
+    waits = -np.log1p(-uniform) / copies[order]
+    return order[np.argsort(waits, kind="stable")]
+
+
+def _scrambled(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One step of SplitMix64, since NumPy's generators may change between its versions."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
 
 
 def spread(priorities: Floats, groups: Codes) -> Floats:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 
 from harness.stats.arrays import Column, Floats, Mask, as_groups, as_outcomes, rows_of
 from harness.stats.confusion import LabelledTable, recall_of
@@ -18,6 +19,9 @@ from harness.stats.estimate import (
 )
 
 Numbers = Floats | float
+
+SHIFT = 0.75
+"""How far the log-odds of TPR and of TNR may move on new answers, as a standard deviation."""
 
 
 def rogan_gladen(observed: float, tpr: float, tnr: float) -> float:
@@ -127,8 +131,19 @@ class Transfer:
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
         """Items with no verdict count as fails at the low end and as passes at the high end."""
-        low, high = np.clip(self._graded_interval(alpha), 0, 1) * (1 - self.no_verdict)
-        return float(low), float(high + self.no_verdict)
+        return self._of_all_items(*self._graded_interval(alpha))
+
+    def shifted_interval(self, alpha: float = ALPHA) -> tuple[float, float]:
+        """The interval for a gate, which allows for TPR and TNR being different on these items."""
+        observed, *recalls = self._plausible_rates()
+        shifts = np.random.default_rng(2).normal(0, SHIFT, (2, DRAWS))
+        tpr, tnr = expit(logit(recalls) + shifts)
+        rates = (observed + tnr - 1) / np.maximum(tpr + tnr - 1, 1e-9)
+        # A judge that is no better than chance says nothing of the rate.
+        low = central_range(np.where(tpr + tnr > 1, rates, 0), alpha)[0]
+        high = central_range(np.where(tpr + tnr > 1, rates, 1), alpha)[1]
+        plain_low, plain_high = self._graded_interval(alpha)
+        return self._of_all_items(min(low, plain_low), max(high, plain_high))
 
     def variances(self) -> dict[str, float]:
         """What each part of the sample adds to the rate's variance."""
@@ -155,13 +170,27 @@ class Transfer:
         if self.weighted is None:
             low, high = self.rates.interval(alpha)
             return float(low), float(high)
-        tables = self.weighted.draws()
-        rates = self.rates
-        passes = rates.observed * rates.items
-        observed = np.random.default_rng(1).beta(passes + 0.5, rates.items - passes + 0.5, DRAWS)
-        tpr = recall_of(tables, 1)
-        tnr = recall_of(tables, 0)
+        observed, tpr, tnr = self._plausible_rates()
         return central_range((observed + tnr - 1) / np.maximum(tpr + tnr - 1, 1e-9), alpha)
+
+    def _of_all_items(self, low: float, high: float) -> tuple[float, float]:
+        low, high = np.clip([low, high], 0, 1) * (1 - self.no_verdict)
+        return float(low), float(high + self.no_verdict)
+
+    def _plausible_rates(self) -> tuple[Floats, Floats, Floats]:
+        """Seeded draws of the observed rate, TPR and TNR that could lie behind the counts."""
+        random = np.random.default_rng(1)
+
+        def jeffreys(rate: Numbers, size: Numbers) -> Floats:
+            return random.beta(rate * size + 0.5, size - rate * size + 0.5, DRAWS)
+
+        rates = self.rates
+        observed = jeffreys(rates.observed, rates.items)
+        if self.weighted is None:
+            tpr = jeffreys(rates.tpr, rates.human_passes)
+            return observed, tpr, jeffreys(rates.tnr, rates.human_fails)
+        tables = self.weighted.draws()
+        return observed, recall_of(tables, 1), recall_of(tables, 0)
 
     def _check(self) -> None:
         observed, tpr, tnr = map(float, (self.rates.observed, self.rates.tpr, self.rates.tnr))

@@ -1,13 +1,9 @@
-"""A quick, seeded slice of benchmarks/labelling.py."""
+"""A quick, seeded slice of benchmarks/fixed_samples.py and benchmarks/drift_alarms.py."""
 
 import numpy as np
 
-from benchmarks.labelling import REFERENCE, alarms, false_ships, width_and_coverage
-from harness.labels.draws import PLANNED_LOOKS
-
-
-def test_labelling_until_it_decides_seldom_ships_a_system_at_the_bar():
-    assert false_ships(np.random.default_rng(0), REFERENCE, PLANNED_LOOKS, 200) <= 0.03
+from benchmarks.drift_alarms import alarms
+from benchmarks.fixed_samples import REFERENCE, width_and_coverage
 
 
 def test_110_labels_give_an_interval_a_tenth_wide():
