@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness.api.comparing import compare
     from harness.api.judge import Judge
+    from harness.api.labelling import draw_labels, store_labels
     from harness.api.probing import probe
     from harness.api.reporting import report
     from harness.api.validating import validate
@@ -23,6 +24,8 @@ _HOMES = {
     "Rubric": "inputs.rubric",
     "Run": "runs.folder",
     "compare": "api.comparing",
+    "draw_labels": "api.labelling",
+    "store_labels": "api.labelling",
     "history": "validation.judge_history",
     "probe": "api.probing",
     "report": "api.reporting",
@@ -36,9 +39,11 @@ __all__ = [
     "Rubric",
     "Run",
     "compare",
+    "draw_labels",
     "history",
     "probe",
     "report",
+    "store_labels",
     "validate",
 ]
 

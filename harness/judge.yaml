@@ -10,5 +10,6 @@ rubric: rubrics/retrieval.yaml
 # params: {temperature: 0}            # passed to litellm
 # api_base: http://localhost:8000/v1  # your own server
 # price: {input: 0.40, output: 1.60}  # dollars for a million tokens, where litellm has no price
+# trust_record: true                  # let the validation record ship a run that has no labels
 # concurrency: 64                     # the most calls in flight
 # timeout: 120                        # seconds for one call

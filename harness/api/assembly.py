@@ -1,45 +1,55 @@
 """Joins a run with all that is known about it: labels, probes and the judge's validation."""
 
+import logging
 from dataclasses import replace
 
+from harness.labels.counting import with_samples
 from harness.labels.labelled_run import LabelledRun
-from harness.labels.weighting import weighted
 from harness.probes.saved_results import load_experiments
 from harness.runs.folder import Run
 from harness.validation import labelled_set, repeat
-from harness.validation.review import review_passed
+from harness.validation.review import test_record
 from harness.validation.status import JudgeStatus
 from harness.verdicts.findings import Validation
 from harness.verdicts.table import Sampled, Verdicts
 
 
 def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = None) -> Verdicts:
-    """Without the record, the run stands on its own labels alone."""
-    judge_status = JudgeStatus.of(run.workspace, run.manifest.judge, run.rubric)
-    validation = judge_status.validation(run.folder.as_posix(), run.index.oldest_verdict)
-    if validation.status == "current" and repeat.is_unconfirmed(run.folder):
-        validation = Validation("stale", repeat.UNCONFIRMED)
-    record = judge_status.record if with_record and validation.status == "current" else None
-    verdicts = weighted(LabelledRun(run), record.labels if record else 0, review_passed(run))
-    verdicts = replace(
-        verdicts,
-        sampled=sampled or verdicts.sampled,
-        experiments=load_experiments(run, since=judge_status.changed_at),
-    )
+    """A run as the table that statistics read. Labels that are new to it test the record first.
+
+    Args:
+        run: The run.
+        with_record: Without the record, the run stands on its own labels alone.
+        sampled: How the labels that the tool did not draw were chosen.
+    """
+    labelled = LabelledRun(run)
+    verdicts = with_samples(labelled, sampled)
+    status = JudgeStatus.of_run(run)
+    if (check := test_record(labelled, verdicts, status)) and check.drifted:
+        logging.getLogger("harness").warning("%s", check.conclusion)
+        status = JudgeStatus.of_run(run)
+    verdicts = replace(verdicts, experiments=load_experiments(run, since=status.changed_at))
+    if not run.own_workspace:
+        note = "The run's working folder is not known, so the current one's labels are used."
+        verdicts = replace(verdicts, notes=(*verdicts.notes, note))
     if not with_record:
         return verdicts
+
+    validation = status.validation(run.folder.as_posix(), run.index.oldest_verdict)
+    if validation.status == "current" and repeat.is_unconfirmed(run):
+        validation = Validation("stale", repeat.UNCONFIRMED)
     verdicts = replace(verdicts, validation=validation)
-    if record is None:
+    if not status.record or validation.status != "current":
         return verdicts
     # Position and self-preference are measured on the run's own verdicts.
     known = {"position", "self_preference", *(each.name for each in verdicts.experiments)}
     inherited = (
         replace(each, title=f"{each.title}, when validated")
-        for each in record.experiments
+        for each in status.record.experiments
         if each.name not in known
     )
     return replace(
         verdicts,
-        calibration=labelled_set.as_verdicts(run.workspace, record, run.rubric),
+        calibration=labelled_set.as_verdicts(run.workspace, status.record, run.rubric),
         experiments=(*verdicts.experiments, *inherited),
     )

@@ -42,7 +42,12 @@ def compare(
         raise InputError(f"kind must be judges or systems, not {kind!r}.")
     loaded = [
         load_source(
-            source, mapping=mapping, scale=scale, pass_at=pass_at, labels=None if at else labels
+            source,
+            mapping=mapping,
+            scale=scale,
+            pass_at=pass_at,
+            labels=None if at else labels,
+            sampled=sampled,
         )
         for at, source in enumerate(sources)
     ]

@@ -41,6 +41,7 @@ class Judge:
         concurrency: The most calls in flight: in one run, or in all calls of `grade` and `agrade`
             together. By default 64, or 1 for the embedded judge.
         timeout: Seconds for one call.
+        trust_record: Let the validation record ship a run of this judge that has no labels.
         workspace: The working folder, which holds runs, labels, records and the cache. By
             default, the one in use at or above the current folder.
     """
@@ -56,6 +57,7 @@ class Judge:
         price: Price | Mapping[str, float] | None = None,
         concurrency: int | None = None,
         timeout: float | None = None,
+        trust_record: bool | None = None,
         workspace: str | Path | None = None,
     ) -> None:
         self._named_workspace = Workspace.at(workspace) if workspace else None
@@ -75,6 +77,7 @@ class Judge:
             raise InputError("The concurrency must be at least 1.")
         self._price = None if price is None else Price.model_validate(price)
         self._concurrency = concurrency
+        self._trust_record = trust_record
         self._makers: dict[str, CallMaker] = {}
         self._session: SharedSession | None = None
 
@@ -182,7 +185,9 @@ class Judge:
             labelled=labelled,
             batch=batch,
         )
-        return request.run(Budget(max_cost), ray, progress)
+        run = request.run(Budget(max_cost), ray, progress)
+        run.trust_record = self._trust_record
+        return run
 
     def dry_run(
         self,

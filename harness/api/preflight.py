@@ -47,7 +47,8 @@ def calls_before_run(workspace: Workspace, status: JudgeStatus, plan: Plan) -> l
 def _outdated(status: JudgeStatus, plan: Plan) -> Record | None:
     """The record that a changed judge must replace. Trying a prompt is no reason to."""
     is_trial = plan.selection == "labelled"
-    return None if status.record or status.drift or is_trial else status.earlier
+    is_in_doubt = status.drift or status.refutation
+    return None if status.record or is_in_doubt or is_trial else status.earlier
 
 
 def _validate_again(session: Session, folder: Path, earlier: Record, judge: JudgeRecord) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from harness.grading.calls import CallMaker
 from harness.grading.replies import REPLIES, ReplyLog
 from harness.grading.session import Session
 from harness.inputs.items import read_items
-from harness.labels.store import LabelBook
 from harness.render import Document, Headline, Printable, Sentence, Table
 from harness.runs import writing
 from harness.runs.folder import Run, locked
@@ -21,7 +21,7 @@ from harness.runs.plan import planned
 from harness.storage.workspace import Workspace, relative
 from harness.validation import labelled_set, repeat
 from harness.validation.labelled_set import LabelledItem
-from harness.validation.records import Check, Record
+from harness.validation.records import LONG_AGO, Check, Record
 from harness.validation.showing import judge_title, record_rows
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.table import Sampled
@@ -46,7 +46,7 @@ class ValidationResult(Printable):
         if self.provisional:
             headline = Headline(
                 f"Provisional: {self.record.labels} test labels, and {ENOUGH_LABELS} are needed. "
-                "This record does not open the gate.",
+                "Until then, this record gives other runs no rate.",
                 "warning",
             )
         shown = {"Before": self.earlier, "Now": self.record}
@@ -59,23 +59,37 @@ class ValidationResult(Printable):
 
 
 def file_record(
-    run: Run, earlier: Record | None, sampled: Sampled | None = None
+    run: Run,
+    earlier: Record | None,
+    sampled: Sampled | None = None,
+    not_before: datetime = LONG_AGO,
 ) -> ValidationResult:
     verdicts = load_run(run, with_record=False, sampled=sampled)
     card = make_card(verdicts)
     rows, weights = labelled_set.sample_of(verdicts)
     frame = verdicts.frame.iloc[rows]
     if not rows or not card.calibration_set:
-        raise InputError(f"{run.folder} has no labels. Add them with: judge label {run.folder}")
+        imported = " For imported labels that you chose at random, add --sampled random."
+        raise InputError(
+            f"{run.folder} has no labels of its own sample. Add them with: judge label {run.folder}"
+            + imported * (verdicts.sampled == "undrawn")
+        )
+    sample = verdicts.samples[0] if verdicts.samples else None
+    if sample and sample.labels < LEAST_GRADED * (sample.labels + sample.unknown):
+        raise InputError(
+            f"{sample.unknown} drawn items have no label, and a record without them may describe "
+            f"only the easy ones. Label them with: judge label {run.folder}"
+        )
     if (graded := np.average(frame["judge"].notna(), weights=weights)) < LEAST_GRADED:
         raise InputError(
             f"Only {graded:.0%} of the items have a verdict, so no record is filed. "
             "Run the command that graded them again."
         )
-    items = labelled_set.from_run(run, verdicts)
+    items = labelled_set.no_older_than(not_before, labelled_set.from_run(run, verdicts))
     record = Record(
         judge=run.manifest.judge,
         run=run.workspace.name_of(run.folder),
+        sampled_at=labelled_set.sampled_at(items),
         reported_models=sorted(filter(None, run.index.reported_models)),
         labelled_set=labelled_set.save(run.workspace, items),
         labels=sum(item.values["split"] == "test" for item in items),
@@ -104,8 +118,7 @@ def regrade(
 ) -> ValidationResult:
     """Grade a labelled set as a run inside `parent`, and file the record."""
     definition = session.definition
-    book = LabelBook(session.workspace, definition.rubric, definition.kind)
-    rows = labelled_set.as_rows(items, definition.rubric, book)
+    rows = labelled_set.as_rows(items, definition.rubric)
     # A folder for each drift, so that no reply from before one is taken up again.
     folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
     with locked(folder), planned(CallMaker(definition), read_items(rows), parent, seed=0) as plan:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 from harness.errors import InputError
 from harness.inputs.tables import Source
 from harness.verdicts.loading import read_verdicts
-from harness.verdicts.table import PENDING, Verdicts
+from harness.verdicts.table import PENDING, Sampled, Verdicts
 
 if TYPE_CHECKING:
     from harness.runs.folder import Run
@@ -24,8 +24,12 @@ def load_source(
     scale: tuple[int, int] | None = None,
     pass_at: int | None = None,
     labels: Source | None = None,
+    sampled: Sampled | None = None,
 ) -> Verdicts:
-    """`mapping`, `scale` and `pass_at` describe a table. A run knows its own."""
+    """`mapping`, `scale` and `pass_at` describe a table. A run knows its own.
+
+    `sampled` says how a run's labels were chosen, if the tool did not draw them.
+    """
     if isinstance(source, Verdicts):
         return source
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
@@ -34,7 +38,7 @@ def load_source(
 
         if labels is not None:
             raise InputError(f"Add labels to a run with: judge label {source} --import FILE")
-        return _without_pending(load_run(as_run(source)))
+        return _without_pending(load_run(as_run(source), sampled=sampled))
     table: Any = source
     verdicts = read_verdicts(table, mapping=mapping, scale=scale, pass_at=pass_at, labels=labels)
     # Only an export, which carries its rubric, is known to have been graded in random order.

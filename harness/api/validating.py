@@ -11,6 +11,8 @@ from harness.grading.budget import Budget
 from harness.grading.session import Session
 from harness.runs.folder import Run, as_run, locked
 from harness.validation import labelled_set
+from harness.validation.labelled_set import LabelledItem
+from harness.validation.records import Check, Record, clearly_differ
 from harness.validation.status import JudgeStatus
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.table import Sampled
@@ -39,21 +41,25 @@ def validate(
         progress: Whether to show progress on standard error.
     """
     run = as_run(run)
-    status = JudgeStatus.of(run.workspace, run.manifest.judge, run.rubric)
     own = labelled_set.from_run(run, load_run(run, with_record=False, sampled=sampled))
-    earlier, drift = status.record or status.earlier, status.drift
-    has_enough = not earlier or len(own) >= min(ENOUGH_LABELS, earlier.labels)
+    status = JudgeStatus.of_run(run)
+    drift = status.drift
     is_fresh = not status.predates_drift(run.index.oldest_verdict)
-    if status.record and status.is_current and not (has_enough and is_fresh):
-        log.info("This judge's record stands: %s has no better labelled set.", run.folder)
-        return ValidationResult.of(run.workspace, status.record, None)
-    if has_enough and (is_fresh or not own):
-        return file_record(run, earlier, sampled)
+    if status.refutation:
+        earlier = status.refuted
+        items, are_own = _after_refutation(run, own, status.refutation, earlier)
+    else:
+        earlier = status.record or status.earlier
+        is_outdated = labelled_set.sampled_at(own) < status.trusted_from
+        has_enough = not earlier or len(own) >= min(ENOUGH_LABELS, earlier.labels)
+        are_own = has_enough and not is_outdated
+        if status.record and status.is_current and not (are_own and is_fresh):
+            log.info("This judge's record stands: %s has no better labelled set.", run.folder)
+            return ValidationResult.of(run.workspace, status.record, None)
+        items = labelled_set.load(run.workspace, earlier) if earlier and not are_own else own
+    if are_own and (is_fresh or not own):
+        return file_record(run, earlier, sampled, labelled_set.sampled_at(items))
 
-    items = labelled_set.load(run.workspace, earlier) if earlier and not has_enough else own
-    if drift and drift.labelled_set:
-        # The old set alone would pass a judge that is the same, but misses a new kind of mistake.
-        items = labelled_set.pooled(items, labelled_set.load(run.workspace, drift), drift.run)
     log.info("Grading the %d labelled items again.", len(items))
     definition = Judge.from_run(run, settings).definition(run.manifest.judge.kind)
     # A drift may itself have passed, so after one no cached reply is known to be today's judge's.
@@ -66,3 +72,24 @@ def validate(
             return regrade(session, items, run.folder, earlier, drift)
         finally:
             run.record_spend()
+
+
+def _after_refutation(
+    run: Run, own: list[LabelledItem], failed: Check, refuted: Record | None
+) -> tuple[list[LabelledItem], bool]:
+    """The items to validate on, and whether they are just the run's own.
+
+    The old set alone would pass a judge that misses a new kind of mistake. It makes up the
+    numbers only if the two sets do not clearly differ.
+    """
+    newer = labelled_set.load(run.workspace, failed) if failed.labelled_set else []
+    holds_them = bool(newer) and {item.content for item in newer} <= {item.content for item in own}
+    are_own = holds_them or not newer or labelled_set.sampled_at(own) >= failed.sampled_at
+    items = own if are_own else newer
+    if holds_them or not are_own:
+        items = labelled_set.no_older_than(failed.sampled_at, items)
+    if not refuted or len(items) >= ENOUGH_LABELS or clearly_differ(failed.tests):
+        return items, are_own
+    return labelled_set.pooled(
+        labelled_set.load(run.workspace, refuted), items, run.folder.name
+    ), False

@@ -11,7 +11,8 @@ from werkzeug.serving import BaseWSGIServer, make_server
 
 from harness.grading.reply_form import choices
 from harness.inputs.fence import as_prompt_text
-from harness.labels.task import Task, turned
+from harness.labels.rater_view import swap_sides
+from harness.labels.task import Task
 from harness.verdicts.rules import meaning
 
 MAX_REQUEST_BYTES = 1_000_000
@@ -53,6 +54,8 @@ class PageState:
             ],
             "done": len(task.queue) - len(left),
             "total": len(task.queue),
+            "decision": task.decision() if not left else None,
+            "is_open_ended": task.bar is not None,
             "can_undo": bool(self._steps),
             "item": None,
         }
@@ -73,7 +76,7 @@ class PageState:
         if type(row) is not int or row not in self._task.queue or not (skipped or is_complete):
             abort(400, "Answer every question first.")
         answers = {name: answers[name] for name in self._options if not skipped}  # type: ignore[index]
-        self._store(row, turned(answers, self._task.is_swapped(row)), note, skipped)
+        self._store(row, swap_sides(answers, self._task.is_swapped(row)), note, skipped)
         self._steps.append((row, answers, note))
         self._undone = None
 
@@ -86,6 +89,7 @@ class PageState:
     def step(self, action: Callable[[Any], None], body: object) -> dict[str, Any]:
         with self._lock:
             action(body)
+            self._task.line_up_more()
             return self.state()
 
     def _store(self, row: int, answers: dict[str, Any], note: str, skipped: bool) -> None:
@@ -113,7 +117,7 @@ def make_page(task: Task, port: int = 0) -> tuple[BaseWSGIServer, str]:
             "undo": page_state.undo,
         }
         try:
-            return page_state.step(actions.get(action, lambda _: task.refresh()), body)
+            return page_state.step(actions.get(action, lambda _: task.labelled.refresh()), body)
         except OSError as error:
             abort(Response(f"{error.filename}: {error.strerror}.", 507, mimetype="text/plain"))
 

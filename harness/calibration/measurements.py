@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from harness import stats
-from harness.calibration.correction import Correction
-from harness.calibration.design import Design
+from harness.calibration.correction import Correction, why_nothing_compares
+from harness.calibration.evidence import Evidence
 from harness.calibration.sample import Sample
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Floats
@@ -89,14 +89,14 @@ class Measurements:
     """Between raters. For scores it is the weighted kappa."""
 
 
-def measure(design: Design, unmeasured: Unmeasured) -> Measurements:
-    """Every figure that the design allows. `unmeasured` collects why the others are None."""
-    target, labels, attempt = design.target, design.labels, unmeasured.attempt
+def measure(evidence: Evidence, unmeasured: Unmeasured) -> Measurements:
+    """Every figure that the evidence allows. `unmeasured` collects why the others are None."""
+    target, labels, attempt = evidence.target, evidence.labels, unmeasured.attempt
     rate = "win rate" if target.pairs else "pass rate"
     observed = corrected = tpr = tnr = pass_agreement = kappa = None
     if target.has_outcomes:
         observed = attempt(f"observed {rate}", lambda: observed_rate(target))
-        corrected = attempt(f"corrected {rate}", lambda: _corrected_rate(design))
+        corrected = attempt(f"corrected {rate}", lambda: Correction.of(evidence).estimate)
     else:
         unmeasured.add("pass rate, TPR or TNR", "the scale has no pass mark")
 
@@ -104,9 +104,9 @@ def measure(design: Design, unmeasured: Unmeasured) -> Measurements:
     agreement = weighted_kappa = generosity = None
     if not labels.compared.any():
         for figure in ("agreement", "kappa", *(("TPR", "TNR") if passes else ())):
-            unmeasured.add(figure, _why_nothing_compares(labels))
+            unmeasured.add(figure, why_nothing_compares(labels))
     else:
-        if passes and (table := attempt("agreement, kappa, TPR or TNR", lambda: _table(design))):
+        if passes and (table := attempt("agreement, kappa, TPR or TNR", lambda: _table(evidence))):
             agreement, kappa = table.agreement(), attempt("kappa", table.kappa)
             tpr = attempt("TPR", lambda: table.recall(1))
             tnr = attempt("TNR", lambda: table.recall(0))
@@ -169,22 +169,9 @@ def pass_table(labels: Sample, *, by_verdict: bool) -> LabelledTable:
     )
 
 
-def _table(design: Design) -> LabelledTable:
-    return pass_table(design.labels, by_verdict=design.same_run)
-
-
-def _corrected_rate(design: Design) -> Estimate:
-    if not design.labels.compared.any():
-        raise NoEstimate(_why_nothing_compares(design.labels))
-    return Correction.of(design).estimate
-
-
-def _why_nothing_compares(labels: Sample) -> str:
-    if labels.labelled.any():
-        return "no labelled item has a verdict"
-    if not np.isnan(labels.column(f"human{labels.suffix}")).all():
-        return "no label is part of a random sample"
-    return "no item has a human label"
+def _table(evidence: Evidence) -> LabelledTable:
+    is_sample = evidence.origin == "own" and evidence.sampled in ("random", "by-verdict")
+    return pass_table(evidence.labels, by_verdict=is_sample)
 
 
 def _agreement(labels: Sample, first: Floats, second: Floats) -> Estimate:

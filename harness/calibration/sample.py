@@ -9,7 +9,7 @@ import pandas as pd
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.verdicts.rules import passes
-from harness.verdicts.table import Verdicts
+from harness.verdicts.table import COPY_OF, Verdicts
 
 
 @dataclass(frozen=True)
@@ -31,26 +31,41 @@ class Sample:
 
     @classmethod
     def held_out(cls, verdicts: Verdicts) -> "Sample":
-        """The labels that may decide: those of the test split, if it has any."""
-        whole, dev = cls.whole(verdicts), is_dev(verdicts)
-        test = whole.without_labels(dev).weighted()
-        if not dev.any() or not test.labelled.any():
-            return whole.weighted()
-        # The dev rows' verdicts are as tuned as their labels, and go too, unless the test labels'
-        # weights stand for them as well, as when both splits were drawn from the whole run.
-        covers_dev = test.weights[test.labelled].sum() > np.count_nonzero(~dev) + 0.5
-        return test if test.drawn_by_verdict and covers_dev else test.only(~dev)
+        """The labels that test the judge: those outside the dev split, if there are any."""
+        whole = cls.whole(verdicts)
+        tuned = is_dev(verdicts) & whole.has_label
+        if tuned.any() and (test := whole.only(~tuned).weighted()).labelled.any():
+            return test
+        return whole.weighted()
 
     def weighted(self) -> "Sample":
         """Weight the labels as they were drawn."""
+        weights = self.weights
         if self.has("label_weight"):
-            return replace(self, weights=self.weights * self.column("label_weight"))
-        if self.verdicts.sampled != "by-verdict":
+            weights = weights * self.column("label_weight")
+        elif self.verdicts.sampled == "by-verdict":
+            level = pd.factorize(self.judge, use_na_sentinel=False)[0]
+            questions = (None, *self.verdicts.questions)
+            drawn = np.any([self.about(question).labelled for question in questions], axis=0)
+            stands_for = np.bincount(level) / np.maximum(np.bincount(level, drawn), 1)
+            weights = weights * stands_for[level]
+        return replace(self, weights=weights)
+
+    def one_for_each_item(self) -> "Sample":
+        """Copies of an item have one label between them, with the weight of them all."""
+        if not self.has(COPY_OF):
             return self
-        level = pd.factorize(self.judge, use_na_sentinel=False)[0]
-        drawn = np.any([self.about(q).labelled for q in (None, *self.verdicts.questions)], axis=0)
-        stands_for = np.bincount(level) / np.maximum(np.bincount(level, drawn), 1)
-        return replace(self, weights=self.weights * stands_for[level])
+        rows = np.flatnonzero(self.labelled)
+        _, first, item = np.unique(
+            self.column(COPY_OF)[rows], return_index=True, return_inverse=True
+        )
+        weights = np.full(len(self.weights), np.nan)
+        weights[rows[first]] = np.bincount(item, self.weights[rows])
+        return replace(self, weights=weights)
+
+    def distinct(self, rows: Mask) -> int:
+        """How many items these rows are, counting copies once."""
+        return len(np.unique(self.column(COPY_OF)[rows])) if self.has(COPY_OF) else int(rows.sum())
 
     def only(self, keep: Mask) -> "Sample":
         rows = self.rows.copy()
@@ -84,6 +99,15 @@ class Sample:
     @cached_property
     def human(self) -> Floats:
         return np.where(self.weights > 0, self.column(f"human{self.suffix}"), np.nan)
+
+    @property
+    def has_label(self) -> Mask:
+        """The rows with a label, whether or not it counts."""
+        return ~np.isnan(self.column(f"human{self.suffix}"))
+
+    @property
+    def uses_dev(self) -> bool:
+        return bool((is_dev(self.verdicts)[self.rows] & self.labelled).any())
 
     @property
     def labelled(self) -> Mask:
@@ -135,7 +159,21 @@ def is_dev(verdicts: Verdicts) -> Mask:
     return verdicts.frame["split"].isin(["dev"]).to_numpy(dtype=bool)
 
 
+def copy_codes(frame: pd.DataFrame) -> Codes | None:
+    return frame[COPY_OF].to_numpy(dtype=np.intp) if COPY_OF in frame else None
+
+
 def _group_codes(frame: pd.DataFrame) -> Codes | None:
+    """The rows that are alike: those of one group, and the copies of one item."""
+    copies = copy_codes(frame)
+    groups = stated_groups(frame)
+    if copies is None or groups is None:
+        return groups if copies is None else copies
+    _, first, item = np.unique(copies, return_index=True, return_inverse=True)
+    return np.asarray(groups[first][item])
+
+
+def stated_groups(frame: pd.DataFrame) -> Codes | None:
     """None when the column groups nothing: no two rows share a group, or all of them do."""
     if "group" not in frame:
         return None

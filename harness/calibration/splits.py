@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from harness import stats
-from harness.calibration.correction import decide
-from harness.calibration.design import Design
+from harness.calibration.evidence import Evidence
 from harness.calibration.measurements import Measurements, Unmeasured, measure
 from harness.calibration.sample import Sample, is_dev
 from harness.stats import Estimate
+from harness.verdicts.counted_sample import decide
 
 LARGE_GAP = 0.15
 NOTABLE_GAP = 0.10
@@ -27,14 +27,14 @@ class SplitGap:
     reason: str | None
 
 
-def split_gaps(design: Design, test: Measurements, bar: float | None) -> list[SplitGap]:
-    verdicts = design.labels.verdicts
+def split_gaps(evidence: Evidence, test: Measurements, bar: float | None) -> list[SplitGap]:
+    verdicts = evidence.labels.verdicts
     dev_rows = is_dev(verdicts)
-    if not dev_rows.any() or (dev_rows[design.labels.rows] & design.labels.labelled).any():
+    if not dev_rows.any() or evidence.labels.uses_dev:
         return []
     labels = Sample.whole(verdicts).without_labels(~dev_rows)
     labels = labels.only(dev_rows) if not labels.drawn_by_verdict else _by_verdict(labels)
-    dev = measure(Design(labels, labels, "own", design.sampled), Unmeasured())
+    dev = measure(Evidence.for_agreement(labels, evidence.sampled), Unmeasured())
     gaps = []
     for name, figure in FIGURES.items():
         on_dev, on_test = getattr(dev, name), getattr(test, name)

@@ -3,30 +3,28 @@
 import shlex
 from collections.abc import Iterator
 
-import numpy as np
-
-from harness.calibration import Design
+from harness.calibration import Evidence
 from harness.calibration.position import RECORD_ORDER_RULE
 from harness.card.limitations import (
     raters_barely_agree,
     unlabelled_verdicts,
-    uses_dev,
 )
 from harness.card.model import Card, QuestionCard
 from harness.card.summary import kappa_text, rate_name
+from harness.render.text import count
 from harness.stats import Estimate
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.table import Verdicts
 
 
-def recommended_actions(card: Card, design: Design) -> list[str]:
-    verdicts = design.target.verdicts
+def recommended_actions(card: Card, evidence: Evidence) -> list[str]:
+    verdicts = evidence.target.verdicts
     actions = [
-        *_restore_trust(card, verdicts),
-        *_settle(card, design),
-        *_improve_judge(card, design),
+        *_restore_trust(card, evidence),
+        *_settle(card, evidence),
+        *_improve_judge(card, evidence),
         *_counter_bias(card, verdicts),
-        *_next_steps(card, design),
+        *_next_steps(card, evidence),
     ]
     return list(dict.fromkeys(actions))
 
@@ -37,53 +35,65 @@ def _command(name: str, verdicts: Verdicts) -> str | None:
     return f"judge {name} {shlex.quote(verdicts.folder.as_posix())}"
 
 
-def _label(count: int, verdicts: Verdicts, *, more: bool = True) -> str:
-    what = f"{count:,}{' more' * more} item{'s' * (count > 1)}"
+def _label(number: int, verdicts: Verdicts, bar: float | None = None, *, more: bool = True) -> str:
+    what = f"{number:,}{' more' * more} item{'s' * (number > 1)}"
     if command := _command("label", verdicts):
-        return f"label {what} with: {command} -n {count}"
+        return f"label {what} with: {command} " + (
+            f"-n {number}" if bar is None else f"--bar {bar:g}"
+        )
     return f"label {what}, drawn at random, by filling in their `human` cells in {verdicts.name}."
 
 
-def _restore_trust(card: Card, verdicts: Verdicts) -> Iterator[str]:
+def _restore_trust(card: Card, evidence: Evidence) -> Iterator[str]:
+    verdicts = evidence.target.verdicts
     validate = _command("validate", verdicts)
-    if card.validation.status == "drifted" and validate:
+    if card.validation.status == "drifted" and validate and not evidence.sample:
         yield f"Set this judge's verdicts aside, and validate it again with: {validate}"
     if card.items.failed:
         how = ", by repeating the same `judge run` command" if verdicts.folder else ""
         yield f"Grade the items that have no verdict ({card.items.failed:,}) again{how}."
 
 
-def _settle(card: Card, design: Design) -> Iterator[str]:
+def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
     """Get a corrected rate, and then one that is sharp enough for the bar."""
-    verdicts = design.target.verdicts
-    source = design.labels.verdicts
-    used = card.calibration_set.used if card.calibration_set else 0
-    unlabelled = int(np.isnan(verdicts.frame["human"].to_numpy(dtype=float)).sum())
-    if not design.target.has_outcomes:
+    verdicts = evidence.target.verdicts
+    sample = evidence.sample
+    own = sample if sample and sample.is_own else None
+    unlabelled = evidence.target.distinct(~evidence.target.has_label)
+    needed = card.needed
+    if not evidence.target.has_outcomes:
         yield "To get a pass rate, give the lowest score that passes with --pass-at."
-    if not used or (design.target.has_outcomes and not card.corrected_rate):
+    if sample and sample.unknown and own:
+        how = _command("label", verdicts) or "their `human` cells"
+        yield f"Finish the {count(sample.unknown, 'drawn item')} without a label, with: {how}"
+    elif not card.corrected_rate and (evidence.target.has_outcomes or not card.agreement):
         if unlabelled:
             step = _label(min(ENOUGH_LABELS, unlabelled), verdicts, more=False)
-            instead = "leave out --calibration and " if design.origin == "given" else ""
-            yield f"Do not act on the judge's figure alone. To check it, {instead}{step}"
+            if card.bar is not None and (command := _command("label", verdicts)):
+                step = f"label until it is decided, with: {command} --bar {card.bar:g}"
+            yield f"Do not act on the judge's figure alone. To check it, {step}"
         return
-    if design.same_run and card.corrected_rate and (lacking := unlabelled_verdicts(design)):
+    if (
+        own
+        and card.corrected_rate
+        and not verdicts.samples
+        and (lacking := unlabelled_verdicts(evidence))
+    ):
         yield f"Label some of {lacking}, drawn at random: none has a label yet."
-    # More labels for a record would be this run's own, and start from none.
-    growing = verdicts if design.origin == "record" else source
-    needed = card.needed
     if needed and needed.labels:
-        count = needed.labels if growing is source else min(used + needed.labels, unlabelled)
         grade = f"grade about {needed.items:,} more items and " if needed.both else ""
-        yield f"To settle the bar, {grade}{_label(count, growing, more=growing is source)}"
-    elif used < ENOUGH_LABELS and design.origin != "record":
-        room = unlabelled if design.same_run else 0
-        count = ENOUGH_LABELS - used
-        grade = "grade more items and " if design.same_run and room < count else ""
-        yield f"To validate the judge on {ENOUGH_LABELS} labels, {grade}{_label(count, source)}"
+        step = _label(needed.labels, verdicts, card.bar, more=bool(own))
+        yield f"To settle the bar, {grade}{step}"
+    elif own and own.labels < ENOUGH_LABELS and card.validation.status != "current":
+        more = ENOUGH_LABELS - own.labels
+        grade = "grade more items and " if own.room < more else ""
+        yield f"To validate the judge on {ENOUGH_LABELS} labels, {grade}{_label(more, verdicts)}"
     if needed and needed.items and not needed.both:
         yield f"Grading about {needed.items:,} more items would probably settle the bar."
-    if needed and not needed.labels and not needed.items:
+    if needed and not needed.labels and not own:
+        step = _label(min(ENOUGH_LABELS, unlabelled), verdicts, card.bar, more=False)
+        yield f"The {rate_name(card)} looks close to the bar. To find out, {step}"
+    elif needed and not needed.labels and not needed.items:
         yield (
             f"As things stand, no sample within reach is likely to settle the bar: the "
             f"{rate_name(card)} is too close to it. Improve the system, or decide on other grounds."
@@ -109,7 +119,7 @@ def _lowest(card: Card, estimates: list[Estimate | None]) -> tuple[str, float] |
     return min(known, key=lambda entry: entry[1]) if len(known) > 1 else None
 
 
-def _improve_judge(card: Card, design: Design) -> Iterator[str]:
+def _improve_judge(card: Card, evidence: Evidence) -> Iterator[str]:
     if raters_barely_agree(card):
         yield (
             "Settle the raters' disagreements and sharpen the rubric's questions before tuning "
@@ -144,8 +154,8 @@ def _improve_judge(card: Card, design: Design) -> Iterator[str]:
             "The prompt does better on dev than on test, so it may be overfitted. Quote only the "
             "test figures, and tune further on fresh dev labels."
         )
-    if uses_dev(design):
-        step = _label(ENOUGH_LABELS, design.labels.verdicts)
+    if evidence.labels.uses_dev:
+        step = _label(ENOUGH_LABELS, evidence.labels.verdicts)
         yield f"To get a test split that the prompt was not tuned on, {step}"
 
 
@@ -165,12 +175,12 @@ def _counter_bias(card: Card, verdicts: Verdicts) -> Iterator[str]:
             yield finding.remedy
 
 
-def _next_steps(card: Card, design: Design) -> Iterator[str]:
-    verdicts = design.target.verdicts
+def _next_steps(card: Card, evidence: Evidence) -> Iterator[str]:
+    verdicts = evidence.target.verdicts
     if not verdicts.folder or not card.items.graded:
         return
     if not card.experiments:
         yield f"Test the judge for bias, which needs no labels, with: {_command('probe', verdicts)}"
-    used = card.calibration_set.used if card.calibration_set and design.origin == "own" else 0
-    if card.validation.status in ("missing", "stale") and used >= ENOUGH_LABELS:
+    used = card.calibration_set.used if card.calibration_set and evidence.basis == "own" else 0
+    if card.validation.status != "current" and used >= ENOUGH_LABELS:
         yield f"So that later runs can use these labels, run: {_command('validate', verdicts)}"

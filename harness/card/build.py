@@ -6,12 +6,11 @@ import numpy as np
 
 from harness.calibration import (
     Correction,
-    Design,
+    Evidence,
     Measurements,
     Sample,
     Unmeasured,
-    choose_design,
-    decide,
+    choose_evidence,
     length_controlled_win_rate,
     measure,
     position_bias,
@@ -19,6 +18,7 @@ from harness.calibration import (
     verbosity_bias,
 )
 from harness.calibration.correction import Sensitivity, bootstrapped, sensitivity
+from harness.calibration.gate import decision_on, gate_of, needed_for
 from harness.calibration.length import rates_by_length
 from harness.calibration.position import position_outcomes, rates_by_position
 from harness.calibration.sample import is_dev
@@ -26,13 +26,12 @@ from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
 from harness.card.disagreements import disagreements
 from harness.card.limitations import limitations
-from harness.card.model import CalibrationSet, Card, Gate, Items, PairOutcomes, QuestionCard
+from harness.card.model import CalibrationSet, Card, Items, PairOutcomes, QuestionCard
 from harness.card.summary import summary
 from harness.card.uncertainty import variance_of
 from harness.card.winner_warnings import pair_warnings
 from harness.errors import InputError
 from harness.inputs.rubric import Question
-from harness.stats.estimate import ALPHA
 from harness.verdicts.findings import Experiment, Finding
 from harness.verdicts.rules import A_WINS, B_WINS, TIE
 from harness.verdicts.table import Sampled, Verdicts
@@ -54,28 +53,24 @@ def make_card(
     sampled: Sampled | None = None,
     bar: float | None = None,
     bootstrap: bool = False,
+    trust_record: bool = False,
 ) -> Card:
     """Measure the judge against its labels and, given a `bar`, decide on the release.
 
-    The labels are those of `calibration`, else the table's own, else those of a current validation
-    record. `sampled` says how they were drawn. `bootstrap` adds the bootstrap of the labels, which
-    never decides. Raises AmbiguousSampling when the labels are plainly no random sample.
+    `harness.report` explains the arguments. Raises AmbiguousSampling when the labels are plainly
+    no random sample.
     """
     _check_bar(bar, verdicts)
-    design = choose_design(verdicts, calibration, sampled)
-    labelled = design.labels.verdicts
+    evidence = choose_evidence(verdicts, calibration, sampled, bar=bar, trust_record=trust_record)
+    labelled = evidence.labels.verdicts
     unmeasured = Unmeasured()
-    figures = measure(design, unmeasured)
-    correction = Correction.of(design) if figures.corrected_rate else None
+    figures = measure(evidence, unmeasured)
+    correction = Correction.of(evidence) if figures.corrected_rate else None
 
     gate = decision = needed = None
-    if correction and bar is not None and verdicts.validation.status != "drifted":
-        looks = labelled.looks
-        at_gate = Correction.of(design, ALPHA / looks) if looks > 1 else correction
-        interval = at_gate.estimate.low, at_gate.estimate.high
-        gate = Gate(*interval, 1 - at_gate.alpha, looks)
-        decision = decide(interval, bar)
-        needed = at_gate.needed(bar) if decision == "undecided" else None
+    if bar is not None and (gate := gate_of(evidence, correction)):
+        decision = decision_on(bar, gate, evidence)
+        needed = needed_for(bar, evidence, correction) if decision == "undecided" else None
 
     pairs = verdicts.kind == "pair"
     judged = verdicts.frame["judge"].to_numpy(dtype=float)
@@ -96,6 +91,7 @@ def make_card(
         decision=decision,
         bar=bar,
         gate=gate,
+        rests_on=evidence.basis if correction or evidence.sample else "none",
         judge_model=verdicts.judge_model or labelled.judge_model,
         prompt_version=verdicts.prompt_version or labelled.prompt_version,
         fingerprint=verdicts.fingerprint,
@@ -103,15 +99,15 @@ def make_card(
         items=Items(total, graded, total - graded),
         pending=verdicts.pending,
         population=verdicts.population,
-        calibration_set=_calibration_set(design),
+        calibration_set=_calibration_set(evidence),
         validation=verdicts.validation,
-        bootstrap_rate=unmeasured.attempt("bootstrap rate", lambda: bootstrapped(design))
+        bootstrap_rate=unmeasured.attempt("bootstrap rate", lambda: bootstrapped(evidence))
         if bootstrap
         else None,
         variance=variance_of(correction) if correction else None,
         sensitivity=_sensitivity(figures),
         needed=needed,
-        split_gaps=split_gaps(design, figures, bar),
+        split_gaps=split_gaps(evidence, figures, bar),
         win_rate=(figures.corrected_rate or figures.observed_rate) if pairs else None,
         length_controlled_win_rate=unmeasured.attempt(
             "length-controlled win rate", lambda: length_controlled_win_rate(verdicts)
@@ -124,14 +120,14 @@ def make_card(
         position_bias=position,
         verbosity_bias=probed.get("verbosity_bias")
         or verbosity_bias(_under_rules(labelled, verdicts)),
-        self_preference=probed.get("self_preference") or _self_preference(design),
+        self_preference=probed.get("self_preference") or _self_preference(evidence),
         confidence_bias=probed.get("confidence_bias"),
         position_outcomes=position_outcomes(verdicts) if pairs else None,
-        by_length=rates_by_length(design.labels),
-        by_position=rates_by_position(design.labels),
+        by_length=rates_by_length(evidence.labels),
+        by_position=rates_by_position(evidence.labels),
         experiments=list(verdicts.experiments),
         questions={
-            question.id: _question_card(design, question) for question in verdicts.questions
+            question.id: _question_card(evidence, question) for question in verdicts.questions
         },
         disagreement_count=disagreement_count,
         disagreements=listed,
@@ -142,9 +138,9 @@ def make_card(
     warnings = pair_warnings(card, verdicts)
     return replace(
         card,
-        summary=summary(card, unmeasured),
-        recommended_actions=recommended_actions(card, design),
-        limitations=[*warnings, *limitations(card, design, unmeasured)],
+        summary=summary(card, evidence, unmeasured),
+        recommended_actions=recommended_actions(card, evidence),
+        limitations=[*warnings, *limitations(card, evidence, unmeasured)],
         _warnings=tuple(warnings),
     )
 
@@ -161,21 +157,27 @@ def _check_bar(bar: float | None, verdicts: Verdicts) -> None:
         )
 
 
-def _calibration_set(design: Design) -> CalibrationSet | None:
-    source = design.labels.verdicts
-    labelled = Sample.whole(source).labelled
-    if not labelled.any():
+def _calibration_set(evidence: Evidence) -> CalibrationSet | None:
+    source = evidence.labels.verdicts
+    whole = Sample.whole(source)
+    labelled = whole.has_label
+    sample = evidence.sample
+    if not labelled.any() and not (sample and sample.labels):
         return None
     dev = is_dev(source)
-    splits = {"dev": int((labelled & dev).sum()), "test": int((labelled & ~dev).sum())}
+    splits = {"dev": whole.distinct(labelled & dev), "test": whole.distinct(labelled & ~dev)}
+    used = evidence.labels.distinct(evidence.labels.labelled)
+    if sample and not sample.is_own:
+        used = sample.labels
     return CalibrationSet(
         name=source.name,
-        size=int(labelled.sum()),
+        size=whole.distinct(labelled),
         splits={name: size for name, size in splits.items() if size},
-        used=int(design.labels.labelled.sum()),
-        origin=design.origin,
-        sampled=design.sampled,
-        transferred=not design.same_run,
+        used=used,
+        unknown=sample.unknown if sample else 0,
+        origin=evidence.origin,
+        sampled=evidence.sampled,
+        transferred=evidence.is_transferred,
     )
 
 
@@ -190,11 +192,11 @@ def _under_rules(labelled: Verdicts, verdicts: Verdicts) -> Verdicts:
     return replace(labelled, rules=verdicts.rules or labelled.rules)
 
 
-def _self_preference(design: Design) -> Finding | None:
+def _self_preference(evidence: Evidence) -> Finding | None:
     """The risk lies in the graded answers, but a calibration set may be able to measure it."""
-    risk = self_preference(design.target.verdicts)
-    if risk and risk.score is None and design.origin != "own":
-        measured = self_preference(design.labels.verdicts)
+    risk = self_preference(evidence.target.verdicts)
+    if risk and risk.score is None and evidence.origin != "own":
+        measured = self_preference(evidence.labels.verdicts)
         return measured if measured and measured.score else risk
     return risk
 
@@ -206,9 +208,9 @@ def _worst_order_experiment(verdicts: Verdicts) -> Experiment | None:
     return min(tried, key=lambda each: most_worrying_first.index(each.finding.biased), default=None)
 
 
-def _question_card(design: Design, question: Question) -> QuestionCard:
+def _question_card(evidence: Evidence, question: Question) -> QuestionCard:
     unmeasured = Unmeasured()
-    figures = measure(design.about(question), unmeasured)
+    figures = measure(evidence.about(question), unmeasured)
     return QuestionCard(
         **vars(figures),
         text=question.text,

@@ -40,10 +40,11 @@ DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "
 BRIEF_COLUMNS = ("Observed", "Corrected", "Kappa", "TPR", "TNR")
 
 DRAWN = {
-    "random": "at random",
-    "by-verdict": "by verdict",
-    "by-label": "by label",
-    "carried-over": "from other items",
+    "random": "drawn at random",
+    "by-verdict": "drawn by verdict",
+    "by-label": "chosen by label",
+    "carried-over": "drawn from other items",
+    "undrawn": "not drawn",
 }
 
 
@@ -133,7 +134,7 @@ def _facts(card: Card) -> dict[str, str]:
     if labels := card.calibration_set:
         splits = ", ".join(f"{size:,} {split}" for split, size in labels.splits.items())
         how = DRAWN[labels.sampled]
-        calibration = f"{labels.name}: {count(labels.size, 'label')} ({splits}), drawn {how}"
+        calibration = f"{labels.name}: {count(labels.size, 'label')} ({splits}), {how}"
     version = card.prompt_version or "not stated"
     facts = {
         "Judge model": card.judge_model or "not stated",

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from harness.calibration import Design, Measurements, Sample, Unmeasured
+from harness.calibration import Evidence, Measurements, Sample, Unmeasured
 from harness.calibration.bias import points
 from harness.calibration.sample import is_dev
 from harness.card.model import CalibrationSet, Card
 from harness.card.summary import rate_name
+from harness.render.text import count
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.table import Verdicts
 
@@ -17,14 +18,14 @@ FEW_GROUPS = 20
 BARELY_AGREE = 0.4
 
 
-def limitations(card: Card, design: Design, unmeasured: Unmeasured) -> list[str]:
-    found = [*_validation(card), *unmeasured.sentences(), *_items(card, design)]
+def limitations(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> list[str]:
+    found = [*_validation(card), *unmeasured.sentences(), *_items(card, evidence)]
     if card.calibration_set:
-        found += _labels(card, card.calibration_set, design)
-        found += _assumptions(card, card.calibration_set, design)
+        found += _labels(card, card.calibration_set, evidence)
+        found += _assumptions(card, card.calibration_set, evidence)
         found += _raters(card)
     found += _unchecked(card)
-    found += [*design.target.verdicts.notes, *design.labels.verdicts.notes]
+    found += [*evidence.target.verdicts.notes, *evidence.labels.verdicts.notes]
     return list(dict.fromkeys(found))
 
 
@@ -36,14 +37,14 @@ def _validation(card: Card) -> Iterator[str]:
     status = card.validation.status
     detail = card.validation.detail
     if status == "drifted":
-        yield f"The judge has drifted, so its verdicts decide nothing. {detail or ''}".strip()
+        yield f"The judge has drifted, so its verdicts alone decide nothing. {detail or ''}".strip()
     elif status == "stale":
         yield f"The validation record is stale, and is not used. {detail or ''}".strip()
     elif status == "missing" and detail and not card.corrected_rate:
         yield detail
 
 
-def _items(card: Card, design: Design) -> Iterator[str]:
+def _items(card: Card, evidence: Evidence) -> Iterator[str]:
     items = card.items
     if card.pending:
         yield (
@@ -61,12 +62,18 @@ def _items(card: Card, design: Design) -> Iterator[str]:
         if card.variance and not card.variance.more_items_help:
             sampled += " Grading the rest would hardly narrow the interval."
         yield sampled
-    target = design.target
-    if target.groups is not None:
-        if (count := np.count_nonzero(np.bincount(target.groups))) < FEW_GROUPS:
+    target = evidence.target
+    if copies := len(target.judge) - target.distinct(np.ones(len(target.judge), dtype=bool)):
+        yield (
+            f"The rows hold {count(copies, 'copy', 'copies')} of other rows. Copies count as one "
+            "item, with their number as its weight."
+        )
+    if target.groups is not None and target.has("group"):
+        if (groups := np.count_nonzero(np.bincount(target.groups))) < FEW_GROUPS:
             yield (
-                f"The rows fall into only {count} groups, which makes every interval wide. If "
-                "`group` names a category and not rows that depend on each other, rename it."
+                f"The rows fall into only {groups} groups, which makes every interval wide, "
+                "whatever the number of labels. If `group` names a category and not rows that "
+                "depend on each other, rename it."
             )
     elif target.has("group") and items.total > 1 and _one_group(target):
         yield "Every row has the same `group`, so the figures describe that one group only."
@@ -77,7 +84,17 @@ def _one_group(sample: Sample) -> bool:
     return bool(groups.notna().all() and groups.nunique() == 1)
 
 
-def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]:
+def _labels(card: Card, labels: CalibrationSet, evidence: Evidence) -> Iterator[str]:
+    if labels.unknown:
+        yield (
+            f"No label was given for {count(labels.unknown, 'drawn item')}. The interval counts "
+            "such an item as a fail at its low end, and as a pass at its high end."
+        )
+    if (sample := evidence.sample) and sample.changed is not None:
+        yield (
+            f"The rate is that of {sample.run}. Its interval is {sample.changed:.1%} wider at each "
+            "end, for the rows that were added, changed or removed since."
+        )
     if 0 < labels.used < ENOUGH_LABELS:
         yield (
             f"The figures rest on {labels.used} label{'s' * (labels.used > 1)}. Fewer than "
@@ -91,18 +108,20 @@ def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]
             )
     dev = labels.splits.get("dev", 0)
     test = labels.splits.get("test", 0)
-    held_out = not uses_dev(design)
+    held_out = not evidence.labels.uses_dev
     if dev and not held_out:
         yield (
             "The labels are all from the dev split. If the prompt was tuned on them, the judge "
             "looks better here than it is."
         )
     elif dev:
-        yield f"The figures come from the test split; {dev:,} dev labels are left out."
-    if dev and held_out and _splits_share_groups(design.labels.verdicts):
+        yield f"Agreement is measured on the test split, without the {dev:,} dev labels."
+    if dev and held_out and _splits_share_groups(evidence.labels.verdicts):
         yield "Some groups have both dev and test labels, so the test is not wholly unseen."
     outside = (test if held_out else labels.size) - labels.used
-    if outside > 0 and design.labels.verdicts.folder is None:  # a run's notes say it already
+    if (
+        outside > 0 and evidence.labels.verdicts.folder is None and labels.origin != "record"
+    ):  # a run's notes say it already
         yield f"{outside:,} labels are not part of the random sample, and stay out of every rate."
     for gap in card.split_gaps:
         if gap.flagged:
@@ -110,7 +129,8 @@ def _labels(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]
                 f"The judge's {gap.figure} is {gap.dev.value:.0%} on dev and {gap.test.value:.0%} "
                 f"on test. That gap of {points(gap.gap.value)} is flagged: {gap.reason}."
             )
-    if design.same_run and card.corrected_rate and (lacking := unlabelled_verdicts(design)):
+    is_table = evidence.basis == "own" and not evidence.target.verdicts.samples
+    if is_table and card.corrected_rate and (lacking := unlabelled_verdicts(evidence)):
         yield f"No label falls on {lacking}, so the interval allows any outcome for them."
 
 
@@ -124,14 +144,9 @@ def _splits_share_groups(verdicts: Verdicts) -> bool:
     )
 
 
-def uses_dev(design: Design) -> bool:
-    labels = design.labels
-    return labels.has("split") and bool(labels.texts("split")[labels.labelled].isin(["dev"]).any())
-
-
-def unlabelled_verdicts(design: Design) -> str:
+def unlabelled_verdicts(evidence: Evidence) -> str:
     """The verdicts that the judge gave and no label covers, in words."""
-    labels = design.labels
+    labels = evidence.labels
     outcomes = labels.outcomes(labels.judge)
     names = ("wins for b", "ties", "wins for a") if labels.pairs else ("fails", "", "passes")
     lacking = [
@@ -142,12 +157,12 @@ def unlabelled_verdicts(design: Design) -> str:
     return " or ".join(lacking)
 
 
-def _assumptions(card: Card, labels: CalibrationSet, design: Design) -> Iterator[str]:
+def _assumptions(card: Card, labels: CalibrationSet, evidence: Evidence) -> Iterator[str]:
     if labels.transferred and card.corrected_rate:
         rates = "the judge's error rates" if card.kind == "pair" else "TPR and TNR"
         sentence = (
             f"The corrected {rate_name(card)} assumes that {rates} carry over from the labelled "
-            f"items of {labels.name} to these. The interval does not allow for a change in them"
+            f"items of {labels.name} to these. Only the gate's interval allows for a change"
         )
         if moved := card.sensitivity:
             ends = (moved.tpr_lower, moved.tpr_higher, moved.tnr_lower, moved.tnr_higher)
@@ -155,7 +170,7 @@ def _assumptions(card: Card, labels: CalibrationSet, design: Design) -> Iterator
             if shifts:
                 sentence += f", and a change of five points moves the rate by {points(max(shifts))}"
         yield f"{sentence}."
-        if card.kind == "pair" and (design.labels.human == 0.5).any():
+        if card.kind == "pair" and (evidence.labels.human == 0.5).any():
             yield "It also assumes that the judge splits evenly the pairs that people call a tie."
         if card.corrected_rate.value in (0, 1):
             yield (
@@ -169,12 +184,13 @@ def _assumptions(card: Card, labels: CalibrationSet, design: Design) -> Iterator
         )
     if labels.origin == "own" and labels.sampled == "by-label" and card.corrected_rate:
         yield f"The rates describe the {card.corrected_rate.n:,} rows that have no label."
-    if labels.origin == "given" and design.target.labelled.any():
-        yield f"The labels in {card.name} are not used, because a calibration set was given."
-    if card.gate and card.gate.looks > 1:
+    if labels.origin == "given" and evidence.target.labelled.any():
+        yield f"The labels in {card.name} are no random sample of it, and are not used."
+    sample = evidence.sample
+    if card.gate and sample and (sample.priors or sample.looks > 1):
         yield (
-            "More labels can be drawn until the bar is settled, so the decision "
-            f"uses a {card.gate.confidence * 100:.4g}% interval. The other intervals are 95%."
+            "Labelling may stop as soon as the bar is settled, so the decision uses a wider "
+            "interval than the corrected rate's."
         )
 
 

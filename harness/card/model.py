@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.calibration.bias import GroupRates
-from harness.calibration.correction import Decision, Needed, Sensitivity
-from harness.calibration.design import Origin
+from harness.calibration.correction import Sensitivity
+from harness.calibration.evidence import Basis, Origin
+from harness.calibration.gate import Gate, Needed
 from harness.calibration.measurements import KAPPA_TARGET, Measurements
 from harness.calibration.position import PositionOutcomes
 from harness.calibration.splits import SplitGap
 from harness.errors import ExitCode
 from harness.render import Document, Printable
 from harness.stats import Estimate
+from harness.verdicts.counted_sample import Decision
 from harness.verdicts.findings import Experiment, Finding, Validation
 from harness.verdicts.rules import Kind
 from harness.verdicts.table import Sampled
@@ -41,20 +43,12 @@ class CalibrationSet:
     splits: dict[str, int]
     used: int
     """The labels behind the card's figures: held out, and part of the random sample."""
+    unknown: int
+    """Drawn items without a label, which count against the decision."""
     origin: Origin
     sampled: Sampled
     transferred: bool
     """The corrected rate assumes that TPR and TNR carry over from these labels."""
-
-
-@dataclass(frozen=True)
-class Gate:
-    """The interval that the decision rests on. Planned looks make it wider than the 95% one."""
-
-    low: float
-    high: float
-    confidence: float
-    looks: int
 
 
 @dataclass(frozen=True)
@@ -109,6 +103,8 @@ class Card(Measurements, Printable):
     decision: Decision | None
     bar: float | None
     gate: Gate | None
+    rests_on: Basis
+    """Where the corrected rate and the decision come from."""
     judge_model: str | None
     prompt_version: str | None
     fingerprint: str | None

@@ -15,9 +15,9 @@ def rate_against_bar(card: Card) -> Iterator[Chart]:
         "Corrected": card.corrected_rate,
         "At equal length": card.length_controlled_win_rate,
     }
-    if (gate := card.gate) and gate.looks > 1 and (rate := card.corrected_rate):
+    if (gate := card.gate) and (rate := card.corrected_rate) and gate.low != rate.low:
         decisive = Estimate(rate.value, gate.low, gate.high, rate.n, rate.method)
-        rows[f"Corrected, {gate.confidence * 100:.4g}% interval"] = decisive
+        rows["Corrected, as gated"] = decisive
     line, label = (0.5, "even") if card.kind == "pair" else (None, "")
     if card.bar is not None:
         line = card.bar

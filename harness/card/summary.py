@@ -1,28 +1,26 @@
 """The plain sentences that lead the card."""
 
-from harness.calibration import Unmeasured
+from collections.abc import Iterator
+
+from harness.calibration import Evidence, Unmeasured
+from harness.calibration.gate import Gate
 from harness.card.model import Card
+from harness.render.text import count
 
 
-def summary(card: Card, unmeasured: Unmeasured) -> str:
+def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
     rate = rate_name(card)
-    if card.validation.status == "drifted":
+    if card.validation.status == "drifted" and not evidence.sample:
         return (
             "No decision: the judge has drifted since it was validated, and its verdicts decide "
-            "nothing until it is validated again."
+            "nothing until it is validated again. Labels on these items still can."
         )
-    if card.decision and card.gate and card.corrected_rate and card.bar is not None:
-        place = {"ship": "at or above", "hold": "below", "undecided": "on both sides of"}
-        low, high = (_beside(end, card.bar) for end in (card.gate.low, card.gate.high))
-        return (
-            f"{card.decision.capitalize()}: the corrected {rate} is "
-            f"{card.corrected_rate.value:.1%}, and its {card.gate.confidence * 100:.4g}% interval, "
-            f"{low} to {high}, lies {place[card.decision]} the bar of {card.bar * 100:.6g}%."
-        )
+    if card.decision and card.gate and card.bar is not None:
+        return " ".join([_decision(card, evidence, card.gate, card.bar), *_basis(card, evidence)])
     if corrected := card.corrected_rate:
         sentence = (
-            f"The corrected {rate} is {corrected.value:.1%} "
-            f"(95% interval {corrected.low:.1%} to {corrected.high:.1%})"
+            f"The {'corrected' if evidence.may_ship else 'provisional'} {rate} is "
+            f"{corrected.value:.1%} (95% interval {corrected.low:.1%} to {corrected.high:.1%})"
         )
         if card.observed_rate:
             sentence += f", where the judge alone says {card.observed_rate.value:.1%}"
@@ -38,6 +36,43 @@ def summary(card: Card, unmeasured: Unmeasured) -> str:
             f"be corrected for its errors: {unmeasured.reason_for(f'corrected {rate}')}."
         )
     return f"The scores have no pass mark, so there is no pass rate.{_trust(card)}"
+
+
+def _decision(card: Card, evidence: Evidence, gate: Gate, bar: float) -> str:
+    rate = rate_name(card)
+    value = card.corrected_rate and f"{card.corrected_rate.value:.1%}"
+    if card.decision == "undecided" and not evidence.may_ship:
+        return (
+            f"Undecided: these items have no labels of their own. The provisional {rate} is "
+            f"{value}, against a bar of {bar * 100:.6g}%."
+        )
+    place = {"ship": "at or above", "hold": "below", "undecided": "on both sides of"}
+    return (
+        f"{str(card.decision).capitalize()}: the corrected {rate} is {value or 'not known'}, and "
+        f"its {gate.confidence * 100:.4g}% interval, {_beside(gate.low, bar)} to "
+        f"{_beside(gate.high, bar)}, lies {place[str(card.decision)]} the bar of {bar * 100:.6g}%."
+    )
+
+
+def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
+    """What the decision rests on, unless that is a whole sample that the tool drew."""
+    sample = evidence.sample
+    if sample and sample.changed is not None:
+        yield (
+            f"It rests on the {count(sample.labels, 'label')} of {sample.run}, widened for the "
+            f"{sample.changed:.1%} of rows that have changed."
+        )
+    elif sample and sample.origin != "drawn":
+        how = "came with the items" if sample.origin == "file" else "were imported"
+        yield f"The labels {how}, and are taken as a random sample."
+    elif not sample and (evidence.may_ship or card.decision == "hold"):
+        whose = "the validation record" if evidence.basis == "record" else "other items"
+        yield f"It rests on the judge's error rates in {whose}, and allows for them shifting."
+    if sample and sample.unknown:
+        yield f"It counts {count(sample.unknown, 'drawn item')} without a label both ways."
+    if card.needed and card.needed.labels and not card.needed.both:
+        more = " more" if sample and sample.is_own else ""
+        yield f"About {card.needed.labels:,}{more} labels would probably settle it."
 
 
 def rate_name(card: Card) -> str:

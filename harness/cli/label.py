@@ -1,24 +1,30 @@
 """judge label"""
 
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from harness.cli.options import bar_option
+
 if TYPE_CHECKING:
+    from harness.api.labelling import StoredLabels
     from harness.labels.task import Task
+    from harness.validation.records import Check
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path))
+@bar_option("Label until it is decided whether the pass rate clears this, such as 0.8.")
 @click.option(
     "-n",
     "count",
     type=click.IntRange(min=1),
     metavar="N",
-    help="How many more items. Default: up to the next planned look.",
+    help="How many more items. Default: what --bar needs, or else up to the next 50.",
 )
 @click.option(
     "--split",
@@ -26,7 +32,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     default="test",
     help="Draw dev labels to tune a prompt on. Default: test.",
 )
-@click.option("--rater", metavar="NAME", help="Who labels. Default: your login name.")
+@click.option("--rater", metavar="NAME", help="Who labels. Default: the sheet's, or your login.")
 @click.option("--review", is_flag=True, help="Check a share of the run against the judge's record.")
 @click.option(
     "--second",
@@ -35,55 +41,95 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--export", "sheet_out", type=_FILE, help="Write a .csv or .xlsx sheet to fill in.")
 @click.option("--import", "sheet_in", type=_FILE, help="Store the labels of a filled sheet.")
+@click.option(
+    "--sampled",
+    type=click.Choice(["random", "by-verdict"]),
+    help="With --import: how you chose the items, if this command did not draw them.",
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @click.option("--no-browser", is_flag=True, help="Print the page's address, and do not open it.")
 def label(
     run: Path,
     count: int | None,
-    split: Literal["test", "dev"],
     rater: str | None,
-    review: bool,
-    second: str | None,
     sheet_out: Path | None,
     sheet_in: Path | None,
+    sampled: Any,
     port: int,
     no_browser: bool,
+    **drawing: Any,
 ) -> None:
     """Label a sample blind, in the browser or a spreadsheet.
 
-    An unfinished sample is taken up again. A second rater gets a share of the first one's items.
+    With --bar, the page stops as soon as the decision is made, and a sheet holds as many rows as
+    will probably do. An unfinished sample is taken up again.
 
     \b
     Examples:
-      judge label runs/rc1 -n 100
-      judge label runs/rc1 -n 100 --export sheet.xlsx
-      judge label runs/rc1 --import sheet.xlsx --rater rater-2
+      judge label runs/rc1 --bar 0.8
+      judge label runs/rc1 -n 100 --export sheet.xlsx --rater rater-2
+      judge label runs/rc1 --import sheet.xlsx
       judge label runs/rc2 --review
     """
     if sheet_in and (sheet_out or count):
         raise click.UsageError("--import stores a filled sheet. Leave out -n and --export.")
-    if (review or second) and split == "dev":
-        raise click.UsageError("A review tests the judge, so it cannot use --split dev.")
-    from harness.api.sources import load_source
+    if sampled and not sheet_in:
+        raise click.UsageError("--sampled describes the labels of --import.")
+    from harness.api import labelling
     from harness.labels import sheets
-    from harness.labels.task import Task
 
-    task = Task(run, rater)
+    bar = drawing["bar"]
     if sheet_in:
-        click.echo(f"Stored new labels for {sheets.import_sheet(task, sheet_in, split)} items.")
+        split = drawing["split"]
+        stored = labelling.store_labels(run, sheet_in, rater=rater, split=split, sampled=sampled)
+        _say_what_was_stored(stored)
+        _close(run, bar, stored.checks)
+        return
+    task = labelling.start_task(run, rater)
+    labelling.line_up(task, count, at_once=bool(sheet_out), **drawing)
+    click.echo(_plan(task, bool(sheet_out)), err=True)
+    if task.queue and sheet_out:
+        sheets.export_sheet(task, sheet_out)
+        command = _command("label", run, bar, "--import", sheet_out)
+        click.echo(f"Fill in {sheet_out} from the top, then: {command}")
+        return
+    if task.queue:
+        _serve(task, port, no_browser)
+    _close(run, bar, labelling.test_record(task))
+
+
+def _plan(task: "Task", is_sheet: bool) -> str:
+    from harness.render.text import count
+
+    if not task.queue:
+        is_decided = task.decision() in ("ship", "hold")
+        return "The labels already decide this." if is_decided else "No item is left to label."
+    if task.bar is None or is_sheet:
+        plan = f"{count(len(task.queue), 'item')} for the rater {task.rater} to label."
     else:
-        if review or second:
-            plan = task.draw_review(load_source(second) if second else None, count)
-        else:
-            plan = task.draw(count, split)
-        click.echo(f"{len(task.queue)} items to label as {task.rater}. {plan}", err=True)
-        if task.queue and sheet_out:
-            sheets.export_sheet(task, sheet_out)
-            click.echo(f"Fill in {sheet_out}, then: judge label {run} --import {sheet_out}")
-            return
-        if task.queue:
-            _serve(task, port, no_browser)
-    _close(task)
+        plan = f"The rater {task.rater} labels until the decision is made."
+    if task.bar is None or not task.can_foresee:
+        return plan
+    if more := task.labels_to_decide():
+        return f"{plan} About {count(more, 'label')} will probably do."
+    return f"{plan} The rate looks close to the bar, so even many labels may not decide."
+
+
+def _say_what_was_stored(stored: "StoredLabels") -> None:
+    from harness.render.text import count
+
+    click.echo(f"Stored new labels for {count(stored.new, 'item')}, as the rater {stored.rater}.")
+    if stored.replaced:
+        click.echo(
+            f"They replace that rater's earlier answers on {count(stored.replaced, 'item')}. If "
+            "someone else gave them, import the earlier sheet again, and this one with --rater."
+        )
+    if stored.undrawn:
+        click.echo(
+            f"The tool did not draw {stored.undrawn:,} of the items, so their labels count in no "
+            "rate. If you chose them at random, and the run has no drawn sample, import them with "
+            "--sampled random."
+        )
 
 
 def _serve(task: "Task", port: int, no_browser: bool) -> None:
@@ -101,16 +147,24 @@ def _serve(task: "Task", port: int, no_browser: bool) -> None:
     click.echo(f"Done with {len(task.queue) - left} of {len(task.queue)} items.")
 
 
-def _close(task: "Task") -> None:
-    from harness.validation.review import settle_review
-
-    folder = task.run.folder
-    if check := settle_review(task.run):
+def _close(run: Path, bar: float | None, checks: list["Check"]) -> None:
+    for check in checks:
         click.echo(check.conclusion)
         for name, test in check.tests.items():
             now, then = ("{} of {}".format(*tally) for tally in (test.now, test.validated))
             click.echo(f"  {name}: {now}, against {then} when validated (p = {test.p_value:.3f})")
         if check.drifted:
-            click.echo(f"The judge has drifted, and decides nothing until: judge validate {folder}")
-            return
-    click.echo(f"Next: judge report {folder}", err=True)
+            click.echo(
+                "The judge has drifted from its record. This run's own labels still decide it, "
+                f"but other runs get no help from the record until: {_command('validate', run)}"
+            )
+    if bar is not None:
+        from harness.api.reporting import report
+
+        click.echo(report(run, bar=bar).summary)
+    click.echo(f"Next: {_command('report', run, bar)}", err=True)
+
+
+def _command(name: str, run: Path, bar: float | None = None, *more: object) -> str:
+    words = ["judge", name, run, *more, *(() if bar is None else ("--bar", f"{bar:g}"))]
+    return shlex.join(map(str, words))

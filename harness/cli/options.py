@@ -62,17 +62,23 @@ pass_at_option = click.option(
 sampled_option = click.option(
     "--sampled",
     type=click.Choice(["random", "by-verdict", "by-label"]),
-    help="How a table's labelled rows were chosen.",
+    help="How the labelled rows were chosen, if `judge label` did not draw them.",
 )
 labels_option = click.option(
     "--labels", metavar="FILE", help="A table of id and human, to join to a table of verdicts."
 )
-bar_option = click.option(
-    "--bar",
-    metavar="RATE",
-    callback=_bar,
-    help="The pass rate that a release must clear, such as 0.8 or 80%. Sets the exit code.",
+trust_record_option = click.option(
+    "--trust-record",
+    is_flag=True,
+    default=None,
+    help="Let the validation record decide a run that has no labels of its own.",
 )
+
+
+def bar_option(
+    purpose: str = "The pass rate that a release must clear, such as 0.8. Sets the exit code.",
+) -> Callable[[Command], Command]:
+    return click.option("--bar", metavar="RATE", callback=_bar, help=purpose)
 
 
 def output_options(command: Command) -> Command:

@@ -8,7 +8,8 @@ from harness.cli import options
 
 @click.command()
 @click.argument("source")
-@options.bar_option
+@options.bar_option()
+@options.trust_record_option
 @click.option("--calibration", metavar="SOURCE", help="Take TPR and TNR from this labelled set.")
 @options.labels_option
 @options.sampled_option
@@ -41,8 +42,8 @@ def report(
     Exit codes with --bar:
       0  ship: the whole interval is at or above the bar
       1  hold: the whole interval is below the bar
-      3  undecided: the interval crosses the bar
-      4  the judge cannot be trusted: no usable calibration
+      3  undecided: the interval crosses the bar, or the run needs labels
+      4  no decision: there are no labels, and no record to trust
     """
     from harness.api import reporting
 

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli.options import bar_option, check_outputs, emit, map_option, output_options
+from harness.cli.options import (
+    bar_option,
+    check_outputs,
+    emit,
+    map_option,
+    output_options,
+    trust_record_option,
+)
 from harness.errors import ExitCode
 
 if TYPE_CHECKING:
@@ -15,7 +22,7 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
-_JUDGE_OPTIONS = ("model", "api_base", "rubric", "prompt", "concurrency")
+_JUDGE_OPTIONS = ("model", "api_base", "rubric", "prompt", "concurrency", "trust_record")
 _FORMS = ("as_json", "html", "markdown")
 
 
@@ -39,7 +46,8 @@ _FORMS = ("as_json", "html", "markdown")
 @click.option("--max-cost", type=float, metavar="USD", help="The most that this command may spend.")
 @click.option("--batch", is_flag=True, help="Use the provider's batch API: half price, but slow.")
 @click.option("--ray", metavar="ADDRESS", help="Spread the calls over a Ray cluster, or `local`.")
-@bar_option
+@bar_option()
+@trust_record_option
 @output_options
 def run(
     items: Path, settings: Path | None, dry_run: bool, bar: float | None, **options: Any

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness import stats
-from harness.calibration import Design, Sample, Unmeasured, measure
+from harness.calibration import Evidence, Sample, Unmeasured, measure
 from harness.card import make_card
 from harness.comparison import differences
 from harness.comparison.contrasts import Contrast, Version
@@ -105,7 +105,7 @@ def _version(side: Side, labels: Labels, common: pd.Index) -> Version:
     if common.empty:
         return version
     sample = Sample.whole(_weighted(side.on(common), labels)).weighted()
-    figures = measure(Design(sample, sample, "own", "random"), Unmeasured())
+    figures = measure(Evidence.for_agreement(sample, "random"), Unmeasured())
     return replace(
         version,
         # Labelled items may be drawn by verdict, so the judge's rate on them says nothing.

@@ -16,7 +16,7 @@ QUESTIONS_CHECKED = 200
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Clue:
     differs: bool
     reason: str
     firm: bool = False
@@ -40,16 +40,16 @@ def settle_kind(
     return kind, why if len(pairs) == 1 or len({why for _, why in found}) == 1 else _plural(kind)
 
 
-def judge_evidence(pair: Matched) -> Evidence | None:
+def judge_evidence(pair: Matched) -> Clue | None:
     old, new = pair.old.verdicts, pair.new.verdicts
     if old.fingerprint and new.fingerprint:
         if old.fingerprint == new.fingerprint:
-            return Evidence(False, "the judge is the same", firm=True)
+            return Clue(False, "the judge is the same", firm=True)
         changed = [
             part for part, text in old.definition.items() if new.definition.get(part) != text
         ]
         changed += ["model"] * (old.judge_model != new.judge_model)
-        return Evidence(True, f"the judges differ in {', '.join(changed) or 'fingerprint'}", True)
+        return Clue(True, f"the judges differ in {', '.join(changed) or 'fingerprint'}", True)
     evidence = None
     for what, before, after in (
         ("model", old.judge_model, new.judge_model),
@@ -58,8 +58,8 @@ def judge_evidence(pair: Matched) -> Evidence | None:
         if before and after:
             if before.casefold() != after.casefold():
                 reason = f"the judge's {what} differs ({before} and {after})"
-                return Evidence(True, reason, firm=what == "model")
-            evidence = evidence or Evidence(False, f"the judge's {what} is the same")
+                return Clue(True, reason, firm=what == "model")
+            evidence = evidence or Clue(False, f"the judge's {what} is the same")
     return evidence
 
 
@@ -120,14 +120,14 @@ def _kind(pair: Matched, stated: ComparisonKind | None) -> tuple[ComparisonKind 
     )
 
 
-def _answer_evidence(pair: Matched) -> Evidence | None:
-    def changed(what: str, rows: Mask, firm: bool) -> Evidence:
+def _answer_evidence(pair: Matched) -> Clue | None:
+    def changed(what: str, rows: Mask, firm: bool) -> Clue:
         where = f"{count(int(rows.sum()), 'item')}, such as {some(pair.ids(rows)[:2])}"
-        return Evidence(True, f"the {what} differ on {where}", firm)
+        return Clue(True, f"the {what} differ on {where}", firm)
 
     content, answers = pair.differing("content"), _differing(pair, "answer")
     if content is not None and not content.any():
-        return Evidence(False, "the answers are the same", firm=True)
+        return Clue(False, "the answers are the same", firm=True)
     if answers is not None and answers.any():
         return changed("answers", answers if content is None else content, True)
     # The hash also covers the question and the context, which a table may hold in another form.
@@ -135,7 +135,7 @@ def _answer_evidence(pair: Matched) -> Evidence | None:
     if content is not None and (answers is None or both_runs):
         return changed("graded texts", content, both_runs)
     if answers is not None:
-        return Evidence(False, "the answers are the same", firm=True)
+        return Clue(False, "the answers are the same", firm=True)
     lengths = _differing(pair, "length")
     for what, rows in (
         ("answers' lengths", lengths),
@@ -143,7 +143,7 @@ def _answer_evidence(pair: Matched) -> Evidence | None:
     ):
         if rows is not None and rows.any():
             return changed(what, rows, False)
-    return None if lengths is None else Evidence(False, "the answers' lengths are the same")
+    return None if lengths is None else Clue(False, "the answers' lengths are the same")
 
 
 def _differing(pair: Matched, column: str) -> Mask | None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from harness.calibration import Sample, choose_design
+from harness.calibration import Sample
+from harness.calibration.randomness import known_draw
 from harness.comparison.matching import Side, some
 from harness.errors import InputError
 from harness.render.text import count
@@ -51,7 +52,9 @@ class Labels:
 
     def _weighted(self, origin: Side, sampled: Sampled | None) -> "Labels":
         source = self.onto(origin)
-        drawn = choose_design(source, None, sampled).sampled
+        # Any labels can tell two judges apart, as long as it is known how they were chosen.
+        stated = None if source.sampled == "undrawn" else source.sampled
+        drawn = known_draw(replace(source, folder=None, sampled=stated), sampled)[1]
         recorded = "label_weight" in source.frame
         if drawn == "by-label" and not recorded:
             note = "The labelled items were chosen by their label; agreement depends on that mix."

@@ -14,7 +14,7 @@ from harness.inputs.values import as_text
 from harness.render.text import clip, count, one_line
 from harness.stats.arrays import Floats, Mask
 from harness.verdicts.rules import passes
-from harness.verdicts.table import Verdicts
+from harness.verdicts.table import COPY_OF, Verdicts
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class Matched:
     def groups(self) -> "pd.Series[Any] | None":
         groups = self.old.words("group")
         groups = groups.where(groups.notna(), self.new.words("group"))
+        if groups.isna().all():  # copies of an item say no more than one of them
+            groups = self.old.words(COPY_OF)
         return groups if 1 < groups.nunique() < groups.count() else None
 
     def in_split(self, split: str) -> Mask:

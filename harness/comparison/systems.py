@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from harness.calibration import Design, Unmeasured, choose_design, measure
+from harness.calibration import Evidence, Unmeasured, choose_evidence, measure
 from harness.card import Card, make_card
 from harness.card.winner_warnings import Contestant, bias_warnings, unprobed_warning
 from harness.comparison import differences
@@ -31,6 +31,8 @@ from harness.stats.paired import (
 from harness.verdicts.table import Sampled
 
 FEWEST_LABELS = 30
+MOST_UNKNOWN = 0.05
+"""With more of a sample left blank, its labels may describe only the easy items."""
 LEAST_SKILL = 0.1
 """A judge whose TPR + TNR - 1 is below this tells nothing about two versions."""
 
@@ -38,7 +40,7 @@ LEAST_SKILL = 0.1
 @dataclass(frozen=True)
 class System:
     side: Side
-    design: Design
+    evidence: Evidence
     card: Card
 
     @classmethod
@@ -55,17 +57,19 @@ class System:
                 f"{source.name} holds only labelled items, which were drawn by verdict and would "
                 "favour the other version. To compare systems, grade all the items or a --sample."
             )
-        return cls(side, choose_design(source, None, sampled), make_card(source, sampled=sampled))
+        return cls(side, choose_evidence(source, None, sampled), make_card(source, sampled=sampled))
 
-    def design_for(self, question: Question | None) -> Design:
-        return self.design.about(question) if question else self.design
+    def evidence_for(self, question: Question | None) -> Evidence:
+        return self.evidence.about(question) if question else self.evidence
 
     def labelled(self, question: Question | None, keys: pd.Index) -> Labelled | None:
         """None unless enough of these very items have labels from a random draw."""
-        design = self.design_for(question)
-        if not design.same_run or design.unusable:
+        evidence = self.evidence_for(question)
+        if not evidence.sample or not evidence.sample.is_own:
             return None
-        sample = design.labels
+        if evidence.sample.unknown > MOST_UNKNOWN * evidence.sample.labels:
+            return None
+        sample = evidence.labels
         columns = {"human": sample.outcomes(sample.human), "weight": sample.weights}
         known = pd.DataFrame(columns, index=self.side.rows.index[sample.rows]).reindex(keys)
         if known["human"].count() < min(FEWEST_LABELS, len(keys)):
@@ -73,10 +77,10 @@ class System:
         return Labelled(self.side.on(keys).judged(question), known["human"], known["weight"])
 
     def error_rates(self, question: Question | None) -> tuple[Estimate, Estimate] | None:
-        design = self.design_for(question)
-        if not design.labels.compared.any() or (question and design.unusable):
+        evidence = self.evidence_for(question)
+        if not evidence.labels.compared.any() or evidence.sampled == "undrawn":
             return None
-        figures = measure(design, Unmeasured())
+        figures = measure(evidence, Unmeasured())
         return (figures.tpr, figures.tnr) if figures.tpr and figures.tnr else None
 
 
@@ -160,7 +164,7 @@ def _by_question(
     shared = {question.id for question in pair.new.verdicts.questions}
     found = {}
     for question in pair.old.verdicts.questions:
-        if question.id in shared and old.design_for(question).target.has_outcomes:
+        if question.id in shared and old.evidence_for(question).target.has_outcomes:
             with suppress(NoEstimate):
                 found[question.id] = _change(pair, old, new, question, rows)
     adjusted = holm([min(1.0, change.best.p_value * comparisons) for change in found.values()])
@@ -180,7 +184,8 @@ def _by_question(
 
 
 def _distrust(change: Change, old: System, new: System) -> str | None:
-    if any(system.card.validation.status == "drifted" for system in (old, new)):
+    has_drifted = any(system.card.validation.status == "drifted" for system in (old, new))
+    if has_drifted and change.correction != "own labels":
         return "The judge has drifted, so its verdicts decide nothing until it is validated again."
     if change.useless_judge:
         return "On the labelled items the judge is no better than a coin, so it decides nothing."

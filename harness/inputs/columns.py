@@ -38,7 +38,7 @@ _PLAIN = (
     "judge_ab judge_ba length_a length_b position model model_a model_b judge_model split status "
     "label_weight sampled looks content"
 )
-RUN_FACTS = ("sampled", "looks", "judge_drifted")
+RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence")
 """What an export says of its whole run, beside `rubric.<question>`."""
 _ABOUT_GRADING = ("reason", "rubric", "status", "content", "judge_model", "prompt", *RUN_FACTS)
 NAMES = (*ALIASES, *_PLAIN.split())

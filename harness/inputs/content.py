@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from harness.inputs.columns import STRUCTURED, TEXTS
 from harness.inputs.escapes import unescape_csv
@@ -13,6 +15,8 @@ from harness.inputs.values import as_structure, as_text
 from harness.storage.digest import digest
 
 HASH = re.compile(r"[0-9a-f]{32}")
+Keys = NDArray[np.uint64]
+"""The first half of each content hash, as a number, so that a million of them are quick to join."""
 
 
 def content_hash(values: Mapping[str, Any]) -> str:
@@ -34,6 +38,16 @@ def content_hash(values: Mapping[str, Any]) -> str:
         if text and not text.isspace():
             texts[name] = text if text.isascii() else unicodedata.normalize("NFC", text)
     return digest(texts)
+
+
+def content_keys(contents: Sequence[str]) -> Keys:
+    halves = bytes.fromhex("".join([content[:16] for content in contents]))
+    return np.frombuffer(halves, dtype=">u8").astype(np.uint64)
+
+
+def set_digest(total: int) -> str:
+    """The hash of a set of items, in any order, from the sum of their content hashes."""
+    return f"{total % 2**128:032x}"
 
 
 def _sorted_json(value: Any) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 from harness.inputs.columns import canonical, is_label, question_id
 from harness.inputs.transcripts import as_question
 from harness.inputs.values import as_structure, as_text
+from harness.storage.digest import digest
 
 Json = dict[str, Any]
 
@@ -44,6 +45,8 @@ class _Result:
     verdict: bool | None = None
     """The tool's own overall verdict, where it has one."""
     error: str | None = None
+    test: str | None = None
+    """What tells a repeat of one test, where each repeat has an id of its own."""
 
 
 def rows_of(document: Any) -> list[Json] | None:
@@ -73,16 +76,18 @@ def is_promptfoo_result(row: Any) -> bool:
 
 def _rows(results: list[_Result]) -> list[Json]:
     several_checks = any(len(result.checks) > 1 for result in results)
-    repeated = len({result.id for result in results}) < len(results)
+    tests = [result.test or result.id for result in results]
+    repeated = len(set(tests)) < len(tests)
+    groups: dict[str, str] = {}
     ids: Counter[str] = Counter()
     rows = []
-    for result in results:
+    for result, test in zip(results, tests, strict=True):
         checks = result.checks
         error = result.error or next(filter(None, (check.error for check in checks)), None)
         status = f"error: {as_text(error)[:200]}" if error else "graded" if checks else "not graded"
         row = {"id": _numbered(result.id, ids, "#"), **result.values, "status": status}
         if repeated:
-            row.setdefault("group", result.id)
+            row.setdefault("group", groups.setdefault(test, result.id))
         row["judge_model"] = ", ".join(sorted({c.model for c in checks if c.model})) or None
         verdict = result.verdict
         if several_checks:
@@ -125,7 +130,8 @@ def _promptfoo(result: Json, index: int) -> _Result:
     errored = result.get("failureReason") == _PROMPTFOO_ERROR or not grading
     key = given.get("id", f"test-{result.get('testIdx', index) + 1}")
     error = (result.get("error") or "no result") if errored else None
-    return _Result(as_text(key), values, checks, verdict, error)
+    test = digest(result["vars"]) if result.get("vars") else None
+    return _Result(as_text(key), values, checks, verdict, error, test)
 
 
 def _inspect(sample: Json) -> _Result:

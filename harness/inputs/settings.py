@@ -27,6 +27,7 @@ class Settings(BaseModel):
     params: dict[str, Any] = {}
     price: Price | None = None
     concurrency: int | None = Field(default=None, ge=1)
+    trust_record: bool | None = None
     timeout: float | None = Field(default=None, gt=0)
 
     @classmethod

@@ -1,97 +1,143 @@
-"""labels/draws/: how each sample was drawn, so that its labels get the right weights."""
+"""labels/draws/: each set's frozen draw, and the rounds of it that were handed out to label.
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+No file is ever changed, so the labels/ of two clones merge without a conflict.
+"""
+
+import hashlib
+import io
 from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field
+import orjson
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, PrivateAttr
 
 from harness.labels.store import Split
-from harness.stats.arrays import Floats, Mask
+from harness.storage import journal
 from harness.storage.digest import digest
-from harness.storage.stored import Stored
+from harness.storage.stored import Stored, damaged
 from harness.storage.workspace import Workspace
+from harness.verdicts.counted_sample import SampleOrigin
+from harness.verdicts.table import Sampled
 
-PLANNED_LOOKS = (50, 100, 200, 400)
+Items = NDArray[Any]
+"""A set's distinct items in their random order, with ITEM_FIELDS. Any other field holds the labels
+that came in the items' file, under the hash of their question's wording."""
+ITEM_FIELDS = [("key", "<u8"), ("stratum", "i1"), ("copies", "<u4"), ("given", "?")]
+"""A `given` item is in the sample from the start, and the others wait their turn."""
+NOT_GRADED = -1
+"""The stratum of the items that `--sample` left out, or that a stopped run had not reached."""
 
 
-class Stratum(BaseModel):
-    verdict: str
-    size: float
-    items: list[str]
-    """The content hashes of those that were drawn."""
+class _Filed(Stored):
+    format: int = 2
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    run: str
+    population: str
+    """The hash of the set: of every item in the file."""
+
+    def file(self, workspace: Workspace) -> None:
+        kind = type(self).__name__.lower()
+        name = f"{self.at:%Y-%m-%d}-{kind}-{mark_of(self.model_dump(mode='json'))}.json"
+        self.save(workspace.draws / name)
 
 
-class ReviewDraw(BaseModel):
+class Draw(_Filed):
+    """A set's strata and their order, as they were when it was first drawn from."""
+
+    kind: Literal["draw"] = "draw"
+    fingerprint: str
+    """The judge whose verdicts made the strata."""
+    origin: SampleOrigin
+    sampled: Sampled
+    strata: list[str]
+    sizes: list[float]
+    priors: list[tuple[float, float]] | None
+    """None for a draw of format 1, which was gated at planned looks."""
+    looks: int = 1
+    first_keys: list[str] = Field(default_factory=list)
+    """The first few items, which tell a nearby set without reading them all."""
+    items_file: str | None = None
+    """In labels/draws/items/. Format 1 lists only the items that it drew, so it has none."""
+    follows: str | None = None
+    """The draw that this one extends."""
+    _items: Items | None = PrivateAttr(None)
+
+    @cached_property
+    def id(self) -> str:
+        """The same in every clone that froze the same strata."""
+        return digest([self.population, self.items_file, self.sizes, self.follows])[:12]
+
+    def with_items(self, items: Items) -> Self:
+        self._items = items
+        return self
+
+    def items(self, workspace: Workspace) -> Items:
+        if self._items is None:
+            path = workspace.draws / "items" / str(self.items_file)
+            data = path.read_bytes() if path.is_file() else b""
+            if _name_of(data) != self.items_file:
+                raise damaged(path)
+            self._items = np.load(io.BytesIO(data), allow_pickle=False)
+        return self._items
+
+    def file(self, workspace: Workspace) -> None:
+        items = self.items(workspace)
+        journal.replace(workspace.draws / "items" / items_file_name(items), _as_bytes(items))
+        super().file(workspace)
+
+
+class Review(BaseModel):
     random: list[str]
     failures: list[str]
     disputed: list[str]
     """A second judge disagrees on these. They are no random sample, and stay out of every rate."""
 
 
-class Draw(Stored):
-    """The whole sample as it stood after one round of drawing. The newest one counts."""
+class Round(_Filed):
+    """Items that were handed out to label, by their content hashes, in the order to label them."""
 
-    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    run: str
-    population: str
-    """The hash of the items that it was drawn from."""
-    fingerprint: str
-    """The judge whose verdicts made the strata."""
+    kind: Literal["round"] = "round"
     split: Split
-    strata: list[Stratum]
-    rounds: int = 0
-    """How often the sample was drawn or extended. A review is not a round."""
+    draw: str | None
+    """Whose sample their labels extend. Dev labels extend none."""
+    items: list[str]
     asked: int | None = None
-    """The size that the user gave the last round. None is up to the next planned look."""
-    review: ReviewDraw | None = None
-
-    @property
-    def items(self) -> list[str]:
-        return [content for stratum in self.strata for content in stratum.items]
-
-    @property
-    def offered(self) -> list[str]:
-        """All that the tool chose, at random or not."""
-        return self.items + (self.review.disputed if self.review else [])
-
-    @property
-    def looks(self) -> int:
-        """Into how many parts the gate's error rate is split. Unplanned rounds get ever less."""
-        return max(len(PLANNED_LOOKS), self.rounds**2 // len(PLANNED_LOOKS))
-
-    def weights(self, rows: "Rows", labelled: Mask) -> Floats:
-        """For each row of a run, how many items its label stands for. NaN is outside the sample."""
-        weights = np.full(len(labelled), np.nan)
-        for stratum in self.strata:
-            members = rows.of(stratum.items)
-            members = members[labelled[members]]
-            weights[members] = stratum.size / max(len(members), 1)
-        return weights
-
-    def file(self, workspace: Workspace) -> None:
-        mark = digest(self.model_dump(mode="json", exclude={"at"}))[:8]
-        self.save(workspace.draws / f"{self.at:%Y-%m-%d}-{self.split}-{mark}.json")
+    """The number of items that the user asked for."""
+    review: Review | None = None
 
 
-def newest_draws(workspace: Workspace) -> list[Draw]:
-    """The newest draw of each population, judge and split."""
-    draws = sorted(map(Draw.load, workspace.draws.glob("*.json")), key=lambda draw: draw.at)
-    return list({(draw.population, draw.fingerprint, draw.split): draw for draw in draws}.values())
+def read_files(workspace: Workspace) -> list[tuple[dict[str, Any], Path]]:
+    """The fields of every draw and round, checked against the hash in the file's name."""
+    found = []
+    for path in sorted(workspace.draws.glob("*.json")):
+        try:
+            fields = orjson.loads(path.read_bytes())
+            is_whole = fields["format"] > 2 or mark_of(fields) in path.name
+        except (KeyError, TypeError, ValueError):
+            is_whole = False
+        if not is_whole:
+            raise damaged(path)
+        found.append((fields, path))
+    return found
 
 
-class Rows:
-    """Where a few contents are in a run. The same content may be in several rows."""
+def mark_of(fields: dict[str, Any]) -> str:
+    hashed = {name: value for name, value in fields.items() if name != "at" or fields["format"] > 1}
+    return digest(hashed)[:8]
 
-    def __init__(self, contents: Sequence[str], wanted: Iterable[str]) -> None:
-        self.by_content: dict[str, list[int]] = {content: [] for content in wanted}
-        for row, content in enumerate(contents if self.by_content else ()):
-            if content in self.by_content:
-                self.by_content[content].append(row)
 
-    def of(self, contents: Iterable[str]) -> "np.typing.NDArray[np.intp]":
-        """One row for each time that a content is named, as far as the run has them."""
-        times = Counter(contents).items()
-        rows = [row for content, n in times for row in self.by_content.get(content, [])[:n]]
-        return np.array(rows, dtype=np.intp)
+def items_file_name(items: Items) -> str:
+    return _name_of(_as_bytes(items))
+
+
+def _as_bytes(items: Items) -> bytes:
+    np.save(buffer := io.BytesIO(), items, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _name_of(data: bytes) -> str:
+    return f"{hashlib.sha256(data).hexdigest()[:16]}.npy"

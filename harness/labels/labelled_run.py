@@ -1,151 +1,185 @@
-"""Puts the stored labels on a run's verdicts, and finds the samples that they belong to."""
+"""A run with its labels, and the draws that they belong to."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from harness.calibration.design import differ
-from harness.labels.draws import Draw, Rows, Stratum, newest_draws
-from harness.labels.store import OVERALL, LabelBook, Split, column, other_split
+from harness.calibration.sample import is_dev, stated_groups
+from harness.inputs.content import Keys, content_keys
+from harness.labels import draws_format_1
+from harness.labels.drawn_sample import DrawnSample
+from harness.labels.draws import Draw, Items, Round, read_files
+from harness.labels.draws_format_1 import Format1Draw
+from harness.labels.merging import file_labels, merged_labels
+from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
-from harness.stats.arrays import Mask
-from harness.verdicts.rules import PAIR_WORDS, Choice, verdict_number
-from harness.verdicts.table import PENDING
+from harness.stats.arrays import Codes, Mask
+from harness.verdicts.table import Verdicts
 
-_STRATA = {"single": {0.0: "fail", 1.0: "pass"}, "pair": PAIR_WORDS}
-NO_VERDICT, RETRIED = "none", "none at first"
+MOST_CHANGED = 0.5
+"""A sample of a set that differs by more than this share could decide next to nothing."""
+MOST_CARRIED = 5
+LEAST_SHARED = 0.25
+"""A set is read and compared only if this share of its first few items is in the run."""
 
 
 class LabelledRun:
     """A run, with the labels of its file and those of the store."""
 
     def __init__(self, run: Run) -> None:
-        self.run, manifest = run, run.manifest
-        self.book = LabelBook(run.workspace, run.rubric, manifest.judge.kind)
+        self.run = run
         self.plain = run_verdicts(run)
-        self.is_labelled_set = manifest.selection == "labelled"
-        self.population = manifest.source_digest  # so that a draw holds for any --sample of it
-        self.draws = newest_draws(run.workspace)
-        named = [content for draw in self.draws for content in draw.offered]
-        self.rows = Rows(run.index.contents, [*self.book.items, *named])
-        self.frame = self.plain.frame.copy(deep=False)
-        self.undrawn: Mask = self.frame["human"].notna().to_numpy(copy=True)
-        """Rows that were labelled for these very items, but not at the tool's choice."""
-        self.has_stored_labels = self._add_stored_labels()
-        self.labelled: Mask = self.frame["human"].notna().to_numpy()
+        self.keys = run.index.keys
+        self.population = run.manifest.source_digest
+        self.is_labelled_set = run.manifest.selection == "labelled"
+        self.from_file = file_labels(self.plain.frame, self.keys)
+        self.draws: list[Draw] = []
+        self.rounds: list[Round] = []
+        """Of every set, oldest first, as `draws` are."""
+        self._format_1: list[Format1Draw] = []
+        self._read_draws()
+        self.refresh()
 
-    def strata(self, split: Split) -> dict[str, Mask]:
-        """The rows of each verdict that can be drawn: reached, and not filed in the other split."""
-        judge, filed = self.frame["judge"].to_numpy(), self.plain.frame.get("split")
-        eligible = (self.frame["status"] != PENDING).to_numpy()
-        if filed is not None:
-            eligible = eligible & ~filed.isin([other_split(split)]).to_numpy()
-        strata = {name: judge == number for number, name in _STRATA[self.plain.kind].items()}
-        strata[NO_VERDICT] = np.isnan(judge)
-        return {name: rows & eligible for name, rows in strata.items() if (rows & eligible).any()}
+    def refresh(self) -> None:
+        """See the labels that were saved since."""
+        self.book = LabelBook(self.run.workspace, self.run.rubric, self.plain.kind)
+        for name in ("labels", "verdicts", "own"):
+            vars(self).pop(name, None)
 
-    def sample_strata(self, split: Split, members: Mask) -> list[tuple[str, float, Mask]]:
-        """Each stratum's verdict, size and members.
+    def file(self, filed: Draw | Round) -> None:
+        filed.file(self.run.workspace)
+        self.add(filed)
 
-        Items that were drawn for having no verdict keep that weight when they get one.
-        """
-        draw, has_verdict = self.own_draw(split), self.frame["judge"].notna().to_numpy()
-        found, stands_for = [], np.zeros(len(members))
-        for stratum in draw.strata if draw else ():
-            rows = self.mask(stratum.items) & has_verdict
-            if stratum.verdict in (NO_VERDICT, RETRIED) and rows.any():
-                stands_for[rows] = stratum.size / len(stratum.items)
-                found.append((RETRIED, float(stands_for[rows].sum()), rows))
-        for name, rows in self.strata(split).items():
-            own = rows & members & (stands_for == 0)
-            found.append((name, float(max(rows.sum() - stands_for[rows].sum(), own.sum())), own))
+    def add(self, filed: Draw | Round) -> None:
+        if isinstance(filed, Round):
+            self.rounds.append(filed)
+        else:
+            self.draws.append(filed)
+            vars(self).pop("own", None)
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """The label columns of the run's labelled items, by key."""
+        return self._labels_of(self.keys)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        """With every label on every copy of its item, and no word of which labels count."""
+        frame = self.plain.frame
+        if not self.is_labelled_set:  # weights in an items file are those of some other draw
+            frame = frame.drop(columns="label_weight", errors="ignore")
+        labels = self.labels.reindex(self.keys)
+        frame = frame.assign(**{str(name): labels[name].to_numpy(dtype=float) for name in labels})
+        dev = self.has(content for content, item in self.book.items.items() if item.is_dev)
+        if dev.any():
+            split = frame.reindex(columns=["split"])["split"].astype(object)
+            frame["split"] = split.mask(dev, "dev")
+        return replace(self.plain, frame=frame)
+
+    @cached_property
+    def own(self) -> DrawnSample | None:
+        """The set's one sample."""
+        draw = self._draw_of(self.population)
+        return self._sample_of(draw) if draw else None
+
+    def nearby(self) -> list[DrawnSample]:
+        """The samples of the other sets that share items with this one, the nearest first."""
+        firsts = {d.population: d for d in self.draws if d.population != self.population}
+        if not firsts:
+            return []
+        here = pd.Series(self.run.source_keys).value_counts(normalize=True, sort=False)
+        near = []
+        for population, first in firsts.items():
+            shared = here.index.get_indexer(pd.Index(content_keys(first.first_keys))) >= 0
+            if shared.mean() >= LEAST_SHARED and (draw := self._draw_of(population)):
+                near.append((_changed_share(draw.items(self.run.workspace), here), draw))
+        near.sort(key=lambda each: each[0])
+        samples = (replace(self._sample_of(draw), changed=changed) for changed, draw in near)
+        found = []
+        for sample in samples:
+            found += [sample] * sample.has_begun
+            if len(found) == MOST_CARRIED:
+                break
         return found
 
-    def in_split(self, split: str) -> Mask:
-        if "split" not in self.frame:
-            return np.zeros(len(self.frame), dtype=bool)
-        return self.frame["split"].isin([split]).to_numpy(dtype=bool)
+    def has(self, contents: Iterable[str]) -> Mask:
+        """The rows of these items."""
+        return np.isin(self.keys, content_keys(list(contents)))
 
-    def mask(self, contents: list[str]) -> Mask:
-        chosen = np.zeros(len(self.frame), dtype=bool)
-        chosen[self.rows.of(contents)] = True
-        return chosen
-
-    def own_draw(self, split: Split) -> Draw | None:
-        fingerprint = self.plain.fingerprint
-        return next((d for d in self._draws_here(split) if d.fingerprint == fingerprint), None)
-
-    def best_draw(self, split: Split) -> Draw | None:
-        """Labels carry over between judges, so the sample that has the most of them counts."""
-        own = self.own_draw(split)
-        return self._most_labelled(sorted(self._draws_here(split), key=lambda d: d is not own))
-
-    def members(self, split: Split) -> Mask:
-        """This judge's sample. As in a table, other labels join it if they look random."""
-        draw = self.own_draw(split)
-        drawn = self.mask(draw.items if draw else [])
-        dev = self.in_split("dev")
-        rest = ~drawn & (dev if split == "dev" else ~dev)
-        others = self.undrawn & self.labelled & rest
-        if differ(self.frame["judge"].to_numpy()[rest], others[rest]):
-            return drawn
-        return drawn | others
-
-    def as_draw(self, split: Split, members: Mask, **changes: object) -> Draw:
-        contents = self.run.index.contents
-        strata = [
-            Stratum(verdict=name, size=size, items=[contents[row] for row in np.flatnonzero(rows)])
-            for name, size, rows in self.sample_strata(split, members)
+    def rows_of(self, keys: Keys) -> Codes:
+        """The first row of each item, or -1 if the run lacks it."""
+        return np.append(self._first_rows.to_numpy(), -1)[
+            self._first_rows.index.get_indexer(pd.Index(keys))
         ]
-        earlier = self.own_draw(split)
-        fields = earlier.model_dump(exclude={"at"}) if earlier else {}
-        fields |= {"run": self.plain.name, "population": self.population, "split": split}
-        return Draw.model_validate(
-            fields | {"fingerprint": self.plain.fingerprint, "strata": strata} | changes
+
+    def groups_of(self, keys: Keys) -> Codes | None:
+        """The group of each item. One that the run lacks is a group of its own."""
+        if self._groups is None:
+            return None
+        rows = self.rows_of(keys)
+        alone = self._groups.max() + 1 + np.arange(len(keys))
+        return np.where(rows >= 0, self._groups[rows], alone)
+
+    @cached_property
+    def _groups(self) -> Codes | None:
+        return stated_groups(self.plain.frame)
+
+    @cached_property
+    def _first_rows(self) -> "pd.Series[int]":
+        rows = pd.Series(np.arange(len(self.keys)), index=self.keys)
+        return rows[~rows.index.duplicated()]
+
+    def _labels_of(self, keys: Keys, items: Items | None = None) -> pd.DataFrame:
+        # Labels that come with weights were exported from the store, and are no further vote.
+        are_copies = "label_weight" in self.plain.frame
+        return merged_labels(self.book, keys, self.from_file, items, file_votes=not are_copies)
+
+    def _draw_of(self, population: str) -> Draw | None:
+        """The set's earliest draw, or the last of those that extend it."""
+        draws = [draw for draw in self.draws if draw.population == population]
+        current = None
+        if population == self.population:
+            left_out = int(is_dev(self.plain).sum())
+            current = draws_format_1.migrated(self._format_1, population, self.book, left_out)
+        if current is None or (current.sampled == "carried-over" and draws):
+            ids = {draw.id for draw in draws}
+            current = next((draw for draw in draws if draw.follows not in ids), None)
+        while current and (later := next((d for d in draws if d.follows == current.id), None)):
+            current = later
+        return current
+
+    def _sample_of(self, draw: Draw) -> DrawnSample:
+        items = draw.items(self.run.workspace)
+        keys = items["key"]
+        if draw.items_file is None:  # format 1 did not count copies
+            items["copies"] = pd.Series(self.keys).value_counts().reindex(keys, fill_value=1)
+        others = {each.id for each in self.draws if each.population == draw.population} - {draw.id}
+        return DrawnSample(
+            draw,
+            items,
+            self._labels_of(keys, items),
+            np.isin(keys, content_keys(self.book.answered_in({draw.id}))),
+            np.isin(keys, content_keys(self.book.answered_in(others))),
+            self.groups_of(keys),
         )
 
-    def carried_draw(self) -> Draw | None:
-        """The test sample, of any file, that has the most labels on these items."""
-        return self._most_labelled([draw for draw in self.draws if draw.split == "test"])
+    def _read_draws(self) -> None:
+        for fields, path in read_files(self.run.workspace):
+            if fields["format"] == 1:
+                self._format_1.append(Format1Draw.parse(fields, path))
+                self.rounds.append(self._format_1[-1].as_round())
+            else:
+                self.add((Round if fields.get("kind") == "round" else Draw).parse(fields, path))
+        for filed in (self.draws, self.rounds, self._format_1):
+            filed.sort(key=lambda each: each.at)
 
-    def _draws_here(self, split: Split) -> list[Draw]:
-        return [d for d in self.draws if (d.population, d.split) == (self.population, split)]
 
-    def _most_labelled(self, draws: list[Draw]) -> Draw | None:
-        return max(draws, key=lambda d: self.labelled[self.rows.of(d.items)].sum(), default=None)
-
-    def _add_stored_labels(self) -> bool:
-        cells: dict[str, dict[int, Choice]] = {}
-        dev: list[int] = []
-        first_rater = 1 + sum(
-            name.startswith("human_") and "." not in name for name in self.frame.columns
-        )
-        raters: dict[str, int] = {}
-        for content, item in self.book.items.items():
-            if not (rows := self.rows.by_content[content]):
-                continue
-            said = {column(name): value for name, value in self.book.final(content).items()}
-            if len(answers := self.book.answers(content)) > 1:
-                for rater, own in answers.items():
-                    base = f"human_{raters.setdefault(rater, first_rater + len(raters))}"
-                    said |= {column(name, base): value for name, value in own.items()}
-            for name, value in said.items():
-                cells.setdefault(name, {}).update(dict.fromkeys(rows, value))
-            dev += rows if item.is_dev else []
-            if column(OVERALL) in said and (ids := item.imported.get(self.population)):
-                # Other rows with the same content share the label, but were not sampled.
-                named = [row for row in rows if self.run.index.ids[row] in ids]
-                self.undrawn[named or rows[: len(ids)]] = True
-        for name, values in cells.items():
-            self._set(name, list(values), list(map(verdict_number, values.values())))
-        if dev:
-            self._set("split", dev, "dev")
-        return bool(cells)
-
-    def _set(self, name: str, rows: list[int], values: object) -> None:
-        kind = object if name == "split" else float
-        cells = np.full(len(self.frame), None, dtype=kind)
-        if name in self.frame:
-            cells = self.frame[name].to_numpy(dtype=kind, copy=True)
-        cells[rows] = values
-        self.frame[name] = pd.Series(cells, dtype=kind)
+def _changed_share(items: Items, here: "pd.Series[float]") -> float:
+    """The most by which the two sets' rates can differ: the share of rows that is not common."""
+    then = items["copies"] / items["copies"].sum()
+    now = here.reindex(items["key"], fill_value=0).to_numpy()
+    return round(1 - float(np.minimum(then, now).sum()), 12)

@@ -1,27 +1,80 @@
 """Labelling through a spreadsheet: a blind sheet out, and the filled one back in."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from harness.calibration.sample import is_dev
 from harness.errors import InputError
 from harness.inputs.columns import ANSWERS, TEXTS, is_label
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.items import repeated_id, unknown_question
-from harness.inputs.problems import Problems, quoted
+from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.tables import Row, Source, read_rows, source_name
-from harness.inputs.values import parse_label
+from harness.inputs.values import as_text, parse_label
 from harness.inputs.write_table import write_table
-from harness.labels.labelled_run import LabelledRun
-from harness.labels.store import OVERALL, Answers, Label, Split, column
-from harness.labels.task import Task, turned
+from harness.labels.freezing import adopt_labels
+from harness.labels.rater_view import swap_sides
+from harness.labels.store import OVERALL, Answers, Label, Split, column, rater_key
+from harness.labels.task import Task
 from harness.storage.digest import digest
-from harness.verdicts.rules import PAIR_WORDS, Choice
+from harness.verdicts.rules import PAIR_WORDS, Choice, outcome
+from harness.verdicts.table import Sampled
 
 Filled = tuple[Row, int, dict[str, Choice | None]]
 """A sheet's line, its row in the run, and its answers."""
 
+_FOR = "for"
+_BEGUN_BY = "by"
 _YES_NO: dict[Choice | None, str] = {1: "yes", 0: "no"}
+
+
+@dataclass(frozen=True)
+class _Check:
+    """A sheet's `check` cell: the row's mark, and for whom it was exported."""
+
+    mark: str
+    rater: str | None
+    is_begun: bool
+    """The row came with answers that its rater had given before."""
+
+    @classmethod
+    def of(cls, line: Row) -> "_Check":
+        mark, relation, rater, *_ = *as_text(line.values.get("check")).split(maxsplit=2), "", "", ""
+        return cls(mark, rater or None, relation == _BEGUN_BY)
+
+
+@dataclass(frozen=True)
+class Imported:
+    rater: str
+    new: int
+    """Items whose labels the store lacked."""
+    replaced: int
+    """Those of them on which this rater had said otherwise."""
+    undrawn: int
+    """Items whose labels count in no rate, since the tool did not draw them."""
+
+
+def sheet_rows(task: Task) -> list[dict[str, Any]]:
+    """The task's queue, blind, with a blank cell for each answer."""
+    questions = task.run.rubric.questions
+    scales = {question.id for question in questions if question.scale}
+    blanks = dict.fromkeys([*(column(question.id) for question in questions), "human", "note"])
+    guide = _guide(task)
+    rows = []
+    for item in task.shown(task.queue):
+        standing = {
+            column(name): value if name in scales else _YES_NO.get(value, value)
+            for name, value in item.answers.items()
+        }
+        mark = _mark(task, task.run.index.contents[item.row], task.is_swapped(item.row))
+        check = f"{mark} {_BEGUN_BY if standing else _FOR} {task.rater}"
+        about = {"guide": guide, "check": check}
+        rows.append({"id": item.id, **item.texts, **blanks, **standing, **about})
+    return rows
 
 
 def export_sheet(task: Task, path: Path) -> None:
@@ -30,43 +83,59 @@ def export_sheet(task: Task, path: Path) -> None:
             f"{path} may hold labels that are not stored yet. Import it with --import, "
             "or export to another name."
         )
-    questions = task.run.rubric.questions
-    scales = {question.id for question in questions if question.scale}
-    guide, rows = _guide(task), []
-    for item in task.shown(task.queue):
-        standing = {
-            column(name): value if name in scales else _YES_NO.get(value, value)
-            for name, value in item.answers.items()
-        }
-        check = _check(task, item.row, task.is_swapped(item.row))
-        rows.append({"id": item.id, **item.texts, **standing, "guide": guide, "check": check})
+    rows = sheet_rows(task)
     texts = [name for name in TEXTS if any(name in row for row in rows)]
-    labels = [column(question.id) for question in questions]
-    write_table(path, rows, ["id", *texts, *labels, "human", "note", "guide", "check"])
+    write_table(path, rows, list(dict.fromkeys(["id", *texts, *rows[0]])))
 
 
-def import_sheet(task: Task, source: Source, split: Split = "test") -> int:
-    """Store every label of the sheet or, if any row is bad, none. Returns how many were new."""
-    labels, filled = _read(task, source, split)
-    if not filled:
+def read_sheet(source: Source) -> list[Row]:
+    lines = list(read_rows(source))
+    if not any(is_label(n) and v is not None for line in lines for n, v in line.values.items()):
         raise InputError(
             f"{source_name(source)} has no labels. Fill in human.<question>, or the human column."
         )
+    return lines
+
+
+def rater_of(lines: list[Row]) -> str | None:
+    """For whom the sheet was exported, if it was."""
+    raters = {_Check.of(line).rater for line in lines} - {None}
+    if len(raters) > 1:
+        raise InputError(
+            f"{lines[0].table} has rows for several raters: {listed(sorted(map(str, raters)))}. "
+            "Import each rater's rows on their own or, if one person filled them all, add --rater."
+        )
+    return raters.pop() if raters else None
+
+
+def import_sheet(
+    task: Task, lines: list[Row], split: Split = "test", sampled: Sampled | None = None
+) -> Imported:
+    """Store every label of the sheet or, if any row is bad, none."""
+    labels, rows = _read(task, lines, split)
+    replaced = 0
+    for label in labels:
+        before = task.own_answers(task.run.index.rows[label.id])
+        replaced += any(before.get(name, said) != said for name, said in label.answers.items())
     task.save(labels)
-    if any(label.imported_into for label in labels):
-        # A sample keeps the labels that joined it, so that they carry over to the next judge.
-        joined = task.joined = LabelledRun(task.run)
-        if joined.own_draw(split):
-            joined.as_draw(split, joined.members(split)).file(task.run.workspace)
-    return len(labels)
+    labelled = task.labelled
+    chosen = np.zeros(len(labelled.keys), dtype=bool)
+    chosen[[row for row in rows if not task.is_handed_out(row)]] = True
+    if sampled and not labelled.is_labelled_set:
+        adopt_labels(labelled, sampled, chosen)
+    chosen &= ~is_dev(labelled.verdicts)
+    if own := labelled.own:
+        chosen &= ~np.isin(labelled.keys, own.items["key"][own.taken])
+    undrawn = 0 if labelled.is_labelled_set else int(chosen.sum())
+    return Imported(task.rater, len(labels), replaced, undrawn)
 
 
-def _read(task: Task, source: Source, split: Split) -> tuple[list[Label], int]:
-    """The labels that the store lacks, and the number of filled rows."""
+def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list[int]]:
+    """The labels that the store lacks, and the run's row of each filled line."""
     places = task.run.index.rows
     problems, read = Problems(), []
     seen: dict[str, int] = {}
-    for line in read_rows(source):
+    for line in lines:
         try:
             if not (answers := _answers(task, line)):
                 continue
@@ -80,21 +149,23 @@ def _read(task: Task, source: Source, split: Split) -> tuple[list[Label], int]:
             if seen.setdefault(item_id, line.number) != line.number:
                 raise ValueError(repeated_id(item_id, seen[item_id]))
             row = places[item_id]
-            given = turned(answers, _was_swapped(task, row, line.values))
+            given = swap_sides(answers, _was_swapped(task, row, line))
             _check_overall(task, given)
+            _check_rater(task, line)
         except ValueError as error:
             problems.add(line.place, error)
             continue
         read.append((line, row, given))
     labels = []
     for line, row, given in _with_early_fails(task, read, problems):
-        stored = task.book.answers(task.run.index.contents[row]).get(task.rater, {})
-        if not given.items() <= stored.items():
+        stored = task.own_answers(row)
+        if not given.items() <= stored.items() or task.awaits_its_turn(row):
+            given = _without_contradictions(task, stored, given)
             own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
             note = as_prompt_text(line.values.get("note") or "")
             labels.append(task.label(row, given, note=note, split=own_split))
     problems.raise_any()
-    return labels, len(seen)
+    return labels, [row for _, row, _ in read]
 
 
 def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Iterator[Filled]:
@@ -103,13 +174,15 @@ def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Ite
     Where only some questions are labelled throughout, such a row is no overall fail, because
     no row could be a pass. So a sheet with finished rows must finish or fail each one.
     """
-    book, contents = task.book, task.run.index.contents
+    book = task.book
 
     def is_finished(row: int, given: dict[str, Choice | None]) -> bool:
-        answers = {name: said for name, said in given.items() if said is not None}
-        return OVERALL in book.completed(book.final(contents[row]) | answers)
+        answered = (task.own_answers(row) | given).keys()
+        return OVERALL in answered or all(
+            q.id in answered for q in book.rubric.questions if q.required
+        )
 
-    new = [each for each in read if not each[2].items() <= book.final(contents[each[1]]).items()]
+    new = [each for each in read if not each[2].items() <= task.own_answers(each[1]).items()]
     finishes_rows = any(is_finished(row, given) for _, row, given in new)
     unfinished = {row for _, row, given in new if finishes_rows and not is_finished(row, given)}
     for line, row, given in read:
@@ -152,16 +225,36 @@ def _answers(task: Task, line: Row) -> Answers:
 
 def _check_overall(task: Task, answers: dict[str, Choice | None]) -> None:
     by_question = {name: v for name, v in answers.items() if name != OVERALL and v is not None}
-    follows = task.book.completed(by_question).get(OVERALL)
-    follows = 0 if task.book.fails(by_question) else follows
+    follows = outcome(task.book.kind, task.run.rubric.questions, by_question)
     if follows is not None and answers.get(OVERALL, follows) != follows:
         raise ValueError("`human` contradicts the labels of the questions. Correct or clear it.")
 
 
-def _was_swapped(task: Task, row: int, cells: dict[str, Any]) -> bool:
+def _without_contradictions(
+    task: Task, stored: Answers, given: dict[str, Choice | None]
+) -> dict[str, Choice | None]:
+    """A new overall label withdraws this rater's earlier answers if they say otherwise."""
+    earlier = {name: said for name, said in stored.items() if name not in (OVERALL, *given)}
+    follows = outcome(task.book.kind, task.run.rubric.questions, earlier)
+    if follows is None or given.get(OVERALL, follows) == follows:
+        return given
+    return dict.fromkeys(earlier) | given
+
+
+def _check_rater(task: Task, line: Row) -> None:
+    check = _Check.of(line)
+    if check.is_begun and rater_key(check.rater or "") != rater_key(task.rater):
+        raise ValueError(
+            f"some of these answers are {check.rater}'s. Export a sheet with --rater {task.rater}."
+        )
+
+
+def _was_swapped(task: Task, row: int, line: Row) -> bool:
     """Also makes sure that the rater read this run's text, and not an earlier one under its id."""
-    if check := cells.get("check"):
-        found = [swapped for swapped in (False, True) if check == _check(task, row, swapped)]
+    cells = line.values
+    if check := _Check.of(line).mark:
+        content = task.run.index.contents[row]
+        found = [swapped for swapped in (False, True) if check == _mark(task, content, swapped)]
     elif read := [
         " ".join(as_prompt_text(cells[n]).split()) for n in ANSWERS if cells.get(n) is not None
     ]:
@@ -172,7 +265,7 @@ def _was_swapped(task: Task, row: int, cells: dict[str, Any]) -> bool:
             if values.get(n) is not None
         ]
         found = [swapped for swapped in (False, True) if read == own[:: -1 if swapped else 1]]
-    elif task.book.kind == "pair" and task.is_drawn(row):
+    elif task.book.kind == "pair" and task.is_handed_out(row):
         raise ValueError(
             "sheets show a pair's sides shuffled, so a and b are unclear without the column "
             "`check`, or answer_a and answer_b. Keep those columns."
@@ -187,9 +280,9 @@ def _was_swapped(task: Task, row: int, cells: dict[str, Any]) -> bool:
     return found[0]
 
 
-def _check(task: Task, row: int, swapped: bool) -> str:
+def _mark(task: Task, content: str, swapped: bool) -> str:
     """Ties a row to its item, its questions and its sides. The letter keeps it text in Excel."""
-    return "k" + digest([task.run.index.contents[row], task.book.wordings, swapped])[:10]
+    return "k" + digest([content, task.book.wordings, swapped])[:10]
 
 
 def _guide(task: Task) -> str:
@@ -204,9 +297,21 @@ def _guide(task: Task) -> str:
 
 
 def _holds_new_labels(task: Task, path: Path) -> bool:
+    """The sheet may have been filled for another run, and imported under any rater's name."""
+    stored = {
+        _mark(task, content, swapped): [swap_sides(each, swapped) for each in raters.values()]
+        for content in task.book.items
+        for raters in [task.book.answers(content)]
+        for swapped in (False, True)
+    }
     try:
-        rows = list(read_rows(path))
-        is_sheet = all("check" in row.values for row in rows)
-        return not is_sheet or bool(_read(task, path, "test")[0])
-    except InputError:
+        for line in read_rows(path):
+            answers = _answers(task, line).items()
+            is_stored = any(
+                answers <= each.items() for each in stored.get(_Check.of(line).mark, ())
+            )
+            if "check" not in line.values or (answers and not is_stored):
+                return True
+    except ValueError:
         return True
+    return False

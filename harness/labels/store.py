@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from harness.inputs.columns import is_label
@@ -19,7 +18,6 @@ from harness.storage.digest import digest
 from harness.storage.stored import Stored
 from harness.storage.workspace import Workspace
 from harness.verdicts import rules
-from harness.verdicts.derived import derive
 from harness.verdicts.rules import Choice, Kind
 
 OVERALL = "*"
@@ -33,6 +31,7 @@ Answers = dict[str, Choice]
 class Label(Stored):
     """One rater's work on one item. A later line overrides an earlier one."""
 
+    format: int = 2
     item: str
     """The hash of the item's content."""
     id: str
@@ -45,6 +44,8 @@ class Label(Stored):
     """The hash of each question as it was worded."""
     note: str | None = None
     skipped: bool = False
+    drawn_in: str | None = None
+    """The draw that asked for it, whose sample it extends."""
     imported_into: str | None = None
     """For an item that the tool did not draw: the hash of the run's items."""
 
@@ -55,8 +56,8 @@ class ItemLabels:
     """Answers by their wording, in the order in which they were given."""
     questions: set[str] = field(default_factory=set)
     skipped_by: set[str] = field(default_factory=set)
-    imported: dict[str, set[str]] = field(default_factory=dict)
-    """The ids under which it was imported, by the hash of the run's items."""
+    drawn_in: set[str] = field(default_factory=set)
+    imported_into: set[str] = field(default_factory=set)
     is_dev: bool = False
 
 
@@ -71,7 +72,9 @@ class LabelBook:
     """The stored labels as they stand now, read through one rubric."""
 
     def __init__(self, workspace: Workspace, rubric: Rubric, kind: Kind) -> None:
-        self.rubric, self.kind = rubric, kind
+        self.rubric = rubric
+        self.kind = kind
+        self.raters: set[str] = set()
         self.items: dict[str, ItemLabels] = {}
         labels = (
             Label.parse(fields, path)
@@ -94,38 +97,29 @@ class LabelBook:
         }
         return {rater: self.completed(answers) for rater, answers in given.items() if answers}
 
-    def final(self, content: str) -> Answers:
-        """The raters' majority."""
-        raters = self.answers(content).values()
-        if len(raters) == 1:
-            return next(iter(raters))
-        columns = {
-            column(name, f"human_{rater}"): np.array([rules.verdict_number(value)], dtype=float)
-            for rater, answers in enumerate(raters)
-            for name, value in answers.items()
-        }
-        derive(columns, self.kind, self.rubric.questions)
-        labels = {name: columns[column(name)] for name in self.wordings if column(name) in columns}
-        return {name: rules.verdict_choice(cell[0], self.kind) for name, cell in labels.items()}
+    def answered_in(self, draws: set[str]) -> list[str]:
+        """The items that someone has answered or skipped in one of these draws."""
+        return [
+            content
+            for content, item in self.items.items()
+            if item.drawn_in & draws and (item.skipped_by or any(item.by_rater.values()))
+        ]
+
+    def imported_into(self, population: str) -> list[str]:
+        """The items of a set whose labels the tool did not ask for."""
+        return [content for content, item in self.items.items() if population in item.imported_into]
 
     def has_label(self, item: Item) -> bool:
         """In the store, or in the item's own file."""
         in_file = any(is_label(name) and cell is not None for name, cell in item.values.items())
         return in_file or bool(self.answers(item.content))
 
-    def was_reworded(self, content: str) -> bool:
-        """Whether a question that was answered for this item now reads differently."""
-        asked = self.items[content].questions if content in self.items else set()
-        return bool((asked & self.wordings.keys()) - self.final(content).keys() - {OVERALL})
-
     def completed(self, answers: Answers) -> Answers:
-        """With the overall label that follows from the questions, unless one was given since."""
-        required = [question.id for question in self.rubric.questions if question.required]
-        if next(reversed(answers), None) == OVERALL:
+        """An overall label gives way to later answers that settle it."""
+        if OVERALL not in answers or next(reversed(answers)) == OVERALL:
             return answers
-        if not answers.keys() >= set(required):
-            return answers | {OVERALL: 0} if OVERALL in answers and self.fails(answers) else answers
-        return answers | {OVERALL: rules.outcome(self.kind, self.rubric.questions, answers) or 0}
+        follows = rules.outcome(self.kind, self.rubric.questions, answers)
+        return answers if follows is None else answers | {OVERALL: follows}
 
     def fails(self, answers: Mapping[str, Choice | None]) -> bool:
         """Whether a required question that is answered fails a single answer."""
@@ -134,15 +128,17 @@ class LabelBook:
 
     def _add(self, label: Label) -> None:
         item = self.items.setdefault(label.item, ItemLabels())
-        answers = item.by_rater.setdefault(label.rater, {})
+        rater = rater_key(label.rater)
+        self.raters.add(rater)
+        answers = item.by_rater.setdefault(rater, {})
         for name, value in label.answers.items():
             answers.pop(label.wordings[name], None)
             if value is not None:
                 answers[label.wordings[name]] = value
                 item.questions.add(name)
-        (item.skipped_by.add if label.skipped else item.skipped_by.discard)(label.rater)
-        if label.imported_into:
-            item.imported.setdefault(label.imported_into, set()).add(label.id)
+        (item.skipped_by.add if label.skipped else item.skipped_by.discard)(rater)
+        item.drawn_in.update(filter(None, [label.drawn_in]))
+        item.imported_into.update(filter(None, [label.imported_into]))
         item.is_dev |= label.split == "dev"
 
 
@@ -152,8 +148,9 @@ def wordings(rubric: Rubric) -> dict[str, str]:
     return {q.id: q.wording_hash for q in rubric.questions} | {OVERALL: digest(required)}
 
 
-def other_split(split: Split) -> Split:
-    return "test" if split == "dev" else "dev"
+def rater_key(name: str) -> str:
+    """`Ann` and `ann` are one rater."""
+    return name.casefold()
 
 
 def column(name: str, base: str = "human") -> str:

@@ -1,181 +1,269 @@
-"""One rater's work on one run: what is left to label, and saving it."""
+"""A rater's task: the items that are handed out to them, and when to stop."""
 
-import getpass
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
-from harness.grading.calls import BACKGROUND
-from harness.labels import sampling, store
-from harness.labels.draws import Draw
-from harness.labels.labelled_run import LabelledRun
-from harness.labels.store import OVERALL, Label, LabelBook, Split
-from harness.runs.folder import Run, as_run
-from harness.storage.digest import digest
-from harness.verdicts.rules import Choice
+import numpy as np
+
+from harness.calibration.sample import is_dev
+from harness.errors import InputError
+from harness.inputs.content import content_keys
+from harness.labels import freezing, sampling, store
+from harness.labels.drawn_sample import DrawnSample
+from harness.labels.draws import Items, Review, Round
+from harness.labels.rater_view import RaterView
+from harness.labels.store import Split
+from harness.runs.folder import Run
+from harness.stats.arrays import Codes
+from harness.stats.sequential import gate_decision, labels_to_decide
+from harness.verdicts.counted_sample import Decision, decide
+from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 
+ROUND = 50
+"""With no count and no bar, the sample grows to the next multiple of this."""
+PLANNED_AHEAD = 5
+"""The items that the page lines up at a time while it labels for a bar."""
+SHEET_ROWS = (10, 400)
+FIRST_SHEET = 60
+"""With neither a record nor labels, nothing tells how many will do."""
 OVERLAP_SHARE = 0.2
 LEAST_OVERLAP = 20
-_OTHER_SIDE: dict[Choice | None, Choice] = {"a": "b", "b": "a"}
 
 
-@dataclass(frozen=True)
-class Shown:
-    """An item as a rater sees it: no verdict, no model's name, and a pair's sides shuffled."""
-
-    row: int
-    id: str
-    texts: dict[str, Any]
-    answers: dict[str, Choice | None]
-    """Those that still stand from before a question was reworded."""
-
-
-class Task:
-    def __init__(self, run: Run | str | Path, rater: str | None = None) -> None:
-        self.run = as_run(run)
-        self.rater = (rater or getpass.getuser()).strip()
-        self.joined = LabelledRun(self.run)
-        self.book = self.joined.book
+class Task(RaterView):
+    def __init__(
+        self, run: Run, rater: str | None = None, error_rates: freezing.ErrorRates = None
+    ) -> None:
+        """`error_rates` are the TPR and TNR of the judge's record, which guide a new draw."""
+        super().__init__(run, rater)
         self.queue: list[int] = []
-        """The rows to label, in order. `draw` and `draw_review` fill it."""
-        self._shared: set[int] = set()
-        self._splits: dict[str, Split] = {}
-        for draw in self.joined.draws:
-            self._splits |= dict.fromkeys(draw.offered, draw.split)
+        """The rows to label, in order. The methods that draw fill it."""
+        self.bar: float | None = None
+        self._error_rates = error_rates
+        self._most = 0
+        """For a bar, the length up to which the queue grows until the decision is made."""
 
-    def draw(self, count: int | None = None, split: Split = "test") -> str:
-        """Take up an unfinished sample, or else add to it. Returns what the labels can prove."""
-        joined = self.joined
-        if joined.is_labelled_set:
-            self._line_up(range(len(joined.frame)), shared=[])
-            return "This run holds the labelled items only, so no sample is drawn."
-        own = joined.own_draw(split)
-        draw = own if own and self._unlabelled(own) else joined.best_draw(split)
-        unfinished = len(self._unlabelled(draw)) if draw else 0
-        if draw:
-            self._line_up_draw(draw)
-        if draw and count and count != draw.asked and count <= unfinished:
-            self.queue = self.queue[:count]
-        elif not draw or not (unfinished and count == draw.asked if count else self.queue):
-            draw = sampling.extend(joined, split, count, unfinished)
-            if not joined.labelled.all():
-                self._file(draw)
-            self._line_up_draw(draw)
-        if draw.fingerprint != joined.plain.fingerprint:
-            return f"The sample was drawn from {draw.run}, and its labels carry over."
-        return sampling.outlook(self.joined, draw)
+    def draw(self, count: int | None = None, split: Split = "test") -> None:
+        """Take up what is unfinished, or else hand out `count` more items."""
+        if self.labelled.is_labelled_set:
+            self._line_up(self.labelled.rows_of(np.unique(self.labelled.keys)).tolist())
+            return
+        last = next(reversed(self._rounds(split)), None)
+        unfinished = [row for row in self._rows(last.items if last else []) if self._lacks(row)]
+        if split == "test":
+            unfinished = list(dict.fromkeys([*self._unknown(), *unfinished]))
+        second_opinions = self._find_second_opinions(split)
+        is_resumed = bool(unfinished and last and count == last.asked)
+        if count and not is_resumed and count <= len(unfinished):
+            unfinished = unfinished[:count]
+        elif not is_resumed if count else not (unfinished or second_opinions):
+            unfinished = self._extend(count, split, unfinished)
+        # Mixed in, since an item that stands apart would be known for a second opinion.
+        places = np.linspace(0, len(unfinished), len(second_opinions), endpoint=False).astype(int)
+        self._line_up(np.insert(np.array(unfinished, dtype=int), places, second_opinions).tolist())
 
-    def draw_review(self, second: Verdicts | None = None, count: int | None = None) -> str:
-        """Line up the review. Disagreements with a `second` judge come first."""
-        draw = self.joined.own_draw("test")
-        if not draw or not draw.review or second or count:
-            self._file(draw := sampling.review(self.joined, second, count))
-        review = draw.review
-        assert review
-        rows = self.joined.rows
-        self._line_up(rows.of([*review.random, *review.failures]).tolist(), shared=[])
-        front = [row for row in rows.of(review.disputed).tolist() if self.is_open(row)]
-        self.queue = list(dict.fromkeys([*front, *self.queue]))
-        return (
-            f"The review has {len(review.random)} random items, {len(review.failures)} failures "
-            f"and {len(review.disputed)} that a second judge disputes, some of them the same."
-        )
+    def draw_for_bar(self, bar: float, count: int | None = None, *, at_once: bool = False) -> None:
+        """Hand out the items that decide on `bar` soonest, and at most `count`.
 
-    def refresh(self) -> None:
-        """See what other raters have saved since."""
-        self.book = LabelBook(self.run.workspace, self.run.rubric, self.book.kind)
-
-    def is_open(self, row: int) -> bool:
-        content = self.run.index.contents[row]
-        if content in self.book.items and self.rater in self.book.items[content].skipped_by:
-            return False
-        if row in self._shared and (raters := self.book.answers(content)):
-            return self._needs_label(row) or (self.rater not in raters and len(raters) == 1)
-        return self._needs_label(row)
-
-    def shown(self, rows: Iterable[int]) -> Iterable[Shown]:
-        rows = list(rows)
-        for row, (values, _) in zip(rows, self.run.index.entries(rows), strict=True):
-            texts = {name: values[name] for name in BACKGROUND if values.get(name) is not None}
-            sides = ["answer"] if self.book.kind == "single" else ["answer_a", "answer_b"]
-            answers = [values[side] for side in sides][:: -1 if self.is_swapped(row) else 1]
-            standing = (
-                self.book.final(self.run.index.contents[row]) if self._needs_label(row) else {}
+        The queue grows as labels come in, unless they are wanted `at_once`, as for a sheet.
+        """
+        if self.labelled.is_labelled_set:
+            raise InputError(
+                f"{self.run.folder} holds only labelled items, so it has no rate to decide on. "
+                "Grade the whole file, and label that run."
             )
-            standing.pop(OVERALL, None)
-            yield Shown(
-                row,
-                values["id"],
-                texts | dict(zip(sides, answers, strict=True)),
-                turned(standing, self.is_swapped(row)),
+        self.bar = bar
+        if self.decision() in ("ship", "hold"):
+            return
+        sample = self._open_draw()
+        self._line_up(self._unknown()[:count])
+        if not at_once:
+            self._most = count or len(sample.items)
+            self.line_up_more()
+            return
+        fewest, most = SHEET_ROWS
+        more = self.labels_to_decide() if self.can_foresee else FIRST_SHEET
+        if count is None and not self.queue:
+            count = min(max(more or most, fewest), most)
+        elif count is None:  # the unknown items may settle it by themselves
+            count = max(len(self.queue), fewest)
+        self._line_up([*self.queue, *self._next(sample, count - len(self.queue))])
+        self._hand_out(self.queue, "test", sample)
+
+    def line_up_more(self) -> None:
+        """For a bar: end the queue once the decision is made, and extend it if it is not."""
+        if not self._most:
+            return
+        if self.decision() in ("ship", "hold"):
+            self.queue = [row for row in self.queue if not self.is_open(row)]
+        elif not any(map(self.is_open, self.queue)) and (sample := self.labelled.own):
+            more = self._next(sample, min(PLANNED_AHEAD, self._most - len(self.queue)))
+            self.queue += more
+            self._draw_of |= dict.fromkeys(self._contents(more), sample.draw.id)
+
+    def draw_review(self, second: Verdicts | None = None, count: int | None = None) -> Review:
+        """Line up the review. The items on which a `second` judge disagrees come first."""
+        last = next((each for each in reversed(self._rounds("test")) if each.review), None)
+        if not last or second or count:
+            sample = self._open_draw()
+            random, failures, both = (
+                self._rows_in(sample.items, places) for places in sampling.for_review(sample, count)
             )
+            disputed = self._disputed(second, sample, both) if second else []
+            review = Review(
+                random=self._contents(random),
+                failures=self._contents(failures),
+                disputed=self._contents(disputed),
+            )
+            last = self._hand_out(both, "test", sample, review=review)
+        assert last.review
+        disputed = self._rows(last.review.disputed)
+        self._line_up([*disputed, *self._rows(last.items)])
+        return last.review
 
-    def is_swapped(self, row: int) -> bool:
-        return self.book.kind == "pair" and self.run.index.contents[row][-1] in "02468ace"
+    def decision(self) -> Decision | None:
+        """What the set's own sample says of the bar."""
+        sample = self.labelled.own
+        if self.bar is None or not sample or not sample.has_begun:
+            return None
+        if sample.draw.sampled == "carried-over":
+            return None
+        if sample.is_sequential:
+            return gate_decision(sample.strata(), np.array(sample.draw.priors), self.bar)
+        return decide(sample.counted(self.book.kind, ()).gate(), self.bar)
 
-    def is_drawn(self, row: int) -> bool:
-        return self.run.index.contents[row] in self._splits
+    @property
+    def can_foresee(self) -> bool:
+        """Whether a record, or the labels so far, say roughly what the rate is."""
+        sample = self.labelled.own
+        return bool(self._error_rates or (sample and sample.taken.sum() >= SHEET_ROWS[0]))
 
-    def label(
-        self,
-        row: int,
-        answers: Mapping[str, Choice | None],
-        *,
-        note: str | None = None,
-        skipped: bool = False,
-        split: Split = "test",
-    ) -> Label:
-        """The record to store. `answers` name a pair's original sides."""
-        content = self.run.index.contents[row]
-        is_dev = "split" in self.joined.frame and self.joined.frame["split"].iat[row] == "dev"
-        return Label(
-            item=content,
-            id=self.run.index.ids[row],
-            rater=self.rater,
-            split=self._splits.get(content, "dev" if is_dev else split),
-            answers=dict(answers),
-            wordings={name: self.book.wordings[name] for name in answers},
-            note=note or None,
-            skipped=skipped,
-            imported_into=None if self.is_drawn(row) else self.joined.population,
-        )
+    def labels_to_decide(self) -> int | None:
+        """How many more labels would probably decide on the bar. None if too many."""
+        sample = self.labelled.own
+        if self.bar is None or not sample or not sample.draw.priors:
+            return None
+        room = sample.counted(self.book.kind, ()).room
+        return labels_to_decide(sample.strata(), np.array(sample.draw.priors), self.bar, room)
 
-    def save(self, labels: list[Label]) -> None:
-        store.append(self.run.workspace, self.rater, labels)
-        self.refresh()
+    def _unknown(self) -> list[int]:
+        """The drawn items that count against the decision until someone labels them."""
+        sample = self.labelled.own
+        if not sample or sample.draw.sampled == "carried-over":
+            return []
+        was_asked = np.isin(sample.items["key"], content_keys(list(self.book.items)))
+        places = np.flatnonzero(sample.taken & (was_asked | ~sample.known))
+        return [row for row in self._rows_in(sample.items, places) if self._lacks(row)]
 
-    def _needs_label(self, row: int) -> bool:
-        content = self.run.index.contents[row]
-        in_file = not math.isnan(self.joined.plain.frame["human"].iat[row])
-        return self.book.was_reworded(content) or not (
-            in_file or OVERALL in self.book.final(content)
-        )
-
-    def _unlabelled(self, draw: Draw) -> list[int]:
-        rows = self.joined.rows.of(draw.items).tolist()
-        return [row for row in rows if self._needs_label(row) and self.is_open(row)]
-
-    def _file(self, draw: Draw) -> None:
-        draw.file(self.run.workspace)
-        self.joined = LabelledRun(self.run)
-        self._splits |= dict.fromkeys(draw.offered, draw.split)
-
-    def _line_up_draw(self, draw: Draw) -> None:
-        contents = sorted(draw.items)  # hashes, so this order is random
+    def _find_second_opinions(self, split: Split) -> list[int]:
+        """A share of what one other rater has labelled, and the items on which raters split."""
+        sample = self.labelled.own
+        contents = {content for each in self._rounds(split) for content in each.items}
+        if split == "test" and sample:
+            contents = set(
+                self._contents(self._rows_in(sample.items, np.flatnonzero(sample.taken)))
+            )
         overlap = max(LEAST_OVERLAP, math.ceil(OVERLAP_SHARE * len(contents)))
-        rows = self.joined.rows
-        self._line_up(rows.of(contents).tolist(), rows.of(contents[:overlap]).tolist())
+        human = self.labelled.verdicts.frame["human"].to_numpy()
+        rows = []
+        for place, row in enumerate(self._rows(sorted(contents))):  # hashes, so in random order
+            raters = self.book.answers(self.run.index.contents[row])
+            is_split = len(raters) > 1 and human[row] == TIE and self.book.kind == "single"
+            is_shared = len(raters) == 1 and place < overlap
+            if (is_split or is_shared) and store.rater_key(self.rater) not in raters:
+                rows.append(row)
+        self._second_opinions = set(rows)
+        return rows
 
-    def _line_up(self, rows: Iterable[int], shared: list[int]) -> None:
-        """Shuffled for each rater: the order gives no verdict away, and two raters seldom meet."""
-        self._shared, contents = set(shared), self.run.index.contents
-        distinct = {contents[row]: row for row in rows if self.is_open(row)}
-        self.queue = [distinct[c] for c in sorted(distinct, key=lambda c: digest([self.rater, c]))]
+    def _extend(self, count: int | None, split: Split, unfinished: list[int]) -> list[int]:
+        if split == "dev":
+            rows = [*unfinished, *self._for_tuning((count or ROUND) - len(unfinished))]
+            self._hand_out(rows, split, None, asked=count)
+            return rows
+        sample = self._open_draw()
+        count = count or ROUND - int(sample.taken.sum()) % ROUND
+        # What an unfinished round still holds is next in the order anyway.
+        unknown = self._unknown()
+        rows = [*unknown, *self._next(sample, count - len(unknown))]
+        self._hand_out(rows, split, sample, asked=count)
+        return rows
 
+    def _for_tuning(self, count: int) -> list[int]:
+        """An item that tests a judge never tunes it."""
+        labelled = self.labelled
+        frame = labelled.verdicts.frame
+        used = labelled.has(self._splits) | frame["human"].notna().to_numpy()
+        if "split" in frame:
+            used |= frame["split"].isin(["test"]).to_numpy()
+        items = freezing.ordered_items(labelled)
+        places = sampling.for_tuning(items, ~np.isin(items["key"], labelled.keys[used]), count)
+        if count and not len(places):
+            raise InputError(f"{self.run.folder} has no graded item left outside the test split.")
+        return self._rows_in(items, places)
 
-def turned(answers: Mapping[str, Choice | None], swapped: bool) -> dict[str, Choice | None]:
-    """Between the sides as shown and the original ones."""
-    return {name: _OTHER_SIDE.get(v, v) if swapped else v for name, v in answers.items()}
+    def _open_draw(self) -> DrawnSample:
+        return freezing.open_draw(self.labelled, self._error_rates)
+
+    def _next(self, sample: DrawnSample, count: int) -> list[int]:
+        places = sampling.next_in_order(sample, max(count, 0), self.bar)
+        rows = self._rows_in(sample.items, places)
+        if len(rows) < len(places):
+            raise InputError(
+                f"The sample of these items was drawn in {sample.draw.run}, and {self.run.folder} "
+                "lacks some of its items. Label that run, or grade the whole file."
+            )
+        return rows
+
+    def _disputed(self, second: Verdicts, sample: DrawnSample, drawn: list[int]) -> list[int]:
+        frame = self.labelled.verdicts.frame
+        key = "content" if "content" in second.frame else "id"
+        theirs = frame[key].map(second.frame.drop_duplicates(key).set_index(key)["judge"])
+        if theirs.isna().all():
+            raise InputError(f"{second.name} has no verdict on any item of {self.run.folder.name}.")
+        differs = (theirs - frame["judge"]).abs().to_numpy() > 0
+        rows = np.array(self._rows_in(sample.items, np.arange(len(sample.items))))
+        is_free = ~is_dev(self.labelled.verdicts)
+        disputed: list[int] = rows[(differs & is_free)[rows]][: sampling.MOST_REVIEWED].tolist()
+        return disputed
+
+    def _hand_out(
+        self, rows: list[int], split: Split, sample: DrawnSample | None, **about: Any
+    ) -> Round:
+        handed = Round(
+            run=self.labelled.plain.name,
+            population=self.labelled.population,
+            split=split,
+            draw=sample.draw.id if sample else None,
+            items=self._contents(rows),
+            **about,
+        )
+        if rows:
+            self.labelled.file(handed)
+            self._note(handed)
+        return handed
+
+    def _line_up(self, rows: Iterable[int]) -> None:
+        """What this rater skipped before comes last."""
+        contents = self.run.index.contents
+        me = store.rater_key(self.rater)
+        skipped = {content for content, item in self.book.items.items() if me in item.skipped_by}
+        waiting = [row for row in dict.fromkeys(rows) if self.is_open(row)]
+        self.queue = sorted(waiting, key=lambda row: contents[row] in skipped)
+        for content in self._contents(self.queue):
+            self._draw_of.setdefault(content, None)
+
+    def _rounds(self, split: Split) -> list[Round]:
+        population = self.labelled.population
+        return [r for r in self.labelled.rounds if (r.population, r.split) == (population, split)]
+
+    def _rows(self, contents: list[str]) -> list[int]:
+        rows = self.labelled.rows_of(content_keys(contents))
+        return [row for row in rows.tolist() if row >= 0]
+
+    def _rows_in(self, items: Items, places: Codes) -> list[int]:
+        return [row for row in self.labelled.rows_of(items["key"][places]).tolist() if row >= 0]
+
+    def _contents(self, rows: Iterable[int]) -> list[str]:
+        return [self.run.index.contents[row] for row in rows]

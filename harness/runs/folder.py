@@ -7,18 +7,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
 from harness.grading.replies import GRADED, ReplyLog
+from harness.inputs.content import Keys
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
 from harness.runs.index import Index
 from harness.runs.manifest import Manifest
 from harness.storage.stored import damaged
-from harness.storage.workspace import Workspace
+from harness.storage.workspace import Workspace, relative
 
 MANIFEST, RUBRIC, PROMPT = "run.json", "rubric.yaml", "prompt.jinja"
+SOURCE_KEYS = "source.keys"
+"""For a run of some of a file's items: the keys of them all."""
 SIDE_REPLIES = "*/replies.jsonl"
 """Probes and validation checks keep their replies in folders of their own inside the run."""
 
@@ -35,6 +39,8 @@ class Run:
         self.folder = Path(folder)
         self.stopped = stopped
         """Why the command that returned this run stopped early, if it did."""
+        self.trust_record: bool | None = None
+        """What the judge that returned this run was told, if anything."""
         if not (self.folder / MANIFEST).is_file():
             raise InputError(
                 f"{folder} is not a run: it has no {MANIFEST}. "
@@ -50,18 +56,24 @@ class Run:
 
     @cached_property
     def workspace(self) -> Workspace:
-        """The working folder whose labels and records the run uses, wherever the command runs.
+        """The working folder whose labels and records the run uses, wherever the command runs."""
+        return self.own_workspace or Workspace.current()
 
-        It is the one that the run was graded in or, once the run was moved, the one around it.
-        """
+    @cached_property
+    def own_workspace(self) -> Workspace | None:
+        """The one that it was graded in or, once it was moved into another, that one."""
         folder = self.folder.resolve()
-        graded_in = Workspace.at(folder / (self.manifest.workspace or "../.."))
-        is_intact = graded_in.runs in folder.parents or (
-            self.manifest.workspace is not None and graded_in.cache.parent.is_dir()
-        )
-        if is_intact or (self.manifest.workspace and graded_in.is_in_use):
+        manifest = self.manifest
+        graded_in = Workspace.at(folder / (manifest.workspace or "../.."))
+        is_inside = graded_in.runs in folder.parents
+        if (is_inside or manifest.workspace) and graded_in.is_in_use:
             return graded_in
-        return Workspace.around(folder) or Workspace.current()
+        if around := Workspace.around(folder):
+            return around
+        if is_inside or (manifest.workspace and graded_in.cache.parent.is_dir()):
+            return graded_in
+        is_there = manifest.workspace_path and Path(manifest.workspace_path).is_dir()
+        return Workspace.at(manifest.workspace_path or "") if is_there else None
 
     @cached_property
     def rubric(self) -> Rubric:
@@ -81,6 +93,32 @@ class Run:
             raise
         except (KeyError, TypeError, ValueError):
             raise damaged(f"A .jsonl file in {self.folder}") from None
+
+    @cached_property
+    def source_keys(self) -> Keys:
+        """The keys of every row in the file. A run of format 1 knows only those that it took."""
+        path = self.folder / SOURCE_KEYS
+        if self.manifest.selection == "all" or not path.exists():
+            return self.index.keys
+        keys = np.fromfile(path, dtype="<u8")
+        if len(keys) != self.manifest.source_items or not np.isin(self.index.keys, keys).all():
+            raise damaged(path)
+        return keys
+
+    def remember_workspace(self) -> None:
+        """Before labelling: tie a run that has lost its working folder to the current one."""
+        if self.own_workspace:
+            return
+        if not self.workspace.is_in_use and not self.workspace.cache.parent.is_dir():
+            raise InputError(
+                f"{self.folder} lies in no working folder, and this folder is not one, so its "
+                "labels would start a second store. Give the command in your working folder, or "
+                "make this one with `judge init`."
+            )
+        self.manifest.workspace = relative(self.workspace.root, self.folder).as_posix()
+        self.manifest.workspace_path = str(self.workspace.root)
+        self.manifest.save(self.folder / MANIFEST)
+        self.own_workspace = self.workspace
 
     @property
     def items(self) -> Counts:

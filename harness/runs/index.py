@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.errors import InputError
 from harness.grading.calls import ORDERS, draw
 from harness.grading.replies import GRADED, REPLIES, REPLY_FORMAT, Reply
 from harness.inputs.columns import LENGTHS, STRUCTURED, TEXTS, is_about_grading, is_label
+from harness.inputs.content import Keys, content_keys, set_digest
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
@@ -40,8 +42,10 @@ class Index:
         """The items' other columns, and lengths."""
         self.columns: dict[str, None] = {}
         """The items' own columns, in order."""
-        self._item_offsets, self._keys = array("q"), array("q")
+        self._item_offsets, self._call_keys = array("q"), array("q")
         self._read_items()
+        if set_digest(sum(int(content, 16) for content in self.contents)) != manifest.items_digest:
+            raise _damaged_items(folder)
         shape = len(self.ids), len(self._orders)
         self._reply_offsets = np.full(shape, -1)
         self.verdicts = np.full((*shape, 1 + len(rubric.questions)), nan, dtype=np.float32)
@@ -62,7 +66,7 @@ class Index:
             self.ids.append(values["id"])
             self.contents.append(line["content"])
             self._item_offsets.append(offset)
-            self._keys.extend(map(hash, line["keys"]))
+            self._call_keys.extend(map(hash, line["keys"]))
             if not values.keys() <= self.columns.keys():
                 self._add_columns(values, row)
             for answer, length in LENGTHS.items():
@@ -91,7 +95,9 @@ class Index:
             self.unpriced |= cost is None
             self.spent += 0 if reply["cached"] else cost or 0
             row, place = rows.get(reply["id"]), self._orders.index(reply["order"])
-            if row is None or self._keys[row * len(self._orders) + place] != hash(reply["key"]):
+            if row is None or self._call_keys[row * len(self._orders) + place] != hash(
+                reply["key"]
+            ):
                 continue  # the item has changed or gone since
             self.cost += cost or 0
             self._reply_offsets[row, place] = offset
@@ -120,6 +126,10 @@ class Index:
         return status
 
     @cached_property
+    def keys(self) -> Keys:
+        return content_keys(self.contents)
+
+    @cached_property
     def rows(self) -> dict[str, int]:
         """Each item's row, by its id."""
         return {item_id: row for row, item_id in enumerate(self.ids)}
@@ -136,6 +146,13 @@ class Index:
                         for at in offsets
                     ],
                 )
+
+
+def _damaged_items(folder: Path) -> InputError:
+    return InputError(
+        f"{folder / ITEMS} was cut short or edited, so it is not what the run graded. Restore it, "
+        "or repeat the `judge run` command, which asks for no verdict twice."
+    )
 
 
 def _describes_item(column: str) -> bool:

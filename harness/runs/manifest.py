@@ -57,6 +57,8 @@ class Manifest(Stored):
     format: int = 2
     workspace: str | None = None
     """The way from the run's folder to the working folder whose labels and records it uses."""
+    workspace_path: str | None = None
+    """The same folder in full, for when the run is copied out of it."""
     judge: JudgeRecord
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     source: str

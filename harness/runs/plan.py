@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.grading.calls import ORDERS, Call, CallId, CallMaker, Order, draw, orders
+from harness.inputs.content import Keys, set_digest
 from harness.inputs.items import Item, check_labels
 from harness.storage import journal
 
@@ -42,7 +43,8 @@ class Plan:
     path: Path
     queue: NDArray[np.int64]
     """Where each item's line starts, in the seeded random order of grading."""
-    source_items: int
+    source_keys: Keys
+    """Of every item in the source, also those that are not to be graded."""
     source_digest: str
     items_digest: str
     selection: Literal["all", "sample", "labelled"]
@@ -100,10 +102,12 @@ def _plan(
     """Write the items to `path`. A sample is the head of the queue, so a larger one extends it."""
     definition = maker.definition
     offsets, draws = array("q"), array("Q")
-    count = source_sum = kept_sum = 0
+    source_keys = array("Q")
+    source_sum = kept_sum = 0
     with journal.naming(path), path.open("wb") as file:
         for item in items:
-            count, source_sum = count + 1, source_sum + int(item.content, 16)
+            source_keys.append(int(item.content[:16], 16))
+            source_sum += int(item.content, 16)
             if is_labelled and not is_labelled(item):
                 continue
             check_labels(item, definition.rubric.questions)
@@ -120,12 +124,21 @@ def _plan(
         raise InputError("None of these items has a label yet. Label some with `judge label RUN`.")
     ranks = np.argsort(draws, kind="stable")
     starts = np.array(offsets)
-    selection: Literal["all", "sample", "labelled"] = "labelled" if len(starts) < count else "all"
+    selection: Literal["all", "sample", "labelled"] = (
+        "labelled" if len(starts) < len(source_keys) else "all"
+    )
     if sample is not None and sample < len(ranks):
         ranks, selection = ranks[:sample], "sample" if selection == "all" else selection
         kept_sum = _keep_only(path, starts, np.sort(ranks))
     return Plan(
-        maker, seed, path, starts[ranks], count, _hex(source_sum), _hex(kept_sum), selection
+        maker,
+        seed,
+        path,
+        starts[ranks],
+        np.array(source_keys),
+        set_digest(source_sum),
+        set_digest(kept_sum),
+        selection,
     )
 
 
@@ -141,7 +154,3 @@ def _keep_only(path: Path, starts: NDArray[np.int64], rows: NDArray[np.intp]) ->
             total += int(orjson.loads(line)["content"], 16)
         target.truncate()
     return total
-
-
-def _hex(total: int) -> str:
-    return f"{total % 2**128:032x}"

@@ -10,7 +10,7 @@ import yaml
 
 from harness.errors import InputError
 from harness.grading.replies import REPLIES, ReplyLog
-from harness.runs.folder import MANIFEST, PROMPT, RUBRIC, Run
+from harness.runs.folder import MANIFEST, PROMPT, RUBRIC, SOURCE_KEYS, Run
 from harness.runs.index import ITEMS
 from harness.runs.manifest import JudgeRecord, Manifest
 from harness.runs.plan import Plan
@@ -55,16 +55,21 @@ def start(workspace: Workspace, folder: Path, plan: Plan, source: str) -> Plan:
     earlier = check_folder(folder, judge)
     manifest = Manifest(
         workspace=relative(workspace.root, folder).as_posix(),
+        workspace_path=str(workspace.root),
         judge=judge,
         source=source,
-        source_items=plan.source_items,
+        source_items=len(plan.source_keys),
         source_digest=plan.source_digest,
         selection=plan.selection,
         items_digest=plan.items_digest,
         seed=plan.seed,
     )
     if earlier:
-        manifest.created, manifest.spent = earlier.created, earlier.spent
+        manifest.spent = earlier.spent
+        if earlier.source_digest == plan.source_digest:  # other items make it another run
+            manifest.created = earlier.created
+    if plan.selection != "all":
+        journal.replace(folder / SOURCE_KEYS, plan.source_keys.astype("<u8").tobytes())
     manifest.save(folder / MANIFEST)
     rubric = definition.rubric.model_dump(mode="json", exclude_defaults=True)
     text = yaml.safe_dump(rubric, sort_keys=False, allow_unicode=True, width=100)

@@ -18,7 +18,7 @@ class Entry:
     judge: str
     fingerprint: str
     run: str
-    event: Literal["validation", "review", "repeat"]
+    event: Literal["validation", "review", "sample", "repeat"]
     agreement: Estimate | None
     kappa: Estimate | None
     result: Literal["validated", "provisional", "no drift", "drifted", "untested"]

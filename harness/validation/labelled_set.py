@@ -1,6 +1,7 @@
 """validations/sets/: the labelled items with their texts, for any judge to grade again."""
 
 import math
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,19 @@ from harness.calibration import Sample
 from harness.errors import InputError
 from harness.inputs.columns import is_verdict
 from harness.inputs.rubric import Rubric
-from harness.labels.store import LabelBook, column, wordings
+from harness.labels.store import column, wordings
 from harness.runs.folder import Run
 from harness.storage import journal
 from harness.storage.digest import digest
-from harness.storage.stored import Stored
+from harness.storage.stored import Stored, damaged
 from harness.storage.workspace import Workspace
-from harness.validation.records import Check, Record
+from harness.validation.records import LONG_AGO, Check, Record
 from harness.verdicts.loading import make_verdicts
 from harness.verdicts.rules import Choice, verdict_choice
 from harness.verdicts.table import Verdicts
+
+DRAWN_AT = "label_drawn_at"
+"""A column of the items, so that their age goes with them when they are graded again."""
 
 
 class LabelledItem(Stored):
@@ -32,10 +36,12 @@ class LabelledItem(Stored):
 
 
 def sample_of(verdicts: Verdicts) -> tuple[list[int], list[float]]:
-    """The labelled rows of the random sample, and their weights."""
-    sample = Sample.whole(verdicts).weighted()
+    """The labelled rows of the set's own sample, one for each item, and their weights."""
+    if verdicts.sampled in ("undrawn", "carried-over"):
+        return [], []
+    sample = Sample.held_out(verdicts).one_for_each_item()
     rows = np.flatnonzero(sample.labelled)
-    return rows.tolist(), sample.weights[rows].tolist()
+    return np.flatnonzero(sample.rows)[rows].tolist(), sample.weights[rows].tolist()
 
 
 def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
@@ -54,11 +60,24 @@ def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
         }
         values = {n: v for n, v in values.items() if not is_verdict(n) and n != "label_weight"}
         values["split"] = "dev" if splits[place] == "dev" else "test"
+        if verdicts.sampled_at:
+            values[DRAWN_AT] = verdicts.sampled_at.isoformat()
         content = run.index.contents[rows[place]]
         items.append(
             LabelledItem(content=content, weight=weights[place], labels=labels, values=values)
         )
     return items
+
+
+def sampled_at(items: list[LabelledItem]) -> datetime:
+    """When the newest of them were drawn."""
+    times = {item.values.get(DRAWN_AT) for item in items} - {None}
+    return max((datetime.fromisoformat(str(time)) for time in times), default=LONG_AGO)
+
+
+def no_older_than(time: datetime, items: list[LabelledItem]) -> list[LabelledItem]:
+    stamp = {DRAWN_AT: max(time, sampled_at(items)).isoformat()}
+    return [item.model_copy(update={"values": item.values | stamp}) for item in items]
 
 
 def save(workspace: Workspace, items: list[LabelledItem]) -> str:
@@ -95,9 +114,7 @@ def pooled(items: list[LabelledItem], more: list[LabelledItem], name: str) -> li
     ]
 
 
-def as_rows(
-    items: list[LabelledItem], rubric: Rubric, book: LabelBook | None = None
-) -> list[dict[str, Any]]:
+def as_rows(items: list[LabelledItem], rubric: Rubric) -> list[dict[str, Any]]:
     """As a table of items, with the labels whose questions this rubric still asks."""
     names = {wording_hash: name for name, wording_hash in wordings(rubric).items()}
     rows = []
@@ -107,7 +124,6 @@ def as_rows(
             for wording_hash, said in item.labels.items()
             if wording_hash in names
         }
-        labels |= book.final(item.content) if book else {}
         cells = {column(name): said for name, said in labels.items()}
         rows.append(item.values | cells | {"label_weight": item.weight})
     return rows
@@ -116,6 +132,8 @@ def as_rows(
 def as_verdicts(workspace: Workspace, record: Record, rubric: Rubric) -> Verdicts:
     """The set with the record's verdicts: the calibration for later runs by that judge."""
     frame = pd.DataFrame(as_rows(load(workspace, record), rubric), dtype=object)
+    if len(frame) != len(record.verdicts["judge"]):
+        raise damaged(record.path(workspace.records))
     frame = frame.assign(
         **{n: np.array(cells, dtype=float) for n, cells in record.verdicts.items()}
     )

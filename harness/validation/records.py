@@ -3,23 +3,30 @@
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from harness.runs.manifest import JudgeRecord
 from harness.stats.estimate import Estimate
+from harness.stats.significance import BEYOND_CHANCE
+from harness.storage import journal
 from harness.storage.digest import digest
 from harness.storage.stored import Stored
 from harness.storage.workspace import Workspace
 from harness.verdicts.findings import ENOUGH_LABELS, Experiment, Finding
 
+LONG_AGO = datetime.fromtimestamp(0, UTC)
+
 
 class Filed(Stored):
+    format: int = 2
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     judge: JudgeRecord
     run: str
     agreement: Estimate | None
+    sampled_at: datetime = LONG_AGO
+    """When the newest of its labels were drawn."""
 
     def path(self, folder: Path) -> Path:
         mark = digest([self.at.isoformat(), self.run])[:6]
@@ -37,6 +44,8 @@ class Record(Filed):
     """The name of the set's file in validations/sets/."""
     labels: int
     """The test labels that the figures rest on."""
+    counts_items: bool = True
+    """Format 1 counted every copy of an item as a label."""
     kappa: Estimate | None
     tpr: Estimate | None
     tnr: Estimate | None
@@ -48,6 +57,21 @@ class Record(Filed):
     wordings: list[str]
     verdicts: dict[str, list[float | None]]
     """The judge's verdict columns, in the order of the set."""
+
+    @classmethod
+    def migrated(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A record that was filed from a regrading rests on labels of unknown age."""
+        is_regraded = fields["run"].rpartition("/")[2].startswith("validation")
+        return (
+            fields | {"counts_items": False} | ({} if is_regraded else {"sampled_at": fields["at"]})
+        )
+
+    @model_validator(mode="after")
+    def _check_counts(self) -> Self:
+        sizes = {len(cells) for cells in self.verdicts.values()}
+        if len(sizes) != 1 or self.labels > min(sizes):
+            raise ValueError("the record's counts do not fit its verdicts")
+        return self
 
     @property
     def is_provisional(self) -> bool:
@@ -61,9 +85,9 @@ class Test(BaseModel):
 
 
 class Check(Filed):
-    """A review by people, or an unattended repeat of some labelled items."""
+    """A test of the record: by a review, by another sample, or by asking the judge again."""
 
-    kind: Literal["review", "repeat"]
+    kind: Literal["review", "sample", "repeat"]
     drifted: bool
     conclusion: str
     since: float
@@ -72,14 +96,35 @@ class Check(Filed):
     """For a repeat: what the judge said, by the item's content."""
     reported_models: list[str] = Field(default_factory=list)
     labelled_set: str | None = None
-    """For a review that found a drift: its items, which the next record must account for."""
+    """For labels that the record failed on: their items, which the next record must account for."""
     tests: dict[str, Test] = Field(default_factory=dict)
     basis: list[str] | None = None
     """Hashes of a review's draw and of its labels. It is filed again only when those change."""
+    labels: dict[str, float] = Field(default_factory=dict)
+    """For a sample: the labels that were tested, by the item's content."""
+    wordings: list[str] = Field(default_factory=list)
+    """The required questions that people answered."""
+
+    @classmethod
+    def migrated(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return fields | {"sampled_at": fields["at"]}
+
+
+def clearly_differ(tests: dict[str, Test]) -> bool:
+    """Whether the judge errs more on the newer labels. For pairs, only agreement can tell."""
+    by_class = [test for name, test in tests.items() if name != "agreement"] or [*tests.values()]
+    return any(test.p_value < BEYOND_CHANCE / len(by_class) for test in by_class)
 
 
 def records(workspace: Workspace) -> list[Record]:
-    return sorted(map(Record.load, workspace.records.glob("*.json")), key=lambda record: record.at)
+    filed = sorted(map(Record.load, workspace.records.glob("*.json")), key=lambda each: each.at)
+    for record in filed:
+        if not record.counts_items:
+            lines = journal.read(workspace.labelled_sets / record.labelled_set)
+            record.labels = min(
+                record.labels, len({line["content"] for _, line in lines}) or record.labels
+            )
+    return filed
 
 
 def checks(workspace: Workspace) -> list[Check]:
@@ -90,7 +135,9 @@ def checks(workspace: Workspace) -> list[Check]:
 
 
 def last_drift(workspace: Workspace, fingerprint: str) -> Check | None:
-    drifts = [c for c in checks(workspace) if c.drifted and c.judge.fingerprint == fingerprint]
+    """A sample that fails the record tells of new answers, and not of a changed judge."""
+    own = (check for check in checks(workspace) if check.judge.fingerprint == fingerprint)
+    drifts = [check for check in own if check.drifted and check.kind != "sample"]
     return drifts[-1] if drifts else None
 
 

@@ -36,11 +36,13 @@ _CHANGES = {
 }
 
 
-def checks_in(run: Path) -> list[Check]:
-    return sorted(map(Check.load, run.glob("repeat/*.json")), key=lambda check: check.at)
+def checks_in(run: Run) -> list[Check]:
+    """Those made for the run's present items, since one folder may serve several releases."""
+    filed = sorted(map(Check.load, run.folder.glob("repeat/*.json")), key=lambda check: check.at)
+    return [check for check in filed if check.at >= run.manifest.created]
 
 
-def is_unconfirmed(run: Path) -> bool:
+def is_unconfirmed(run: Run) -> bool:
     """Whether the run tried to check its judge, and never got enough verdicts to tell."""
     tried = checks_in(run)
     return bool(tried) and not any(check.verdicts for check in tried)
@@ -63,11 +65,12 @@ def sample(
 
 def check_judge(session: "Session", record: Record, run: Path, is_unfinished: bool) -> Check:
     """An unfinished run is not checked twice in a day."""
-    last = next((check for check in reversed(checks_in(run)) if check.verdicts), None)
+    last = next((check for check in reversed(checks_in(Run(run))) if check.verdicts), None)
     is_fresh = last and last.at > max(record.at, datetime.now(UTC) - FRESH_FOR)
     if last and is_unfinished and is_fresh:
         return last
-    variant = f"repeat after {(last or record).at.timestamp():.3f}"
+    since = max((last or record).at, Run(run).manifest.created)
+    variant = f"repeat after {since.timestamp():.3f}"
     calls, rows = sample(session.workspace, CallMaker(session.definition), record, variant)
     with closing(ReplyLog(run / "repeat" / "replies.jsonl", session.since)) as log:
         session.ask(calls, log, "Checking for drift")

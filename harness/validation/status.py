@@ -1,11 +1,13 @@
 """Whether a judge has a record that fits."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from harness.inputs.rubric import Rubric
+from harness.runs.folder import Run
 from harness.runs.manifest import JudgeRecord
 from harness.storage.workspace import Workspace
-from harness.validation.records import Check, Record, last_drift, records, time_of
+from harness.validation.records import LONG_AGO, Check, Record, checks, last_drift, records, time_of
 from harness.verdicts.findings import ENOUGH_LABELS, Validation
 
 
@@ -19,6 +21,12 @@ class JudgeStatus:
     earlier: Record | None
     """The newest record of any judge for the same task, whose labelled set can serve again."""
     drift: Check | None
+    refutation: Check | None
+    """Newer labels that a record of these questions failed on, if no judge has one on those yet."""
+    refuted: Record | None
+    """The last full record from before those."""
+    trusted_from: datetime
+    """A record counts only if its labels were drawn at this time or later."""
     reworded: bool
     """A required question has no labels in the earlier record."""
 
@@ -32,6 +40,21 @@ class JudgeStatus:
             if record.judge.kind == judge.kind
             and (record.judge.rubric_name == judge.rubric_name or asked <= set(record.wordings))
         ]
+        required = {question.wording_hash for question in rubric.questions if question.required}
+        failed = [
+            check
+            for check in checks(workspace)
+            if check.drifted and check.kind != "repeat" and check.judge.kind == judge.kind
+            if check.judge.rubric_name == judge.rubric_name
+            or required.intersection(check.wordings)
+            or any(record.judge == check.judge for record in same_task)
+        ]
+        refutation = max(failed, key=lambda check: check.sampled_at, default=None)
+        since = refutation.sampled_at if refutation else LONG_AGO
+        refuted = [record for record in same_task if record.sampled_at < since]
+        same_task = [record for record in same_task if record.sampled_at >= since]
+        if any(not record.is_provisional for record in same_task):
+            refutation = None
         own = [
             record
             for record in same_task
@@ -39,9 +62,21 @@ class JudgeStatus:
             and not (drift and record.at < drift.at)
         ]
         earlier = same_task[-1] if same_task else None
-        required = {question.wording_hash for question in rubric.questions if question.required}
         reworded = earlier is not None and not required <= set(earlier.wordings)
-        return cls(judge, own[-1] if own else None, earlier, drift, reworded)
+        return cls(
+            judge,
+            own[-1] if own else None,
+            earlier,
+            drift,
+            refutation,
+            refuted[-1] if refuted else None,
+            since,
+            reworded,
+        )
+
+    @classmethod
+    def of_run(cls, run: Run) -> "JudgeStatus":
+        return cls.of(run.workspace, run.manifest.judge, run.rubric)
 
     @property
     def changed_at(self) -> float:
@@ -60,6 +95,13 @@ class JudgeStatus:
         return self.drift is not None and oldest_verdict < self.drift.since
 
     def validation(self, run: str, oldest_verdict: float) -> Validation:
+        if failed := self.refutation:
+            return Validation(
+                "drifted",
+                f"On {failed.at:%Y-%m-%d}, in {failed.run}: {failed.conclusion} No judge of these "
+                f"questions is trusted until one is validated on {ENOUGH_LABELS} labels that are "
+                "no older.",
+            )
         if self.drift and self.is_drifted:
             return Validation(
                 "drifted",

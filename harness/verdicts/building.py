@@ -2,17 +2,27 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from harness.errors import InputError
-from harness.inputs.columns import LENGTHS, RUN_FACTS, is_verdict
+from harness.inputs.columns import LENGTHS, RUN_FACTS, canonical, is_verdict
 from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.rubric import Question, check_scale
-from harness.inputs.values import BLANKS, Scale, as_number, as_plain, as_text, as_word, half_label
+from harness.inputs.values import (
+    BLANKS,
+    Scale,
+    as_number,
+    as_plain,
+    as_structure,
+    as_text,
+    as_word,
+    half_label,
+)
 from harness.stats.arrays import Floats
 from harness.verdicts.cells import (
     Cells,
@@ -26,9 +36,15 @@ from harness.verdicts.cells import (
     stored_question,
 )
 from harness.verdicts.derived import derive
+from harness.verdicts.exported_evidence import (
+    EVIDENCE,
+    ExportedEvidence,
+    drawn_checksum,
+    label_checksum,
+)
 from harness.verdicts.findings import Validation
 from harness.verdicts.rules import Kind, passes
-from harness.verdicts.table import Sampled, Verdicts
+from harness.verdicts.table import COPY_OF, Sampled, Verdicts
 
 _GRADED = ("graded", "ok", "success", "succeeded", "done", "complete", "completed")
 _NAMES = ("group", "position", "model", "model_a", "model_b", "judge_model", "prompt")
@@ -55,6 +71,9 @@ def build_verdicts(
     # An export repeats what holds for the whole run in columns of its own.
     about = [name for name in columns if name.startswith("rubric.") or name in RUN_FACTS]
     facts = {name: v for name in about if (v := _first(columns.pop(name))) is not None}
+    evidence = facts.pop(EVIDENCE, None)
+    measured = {"content", *LENGTHS.values()}
+    filled = {n for n, cells in columns.items() if evidence and pd.notna(cells).any()} - measured
     drift = facts.pop("judge_drifted", None)
     sampled, looks = facts.pop("sampled", None), as_number(facts.pop("looks", None))
     rubric = rubric or [stored_question(table, name, value) for name, value in facts.items()]
@@ -105,6 +124,8 @@ def build_verdicts(
         status = columns["status"]
         status[pd.isna(status) | (status == "graded")] = "no verdict"
         status[~np.isnan(columns["judge"])] = "graded"
+    if (copies := _copies(columns.get("content"))) is not None:
+        columns[COPY_OF] = copies
     frame = pd.DataFrame(
         {
             name: pd.Series(column, dtype=column.dtype)
@@ -112,7 +133,7 @@ def build_verdicts(
             if name in numbers or not name.startswith("human_")  # such as human_notes
         }
     )
-    return Verdicts(
+    verdicts = Verdicts(
         name=table,
         kind=kind,
         frame=frame,
@@ -126,6 +147,43 @@ def build_verdicts(
         prompt_version=_only(columns.get("prompt"), "prompt versions", notes),
         notes=tuple(notes),
     )
+    return verdicts if evidence is None else _with_evidence(verdicts, evidence, filled)
+
+
+def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
+    """`filled` are the file's own columns that hold a value."""
+    try:
+        evidence = ExportedEvidence.model_validate(as_structure(cell))
+    except ValueError:
+        raise InputError(
+            f"{verdicts.name}: the column {EVIDENCE} is not as an export writes it. "
+            "Export the run again."
+        ) from None
+    is_as_exported = evidence.labels == label_checksum(verdicts.frame) and filled <= {
+        canonical(name) or name for name in evidence.columns
+    }
+    verdicts = replace(verdicts, is_as_exported=is_as_exported)
+    if evidence.checksum == drawn_checksum(verdicts.frame):
+        verdicts = replace(verdicts, samples=tuple(evidence.samples))
+    elif evidence.samples:
+        note = "Rows or drawn labels have changed since the export, so it is read as a plain table."
+        verdicts = replace(verdicts, notes=(*verdicts.notes, note))
+    if not (record := evidence.record):
+        return verdicts
+    labelled = Verdicts(record.name, verdicts.kind, record.frame())
+    return replace(verdicts, calibration=labelled, validation=Validation("current", record.detail))
+
+
+def _copies(contents: Cells | None) -> Cells | None:
+    """None if no two rows are copies. Rows without text never are."""
+    if contents is None:
+        return None
+    codes, distinct = pd.factorize(contents)
+    alone = codes < 0
+    if len(distinct) + alone.sum() == len(codes):
+        return None
+    codes[alone] = len(distinct) + np.arange(alone.sum())
+    return codes
 
 
 def _first(column: Cells | None) -> Any:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
 from harness.inputs.rubric import Question
+from harness.verdicts.counted_sample import CountedSample
 from harness.verdicts.findings import Experiment, Validation
 from harness.verdicts.rules import Kind
 
-Sampled = Literal["random", "by-verdict", "by-label", "carried-over"]
-"""The last is for labels that were drawn from other items, some of which recur here."""
+Sampled = Literal["random", "by-verdict", "by-label", "carried-over", "undrawn"]
+"""The last two are for labels that were drawn from another set, and that were never drawn."""
+COPY_OF = "copy_of"
+"""The column that numbers the distinct items, where some rows are copies of others."""
 
 PENDING = "pending"
 """The status of an item whose turn had not come when its run stopped."""
@@ -35,8 +39,7 @@ class Verdicts:
     when they hold numbers or short texts. `texts` gives what the frame is too small for.
 
     `label_weight` is there when the labels come from a recorded draw. It is the number of items
-    that a labelled row stands for, and NaN on a labelled row outside the random sample, which
-    must stay out of every rate.
+    that a drawn row stands for, whether or not it has its label yet, and NaN on any other row.
     """
 
     name: str
@@ -49,7 +52,15 @@ class Verdicts:
     sampled: Sampled | None = None
     """How the labelled rows were drawn, when that is known."""
     looks: int = 1
-    """How many planned looks at the bar share the error rate."""
+    """How many readings of a table's labels share the gate's error rate."""
+    samples: tuple[CountedSample, ...] = ()
+    """From recorded draws: the set's own sample, then those of other sets, the nearest first."""
+    sampled_at: datetime | None = None
+    """When the set's own sample was drawn."""
+    is_as_exported: bool = False
+    """An export to which nobody has added a label or a column."""
+    ambiguity: str | None = None
+    """Why the labels in a run's items file do not look like a random sample."""
     judge_model: str | None = None
     prompt_version: str | None = None
 

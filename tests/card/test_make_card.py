@@ -183,13 +183,13 @@ def test_labels_outside_the_draw_stay_out_of_the_rates_and_are_still_listed():
 @pytest.mark.parametrize(
     ("status", "own", "origin", "code"),
     [
-        ("current", False, "record", 0),
+        ("current", False, "record", 3),
         ("current", True, "own", 0),
         ("stale", True, "own", 0),
         ("stale", False, None, 4),
         ("missing", False, None, 4),
         ("drifted", False, None, 4),
-        ("drifted", True, "own", 4),
+        ("drifted", True, "own", 0),
     ],
 )
 def test_the_validation_status_gates_the_record(status, own, origin, code):
@@ -197,7 +197,8 @@ def test_the_validation_status_gates_the_record(status, own, origin, code):
     run = table(*parts, folder=FOLDER, validation=Validation(status), calibration=table(BALANCED))
     card = make_card(run, bar=0.7)
     assert (card.calibration_set and card.calibration_set.origin, card.exit_code) == (origin, code)
-    if status == "drifted":
+    assert make_card(run, bar=0.5, trust_record=True).exit_code == (4 if code == 4 else 0)
+    if status == "drifted" and not own:
         assert card.recommended_actions[0].endswith("judge validate runs/rc1")
 
 
@@ -211,7 +212,7 @@ def test_items_with_no_verdict_keep_a_run_from_shipping():
 
 def test_the_advised_labels_would_settle_the_bar():
     card = make_card(table(LABELLED, rows(passes=7800, fails=2200), folder=FOLDER), bar=0.8)
-    assert card.recommended_actions[0].endswith(f"judge label runs/rc1 -n {card.needed.labels}")
+    assert card.recommended_actions[0].endswith("judge label runs/rc1 --bar 0.8")
     random, ships = np.random.default_rng(0), []
     for _ in range(100):
         tp, fn, fp, tn = random.multinomial(card.needed.labels, [0.76, 0.08, 0.02, 0.14])
@@ -221,11 +222,9 @@ def test_the_advised_labels_would_settle_the_bar():
 
 
 def test_more_items_are_advised_when_they_are_the_bottleneck():
-    card = make_card(
-        table(rows(passes=39, fails=11)), calibration=table(*[BALANCED] * 10), bar=0.75
-    )
+    card = make_card(table(rows(tp=42, tn=8)), bar=0.75)
     assert (card.needed.labels, card.variance.more_items_help) == (None, True)
-    assert mentions(card.recommended_actions, f"Grading about {card.needed.items} more items")
+    assert mentions(card.recommended_actions, f"Grading about {card.needed.items:,} more items")
 
 
 def test_a_rate_on_the_bar_cannot_be_settled():
@@ -257,9 +256,9 @@ def test_a_small_gap_that_would_change_the_decision_is_flagged():
     assert "from ship to undecided" in card.split_gaps[0].reason
 
 
-def test_dev_labels_alone_are_used_with_a_limitation():
+def test_dev_labels_alone_measure_the_judge_and_decide_nothing():
     card = make_card(table(LABELLED.assign(split="dev"), UNLABELLED), bar=0.7)
-    assert (card.decision, card.split_gaps) == ("ship", [])
+    assert (card.decision, card.split_gaps) == (None, [])
     assert mentions(card.limitations, "all from the dev split")
 
 
@@ -381,7 +380,7 @@ def test_any_table_gives_one_sound_card(data, kind, sampled, size, transfer):
     assert card == make_card(verdicts, **options)  # NaN anywhere would differ from itself
     assert json.loads(card.to_json())["items"]["total"] == size
     assert card.corrected_rate or mentions(card.limitations, "There is no")
-    assert card.decision is None or card.corrected_rate
+    assert card.decision in (None, "undecided") or card.corrected_rate
 
 
 def test_nq301(public_data):

@@ -8,7 +8,7 @@ import pytest
 
 import harness
 from harness import stats
-from harness.labels.task import Task
+from harness.api.labelling import start_task
 from harness.stats.allocation import allocate, spread
 from tests.endpoint import Error, fair, write_jsonl
 from tests.releases import by_looks, fill, read_sheet, release, truth, write_sheet
@@ -38,7 +38,7 @@ def test_the_sample_favours_failures_and_the_card_weights_it_back(project, rows)
     for name in ("value", "low", "high"):
         assert card["corrected_rate"][name] == pytest.approx(getattr(expected, name))
     assert {(line["rater"], line["split"], line["format"]) for line in stored()} == {
-        ("rater-1", "test", 1)
+        ("rater-1", "test", 2)
     }
 
     project.cli("export", "runs/rc1", "rc1.xlsx")
@@ -47,10 +47,10 @@ def test_the_sample_favours_failures_and_the_card_weights_it_back(project, rows)
         assert again[name]["low"] == pytest.approx(card[name]["low"])
 
 
-def test_the_sheet_is_blind_and_says_what_it_can_prove(project, rows):
+def test_the_sheet_is_blind(project, rows):
     result = project.cli("label", "runs/rc1", "--export", "s.csv")
     sheet = read_sheet("s.csv")
-    assert "50 labels put the pass rate at about" in result.stderr
+    assert "50 items for the rater" in result.stderr
     assert list(sheet[0]) == [
         *(
             "id",
@@ -68,7 +68,7 @@ def test_the_sheet_is_blind_and_says_what_it_can_prove(project, rows):
     assert verdicts not in (sorted(verdicts), sorted(verdicts, reverse=True))
 
 
-def test_an_unfinished_sample_resumes_and_a_finished_one_grows_to_the_next_look(project, rows):
+def test_an_unfinished_sample_resumes_and_a_finished_one_grows_to_the_next_fifty(project, rows):
     project.cli("label", "runs/rc1", "-n", 20, "--export", "s.csv")
     write_sheet("s.csv", fill("s.csv")[:15])
     refused = project.cli("label", "runs/rc1", "-n", 20, "--export", "s.csv")
@@ -82,7 +82,8 @@ def test_an_unfinished_sample_resumes_and_a_finished_one_grows_to_the_next_look(
     project.cli("label", "runs/rc1", "--import", "s.csv")
     project.cli("label", "runs/rc1", "--import", "s.csv")
     assert len(stored()) == 50
-    assert project.card("rc1", "--bar", 0.5)["gate"]["confidence"] == 1 - 0.05 / 4
+    card = project.card("rc1", "--bar", 0.5)
+    assert card["gate"]["low"] < card["corrected_rate"]["low"]
 
 
 def test_a_bad_sheet_imports_nothing_and_names_its_rows(project, rows):
@@ -99,7 +100,9 @@ def test_a_bad_sheet_imports_nothing_and_names_its_rows(project, rows):
 
 def test_a_human_column_alone_is_enough(project, rows):
     write_sheet("s.csv", [{"ID": row["id"], "Human": truth(row).upper()} for row in rows[:40]])
-    project.cli("label", "runs/rc1", "--import", "s.csv")
+    assert "count in no rate" in project.cli("label", "runs/rc1", "--import", "s.csv").stdout
+    assert project.card("rc1")["corrected_rate"] is None
+    project.cli("label", "runs/rc1", "--import", "s.csv", "--sampled", "random")
     card = project.card("rc1")
     assert (card["calibration_set"]["used"], card["calibration_set"]["sampled"]) == (40, "random")
     project.label("rc1", "-n", 10)
@@ -110,8 +113,8 @@ def test_labels_picked_by_verdict_without_a_draw_are_not_taken_as_random(project
     failed = [row for row in rows if "looks bad" in row["answer"]]
     write_sheet("s.csv", [{"id": row["id"], "human": truth(row)} for row in failed])
     project.cli("label", "runs/rc1", "--import", "s.csv")
-    result = project.cli("report", "runs/rc1")
-    assert (result.exit_code, "--sampled" in result.stderr) == (2, True)
+    result = project.cli("report", "runs/rc1", "--bar", 0.1)
+    assert (result.exit_code, "--sampled" in result.stdout) == (4, True)
 
 
 def test_labels_follow_the_content_and_the_wording(project, rows):
@@ -135,14 +138,16 @@ def test_labels_follow_the_content_and_the_wording(project, rows):
     )
     project.run("rc2")
     assert project.card("rc2")["calibration_set"]["size"] == 35
-    assert project.card("rc2")["calibration_set"]["transferred"]
+    near = project.card("rc2")
+    assert (near["rests_on"], rate(near)) == ("carried", rate(first))
+    assert near["corrected_rate"]["low"] == pytest.approx(first["corrected_rate"]["low"] - 5 / 80)
     refused = project.cli("label", "runs/rc2", "--import", "rc1-rater-1.csv")
     assert (refused.exit_code, refused.stderr.count("another answer")) == (2, 5)
 
     project.edit_rubric("Is it polite?", "Is it warm?")
     project.run("rc1", out="warm")
     assert project.card("warm")["calibration_set"] is None
-    project.cli("label", "runs/warm", "--export", "warm.csv")
+    project.cli("label", "runs/warm", "--rater", "rater-1", "--export", "warm.csv")
     sheet = read_sheet("warm.csv")
     assert {row["id"] for row in sheet} == labelled
     assert {(row["human.right"] == truth(row), row["human.kind"]) for row in sheet} == {(True, "")}
@@ -170,7 +175,7 @@ def test_a_rater_may_stop_at_the_first_no(project, rows):
 def test_labels_on_one_question_alone_give_no_overall_rate(project, rows):
     write_sheet("s.csv", [{"id": row["id"], "human.right": truth(row)} for row in rows])
     project.cli("label", "runs/rc1", "--import", "s.csv")
-    card = project.card("rc1")
+    card = project.card("rc1", "--sampled", "random")
     assert card["corrected_rate"] is None
     assert card["questions"]["right"]["agreement"]["n"] == 80
 
@@ -183,7 +188,10 @@ def test_a_sample_holds_when_the_run_or_the_file_grows(project):
     project.run("rc1")
     card = project.card("rc1")
     assert (card["observed_rate"]["n"], card["calibration_set"]["transferred"]) == (120, False)
-    assert rate(card) == pytest.approx(rate(before), abs=0.05)
+    assert rate(card) == rate(before)
+    project.label("rc1", "-n", 40)  # more than the first run had left
+    card = project.card("rc1")
+    assert card["calibration_set"]["used"] == 100
 
     write_jsonl("more.jsonl", [*rows, {"id": "new", "answer": "truly bad, looks bad"}])
     project.run("more")
@@ -193,7 +201,7 @@ def test_a_sample_holds_when_the_run_or_the_file_grows(project):
     assert rate(project.card("more")) == pytest.approx(rate(exported))
     assert rate(exported) == pytest.approx(rate(card), abs=0.03)
     project.label("more", "-n", 10)
-    assert project.card("more")["calibration_set"]["used"] == 70
+    assert project.card("more")["rests_on"] == "own"
 
 
 def test_items_drawn_without_a_verdict_keep_their_weight(project):
@@ -215,20 +223,20 @@ def test_a_label_on_repeated_content_counts_once(project):
     write_jsonl("rc1.jsonl", rows := release("rc1", 40) + same)
     project.run("rc1")
     write_sheet("s.csv", [{"id": row["id"], "human": truth(row)} for row in rows[::4]])
-    project.cli("label", "runs/rc1", "--import", "s.csv")
-    assert project.card("rc1")["calibration_set"]["used"] == 15
+    project.cli("label", "runs/rc1", "--import", "s.csv", "--sampled", "random")
+    assert project.card("rc1")["calibration_set"]["used"] == 11
 
 
-def test_test_labels_do_not_stand_for_the_files_dev_rows(project):
+def test_the_rate_is_of_the_files_dev_rows_too(project):
     rows = release("rc1", 60)
     write_jsonl(
         "rc1.jsonl", [r | {"split": "dev" if n < 20 else "test"} for n, r in enumerate(rows)]
     )
     project.run("rc1")
-    project.label("rc1", "-n", 40)
+    project.label("rc1", "-n", 60)
     card = project.card("rc1")
-    assert card["corrected_rate"]["n"] == 40
-    assert rate(card) == pytest.approx(np.mean([truth(row) == "yes" for row in rows[20:]]))
+    assert (card["corrected_rate"]["n"], card["agreement"]["n"]) == (60, 40)
+    assert rate(card) == pytest.approx(np.mean([truth(row) == "yes" for row in rows]))
 
 
 def test_an_export_never_destroys_labels_or_items(project, rows):
@@ -285,7 +293,7 @@ def test_two_raters_at_once_and_a_torn_line_lose_nothing(project, rows):
         "    journal.Appender(pathlib.Path('both.jsonl')).append([sys.argv[1], n, 'x' * 5000])"
     )
     writers = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "ab"]
-    tasks = [Task("runs/rc1", "rater-1"), Task("runs/rc1", "rater-2")]
+    tasks = [start_task("runs/rc1", "rater-1"), start_task("runs/rc1", "rater-2")]
     for row in range(10):
         for task in tasks:
             task.save([task.label(row, {"right": 1, "kind": row % 2})])

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+import harness
+from harness.api.labelling import start_task
 from harness.app.labelling import make_page
-from harness.labels.task import Task
 from tests.endpoint import write_jsonl
 from tests.releases import release
 
@@ -27,7 +28,7 @@ def serve():
     servers = []
 
     def start(run, count):
-        task = Task(run, "rater-1")
+        task = start_task(run, "rater-1")
         task.draw(count)
         server, address = make_page(task)
         servers.append(server)
@@ -86,10 +87,11 @@ def test_labelling_by_keyboard_survives_a_kill(project, browser):
     press(page, "a", "Enter", then="2 of 4")
     expect(page.locator("#problem")).to_contain_text("not saved")
 
-    process = start("0 of 2")
+    process = start("0 of 3")  # the skipped item comes again, last
     try:
-        press(page, "a", "Enter", then="1 of 2")
-        press(page, "n", "n", "Enter", then="2 of 2")
+        press(page, "a", "Enter", then="1 of 3")
+        press(page, "n", "n", "Enter", then="2 of 3")
+        press(page, "s", then="3 of 3")
         page.keyboard.press("Enter")
         assert process.wait(20) == 0
     finally:
@@ -97,6 +99,29 @@ def test_labelling_by_keyboard_survives_a_kill(project, browser):
     card = project.card("rc1")
     assert card["calibration_set"]["size"] == 3
     assert any("1 drawn item" in text for text in card["limitations"])
+
+
+def test_the_page_stops_as_soon_as_the_decision_is_made(project, browser):
+    release("rc1", 200, true_rate=1)
+    project.run("rc1")
+    task = start_task("runs/rc1", "rater-1")
+    task.draw_for_bar(0.6)
+    server, address = make_page(task)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    page = browser.new_page()
+    page.goto(address)
+    try:
+        for done in range(40):
+            expect(page.locator("#count")).to_contain_text(f"{done} ")
+            is_over = page.locator("#end").is_visible()
+            assert (harness.report("runs/rc1", bar=0.6).decision == "ship") == is_over
+            if is_over:
+                break
+            page.keyboard.press("a")
+            page.keyboard.press("Enter")
+        expect(page.locator("#end")).to_contain_text("clears the bar")
+    finally:
+        server.shutdown()
 
 
 def test_scores_and_pairs(project, browser, serve):

@@ -12,7 +12,9 @@ from tests.releases import release, write_sheet
 def imported(project, labels_by_rater):
     for rater, rows in labels_by_rater.items():
         write_sheet("s.csv", rows)
-        result = project.cli("label", "runs/rc1", "--import", "s.csv", "--rater", rater)
+        result = project.cli(
+            "label", "runs/rc1", "--import", "s.csv", "--rater", rater, "--sampled", "random"
+        )
         assert result.exit_code == 0, result.output
     project.cli("export", "runs/rc1", "out.jsonl")
     with open("out.jsonl") as file:  # noqa: PTH123

@@ -23,7 +23,7 @@ def validated(project):
 
 
 def status(project, run):
-    card = project.card(run, "--bar", 0.3)
+    card = project.card(run, "--bar", 0.2, "--trust-record")
     return card["validation"]["status"], card["exit"]
 
 
@@ -122,14 +122,14 @@ def test_a_changed_judge_is_validated_again_within_the_cap(validated):
         )
 
 
-@pytest.mark.parametrize(("agreed", "outcome"), [(27, ("current", 0)), (22, ("drifted", 4))])
+@pytest.mark.parametrize(("agreed", "outcome"), [(27, ("current", 0)), (22, ("drifted", 0))])
 def test_a_review_goes_on_or_stops(validated, agreed, outcome):
     project = validated
     rows = release("rc3", 150, true_rate=1)
     project.run("rc3")
     project.cli("label", "runs/rc3", "--review", "--export", "peek.csv")
     draws = [json.loads(path.read_text()) for path in Path("labels/draws").glob("*.json")]
-    (review,) = (draw["review"] for draw in draws if draw["review"])
+    (review,) = (draw["review"] for draw in draws if draw.get("review"))
     failures = sum("looks bad" in row["answer"] for row in rows)
     assert (len(review["random"]), len(review["failures"])) == (30, failures)
 
@@ -146,7 +146,7 @@ def test_a_review_goes_on_or_stops(validated, agreed, outcome):
     assert f"{agreed} of 30 random items" in result.stdout
     assert status(project, "rc3") == outcome
     assert json.loads(Path("runs/rc3/review.json").read_text())["agreement"]["value"] == agreed / 30
-    assert project.card("rc3")["calibration_set"]["origin"] == ("record" if agreed == 27 else "own")
+    assert project.card("rc3")["calibration_set"]["origin"] == "own"
 
 
 def fooling(name):
@@ -162,7 +162,7 @@ def test_validating_again_does_not_erase_what_a_review_found(validated):
     project = validated
     fooling("rc3")
     project.run("rc3")
-    assert project.card("rc3", "--bar", 0.8)["decision"] == "ship"  # the record cannot know
+    assert project.card("rc3", "--bar", 0.8)["decision"] == "undecided"
 
     project.cli("label", "runs/rc3", "--review", "--export", "part.csv")
     write_sheet("part.csv", fill("part.csv")[:22])
@@ -171,10 +171,14 @@ def test_validating_again_does_not_erase_what_a_review_found(validated):
 
     assert "has drifted" in project.label("rc3", "--review").stdout
     project.cli("export", "runs/rc3", "rc3.csv")
-    assert project.cli("report", "rc3.csv", "--bar", 0.1).exit_code == 4
+    assert project.cli("report", "rc3.csv", "--bar", 0.9).exit_code == 1
     filed = json.loads(project.cli("validate", "runs/rc3", "--json").stdout)
-    assert filed["record"]["labels"] == 100 + project.card("rc3")["calibration_set"]["size"]
+    assert filed["record"]["labels"] == project.card("rc3")["calibration_set"]["size"]
     assert filed["record"]["tnr"]["value"] < filed["earlier"]["tnr"]["value"] - 0.2
+    project.run("rc2")
+    assert status(project, "rc2") == ("drifted", 4)
+    project.label("rc3", "-n", 80)
+    assert "Validated" in project.cli("validate", "runs/rc3").stdout
     card = project.card("rc3", "--bar", 0.8)
     assert (card["calibration_set"]["origin"], card["decision"]) == ("own", "hold")
 
@@ -215,7 +219,7 @@ def test_a_second_judges_disagreements_come_first_and_stay_out_of_the_rate(proje
     )
     project.run("rc1", "--model", "openai/gpt-4.1", out="second")
     project.label("rc1", "--review", "--second", "runs/second", opinion=truth)
-    (draw,) = (json.loads(path.read_text()) for path in Path("labels/draws").glob("*.json"))
+    (draw,) = (json.loads(path.read_text()) for path in Path("labels/draws").glob("*round*"))
     about = project.card("rc1")["calibration_set"]
     assert {row["id"] for row in project.sheet[:12]} == disputed
     assert (

@@ -4,6 +4,11 @@ const CAPTIONS = {
   question: "Question", context: "Records", reference: "Reference",
   answer: "Answer", answer_a: "First answer", answer_b: "Second answer",
 };
+const ENDINGS = {
+  ship: "That decides it: the rate clears the bar.",
+  hold: "That decides it: the rate is below the bar.",
+  undecided: "That is all for now, and it does not decide yet.",
+};
 const KEYS = { yes: "y", no: "n", first: "1", second: "2", tie: "t" };
 
 const byId = (id) => document.getElementById(id);
@@ -42,12 +47,13 @@ function show(next) {
   state = next;
   const { item } = state;
   byId("who").textContent = `${state.run} · ${state.rater}`;
-  Object.assign(byId("bar"), { max: state.total || 1, value: state.done });
-  byId("count").textContent = `${state.done} of ${state.total}`;
+  const goesOn = state.is_open_ended && item; // its length is not known, and would give verdicts away
+  Object.assign(byId("bar"), { max: state.total || 1, value: state.done, hidden: Boolean(goesOn) });
+  byId("count").textContent = goesOn ? `${state.done} done` : `${state.done} of ${state.total}`;
   byId("undo").disabled = !state.can_undo;
   byId("work").hidden = !item;
   byId("end").hidden = Boolean(item);
-  byId("end").textContent = "That is the whole sample. Press Enter to finish, or U to undo.";
+  byId("end").textContent = `${ENDINGS[state.decision] ?? "That is the whole sample."} Press Enter to finish, or U to undo.`;
   if (!item) return;
   byId("texts").replaceChildren(...item.texts.map(([name, text]) => {
     const body = Object.assign(element("p", text), { dir: "auto" });

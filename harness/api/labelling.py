@@ -1,0 +1,129 @@
+"""`judge label`: draws items for people to label, and stores what they say."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.api.sources import VerdictSource, load_source
+from harness.errors import InputError
+from harness.inputs.tables import Source
+from harness.labels import sheets
+from harness.labels.counting import with_samples
+from harness.labels.store import Split
+from harness.labels.task import Task
+from harness.runs.folder import Run, as_run
+from harness.validation import review
+from harness.validation.records import Check
+from harness.validation.status import JudgeStatus
+from harness.verdicts.table import Sampled
+
+
+@dataclass(frozen=True)
+class StoredLabels(sheets.Imported):
+    checks: list[Check]
+    """The tests of the judge's record that these labels completed."""
+
+
+def draw_labels(
+    run: Run | str | Path,
+    n: int | None = None,
+    *,
+    bar: float | None = None,
+    split: Split = "test",
+    rater: str | None = None,
+    review: bool = False,
+    second: VerdictSource | None = None,
+) -> list[dict[str, Any]]:
+    """Draw items to label, as the rows of a blind sheet. Fill them in for `store_labels`.
+
+    Label the rows in order. Stopping early costs nothing, but a row that is left blank before a
+    labelled one counts against the decision.
+
+    Args:
+        run: A run, or its folder.
+        n: How many items. By default, as many as will probably decide on `bar`, or else up to 50.
+        bar: The pass rate to decide on. There are no rows once the decision is made.
+        split: "dev" draws items to tune a judge on, which test nothing.
+        rater: Who will label. By default, the login name.
+        review: Draw a review, which tests the judge against its record.
+        second: For a review, another judge's verdicts. The items that it disputes come first.
+    """
+    task = start_task(run, rater)
+    line_up(task, n, bar=bar, split=split, review=review, second=second, at_once=True)
+    return sheets.sheet_rows(task)
+
+
+def store_labels(
+    run: Run | str | Path,
+    labels: Source,
+    *,
+    rater: str | None = None,
+    split: Split = "test",
+    sampled: Sampled | None = None,
+) -> StoredLabels:
+    """Store every label of a table or, if any row is bad, none.
+
+    Args:
+        run: A run, or its folder.
+        labels: Filled rows from `draw_labels`, or any file, DataFrame or dicts with `id` and
+            `human` or `human.<question>`.
+        rater: Who labelled. By default, whom the rows were drawn for, or else the login name.
+        split: "dev" marks labels on items that the tool did not draw as being for tuning.
+        sampled: "random" or "by-verdict", if you chose such items in that way. Without it their
+            labels count in no rate.
+    """
+    if sampled not in (None, "random", "by-verdict"):
+        raise InputError(
+            "A sample is chosen at random or by-verdict. For labels chosen by-label, import them "
+            "without --sampled, and give that to `judge report`."
+        )
+    lines = sheets.read_sheet(labels)
+    task = start_task(run, rater or sheets.rater_of(lines))
+    imported = sheets.import_sheet(task, lines, split, sampled)
+    return StoredLabels(**vars(imported), checks=test_record(task))
+
+
+def start_task(run: Run | str | Path, rater: str | None) -> Task:
+    run = Run(as_run(run).folder)  # the caller's may be from before the run was last written
+    status = JudgeStatus.of_run(run)
+    record = status.record or status.earlier
+    if record and record.tpr and record.tnr:
+        return Task(run, rater, (record.tpr.value, record.tnr.value))
+    return Task(run, rater)
+
+
+def line_up(
+    task: Task,
+    count: int | None,
+    *,
+    bar: float | None,
+    split: Split,
+    review: bool,
+    second: VerdictSource | None,
+    at_once: bool,
+) -> None:
+    """Fill the task's queue. `draw_labels` explains the arguments; a sheet needs all `at_once`."""
+    if count is not None and count < 1:
+        raise InputError("The number of items to label must be at least 1.")
+    if bar is not None and not 0 <= bar <= 1:
+        raise InputError(f"The bar must be a rate from 0 to 1, such as 0.8 for 80%, not {bar:g}.")
+    is_review = review or second is not None
+    if is_review + (split == "dev") + (bar is not None) > 1:
+        raise InputError(
+            "Choose one of --bar, --review and --split dev: each draws in its own way."
+        )
+    if is_review:
+        task.draw_review(None if second is None else load_source(second), count)
+    elif bar is not None:
+        task.draw_for_bar(bar, count, at_once=at_once)
+    else:
+        task.draw(count, split)
+
+
+def test_record(task: Task) -> list[Check]:
+    """Hold the judge's record against the labels that the run now has."""
+    labelled = task.labelled
+    verdicts = with_samples(labelled)
+    reviewed = review.settle_review(labelled, verdicts, JudgeStatus.of_run(task.run))
+    sampled = review.test_record(labelled, verdicts, JudgeStatus.of_run(task.run))
+    return [check for check in (reviewed, sampled) if check]

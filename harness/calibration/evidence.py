@@ -1,0 +1,149 @@
+"""What a rate rests on. This is the one place that chooses, for runs and tables alike.
+
+A release ships on a random sample of its own items, labelled by people, with every drawn item
+accounted for. The numbers in the comments are those of the rules in docs/evidence.md.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from harness.calibration import calibration_sets
+from harness.calibration.randomness import AmbiguousSampling, ambiguity, differ, how_drawn
+from harness.calibration.sample import Sample
+from harness.calibration.table_sample import table_sample
+from harness.inputs.rubric import Question
+from harness.verdicts.counted_sample import CountedSample, decide
+from harness.verdicts.table import Sampled, Verdicts
+
+Basis = Literal["own", "carried", "calibration", "record", "none"]
+"""A sample of these items, one of a nearby set, or error rates from a given set or the record."""
+Origin = Literal["own", "given", "record"]
+"""Whose labels measure the judge: the source's own, a calibration set's or the record's."""
+LITTLE_CHANGE = 0.1
+"""Without a bar, a carried sample gives a sharper rate than the record up to about this share."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    basis: Basis
+    target: Sample
+    """The items whose rate is wanted."""
+    labels: Sample
+    sampled: Sampled
+    origin: Origin = "own"
+    sample: CountedSample | None = None
+    """Gives the rate where the basis is `own` or `carried`. Otherwise TPR and TNR carry over."""
+    may_ship: bool = True
+    unusable: str | None = None
+    """Why there is no rate."""
+
+    @classmethod
+    def for_agreement(cls, labels: Sample, sampled: Sampled) -> "Evidence":
+        """Labels that measure the judge, and give no rate."""
+        return cls("none", labels, labels, sampled, unusable="no label is part of a random sample")
+
+    @property
+    def is_transferred(self) -> bool:
+        return self.basis in ("calibration", "record")
+
+    def about(self, question: Question) -> "Evidence":
+        """The same for one question. Labels given selectively, say only to fails, are set aside."""
+        labels = self.labels.about(question)
+        asked = replace(self, target=self.target.about(question), labels=labels)
+        if self.sample and f"human.{question.id}" in self.sample.counts:
+            return asked
+        if (labels.labelled != self.labels.labelled).any() and (
+            differ(self.labels.human, labels.labelled)
+            or (self.sampled == "random" and differ(labels.judge, labels.labelled))
+        ):
+            return replace(asked, labels=labels.without_labels(labels.labelled), sample=None)
+        is_drawn_here = self.origin == "own" and self.sampled in ("random", "by-verdict")
+        sample = table_sample(labels.verdicts, question) if is_drawn_here else None
+        return replace(asked, sample=sample)
+
+
+def choose_evidence(
+    verdicts: Verdicts,
+    calibration: Verdicts | None = None,
+    sampled: Sampled | None = None,
+    *,
+    bar: float | None = None,
+    trust_record: bool = False,
+) -> Evidence:
+    """The first of these that exists: a sample, a calibration set, the validation record.
+
+    Args:
+        verdicts: The run or table whose rate is wanted.
+        calibration: A labelled set whose error rates may carry over.
+        sampled: How the labelled rows of `calibration`, or else of `verdicts`, were chosen.
+        bar: The rate to decide on. It says whether a carried sample can decide.
+        trust_record: Whether the validation record may ship a release.
+    """
+    whole = Sample.whole(verdicts)
+    labels, drawn = how_drawn(verdicts, None if calibration else sampled)
+    doubt = verdicts.ambiguity or (None if drawn else ambiguity(labels))
+    if doubt and not calibration:
+        raise AmbiguousSampling(doubt)
+    drawn = drawn or "undrawn"
+
+    # 3. Only drawn items count. A table's labelled rows are taken as its draw.
+    samples = list(verdicts.samples)
+    if not samples and drawn in ("random", "by-verdict"):
+        samples = [sample for sample in [table_sample(verdicts)] if sample]
+    record = verdicts.calibration if verdicts.validation.status == "current" else None
+    if sample := _deciding(samples, bar, has_other=bool(calibration or record)):
+        return Evidence("own" if sample.is_own else "carried", whole, labels, drawn, sample=sample)
+
+    # 10. Error rates from other items decide only when the user says so.
+    if calibration:
+        return _transferred(verdicts, calibration, sampled, "given", may_ship=True)
+    if drawn == "by-label" and labels.labelled.any():
+        rest = np.isnan(whole.human)
+        if rest.any() and not whole.has("label_weight"):
+            return Evidence("calibration", whole.only(rest), labels, drawn)
+        reason = "these rows were chosen for their labels, so no others are left to estimate"
+        return Evidence("none", whole, labels, drawn, unusable=reason)
+
+    # 9. Otherwise they only advise.
+    if record:
+        return _transferred(verdicts, record, None, "record", may_ship=trust_record)
+    if drawn == "carried-over" and labels.labelled.any():
+        return Evidence("calibration", whole, labels, drawn, may_ship=False)
+    return replace(Evidence.for_agreement(labels, drawn), target=whole)
+
+
+def _deciding(
+    samples: Sequence[CountedSample], bar: float | None, *, has_other: bool
+) -> CountedSample | None:
+    """5. The set's own sample comes first, and then those of the nearest sets.
+
+    Only the first can ship, so that more samples give no more chances. Any hold stands until the
+    first decides. A carried sample that cannot decide gives way to any other evidence.
+    """
+    if not samples:
+        return None
+    first = samples[0]
+    if bar is None:
+        return first if (first.changed or 0) <= LITTLE_CHANGE or not has_other else None
+    if decide(first.gate(), bar) != "undecided":
+        return first
+    holds = (sample for sample in samples[1:] if decide(sample.gate(), bar) == "hold")
+    return next(holds, first if first.is_own or not has_other else None)
+
+
+def _transferred(
+    verdicts: Verdicts, other: Verdicts, sampled: Sampled | None, origin: Origin, *, may_ship: bool
+) -> Evidence:
+    labels, drawn, unusable = calibration_sets.labels_of(other, verdicts, sampled)
+    return Evidence(
+        "record" if origin == "record" else "calibration",
+        Sample.whole(verdicts),
+        labels,
+        drawn,
+        origin,
+        may_ship=may_ship and not labels.uses_dev,  # 7. Dev labels never test a judge.
+        unusable=unusable,
+    )

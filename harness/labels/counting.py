@@ -1,0 +1,77 @@
+"""A run's verdicts, with the samples that its rate may rest on and the weights of their labels."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from harness.calibration.sample import is_dev
+from harness.labels.drawn_sample import DrawnSample
+from harness.labels.freezing import adopt_labels
+from harness.labels.labelled_run import MOST_CHANGED, LabelledRun
+from harness.render.text import count
+from harness.verdicts.table import Sampled, Verdicts
+
+
+def with_samples(labelled: LabelledRun, sampled: Sampled | None = None) -> Verdicts:
+    """`sampled` is what the user says of labels that the tool did not draw."""
+    doubt = None
+    if not labelled.is_labelled_set and sampled != "by-label":
+        has_sample = labelled.own and labelled.own.has_begun
+        imported = labelled.book.imported_into(labelled.population)
+        claimed = labelled.has(imported) if sampled and not has_sample else None
+        doubt = adopt_labels(labelled, sampled, claimed)
+    verdicts = labelled.verdicts
+    own = labelled.own if labelled.own and labelled.own.has_begun else None
+
+    if labelled.is_labelled_set:
+        if own and "label_weight" not in verdicts.frame:
+            verdicts = _weighted(labelled, own)
+        elif "label_weight" not in verdicts.frame:
+            verdicts = replace(verdicts, frame=verdicts.frame.assign(label_weight=1.0))
+        return replace(verdicts, sampled="by-label")
+    if not own and sampled == "by-label":
+        return replace(verdicts, sampled=sampled)
+
+    advice = own if own and own.draw.sampled == "carried-over" else None
+    carried = [each for each in labelled.nearby() if (each.changed or 0) <= MOST_CHANGED]
+    samples = [own, *carried] if own and not advice else carried
+    if first := samples[0] if samples else advice:
+        return replace(
+            _weighted(labelled, first),
+            sampled=first.draw.sampled if first is own else "carried-over",
+            sampled_at=first.draw.at if first is own else None,
+            samples=tuple(each.counted(verdicts.kind, verdicts.questions) for each in samples),
+        )
+    return _without_sample(labelled, sampled, doubt)
+
+
+def _weighted(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
+    verdicts = labelled.verdicts
+    keys = pd.Series(labelled.keys)
+    each_item = sample.weights()
+    each_row = each_item / keys[keys.isin(each_item.index)].value_counts()
+    weights = keys.map(each_row).to_numpy(dtype=float)
+    drawn = ~np.isnan(weights)
+    others = verdicts.frame["human"].notna().to_numpy() & ~drawn & ~is_dev(verdicts)
+    notes = list(verdicts.notes)
+    if others.any():
+        outside = count(keys[others].nunique(), "label")
+        notes.append(f"The rate leaves out {outside} on items that were not drawn.")
+    return replace(verdicts, frame=verdicts.frame.assign(label_weight=weights), notes=tuple(notes))
+
+
+def _without_sample(labelled: LabelledRun, sampled: Sampled | None, doubt: str | None) -> Verdicts:
+    verdicts = labelled.verdicts
+    has_label = verdicts.frame["human"].notna().to_numpy()
+    if (tests := has_label & ~is_dev(verdicts)).any():
+        note = (
+            f"The {count(len(set(labelled.keys[tests])), 'label')} on these items did not come "
+            "from a draw of them, and count in no rate. If you chose the items at random, say so "
+            "with --sampled random."
+        )
+        return replace(verdicts, sampled="undrawn", ambiguity=doubt, notes=(*verdicts.notes, note))
+    if has_label.any():  # dev labels, which the tool draws by verdict
+        return replace(verdicts, sampled="by-verdict")
+    has_stored = labelled.has(labelled.book.items).any()
+    return replace(verdicts, sampled=sampled or ("undrawn" if has_stored else None))

@@ -1,0 +1,102 @@
+"""Reads draws of format 1 as today's. Each file held a whole sample as it stood after a round."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+from pydantic import BaseModel
+
+from harness.calibration.table_sample import APART, STRATA
+from harness.inputs.content import content_keys
+from harness.labels.draws import ITEM_FIELDS, Draw, Review, Round
+from harness.labels.store import LabelBook, Split
+from harness.storage.stored import Stored
+
+PLANNED_LOOKS = 4
+
+
+class _Stratum(BaseModel):
+    verdict: str
+    size: float
+    items: list[str]
+
+
+class Format1Draw(Stored):
+    at: datetime
+    run: str
+    population: str
+    fingerprint: str
+    split: Split
+    strata: list[_Stratum]
+    rounds: int = 0
+    asked: int | None = None
+    review: Review | None = None
+
+    @property
+    def items(self) -> list[str]:
+        return [content for stratum in self.strata for content in stratum.items]
+
+    def as_round(self) -> Round:
+        return Round(
+            at=self.at,
+            run=self.run,
+            population=self.population,
+            split=self.split,
+            draw=None,
+            items=sorted(set(self.items)),  # hashes, so this order is random
+            asked=self.asked,
+            review=self.review,
+        )
+
+
+def migrated(
+    stored: Sequence[Format1Draw], population: str, book: LabelBook, left_out: int
+) -> Draw | None:
+    """A set's draw: the most labelled sample by the first judge that has one.
+
+    Args:
+        stored: The draws of every set, oldest first.
+        population: The hash of the set.
+        book: The labels.
+        left_out: How many rows the file marks as dev. Format 1 drew no test label from those.
+    """
+    tests = [draw for draw in stored if draw.split == "test"]
+    labelled = {content for content, item in book.items.items() if not item.drawn_in}
+    labelled -= (imported := set(book.imported_into(population)))
+    own = [d for d in tests if d.population == population and labelled.intersection(d.items)]
+    if not own:
+        return None
+    # A round that nobody began is no part of the sample.
+    lineage = (draw for draw in own if draw.fingerprint == own[0].fingerprint)
+    largest = max(lineage, key=lambda draw: len(labelled.intersection(draw.items)))
+
+    names = STRATA[book.kind] + sorted({s.verdict for s in largest.strata} - {*STRATA[book.kind]})
+    sizes = np.zeros(len(names))
+    sizes[APART] = left_out
+    strata: dict[str, int] = {}
+    for stratum in largest.strata:
+        sizes[names.index(stratum.verdict)] += stratum.size
+        # Imported labels used to join a sample unasked.
+        drawn = (content for content in stratum.items if content not in imported)
+        strata |= dict.fromkeys(drawn, names.index(stratum.verdict))
+    items = np.zeros(len(strata), dtype=ITEM_FIELDS)
+    items["key"] = content_keys(list(strata))
+    items["stratum"] = list(strata.values())
+    items["copies"] = 1
+    items["given"] = True
+
+    # Every set had the same order then, so a later one met the same items again.
+    earlier = {c for d in tests if d.population != population and d.at < own[0].at for c in d.items}
+    is_reused = bool(earlier & strata.keys()) and len(largest.items) < sizes.sum()
+    return Draw(
+        at=own[0].at,
+        run=largest.run,
+        population=population,
+        fingerprint=largest.fingerprint,
+        origin="drawn",
+        sampled="carried-over" if is_reused else "by-verdict",
+        strata=names,
+        sizes=sizes.tolist(),
+        priors=None,
+        looks=max(PLANNED_LOOKS, largest.rounds**2 // PLANNED_LOOKS),
+    ).with_items(items)

@@ -1,0 +1,147 @@
+"""One rater on one run: which items lack their label, how they are shown, and saving them."""
+
+import getpass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from harness.grading.calls import BACKGROUND
+from harness.labels import freezing, store
+from harness.labels.draws import Round
+from harness.labels.labelled_run import LabelledRun
+from harness.labels.store import OVERALL, Label, LabelBook, Split, column
+from harness.runs.folder import Run
+from harness.verdicts.rules import Choice
+
+_OTHER_SIDE: dict[Choice | None, Choice] = {"a": "b", "b": "a"}
+
+
+@dataclass(frozen=True)
+class Shown:
+    """An item as a rater sees it: no verdict, no model's name, and a pair's sides shuffled."""
+
+    row: int
+    id: str
+    texts: dict[str, Any]
+    answers: dict[str, Choice | None]
+    """This rater's own, which still stand from before a question was reworded."""
+
+
+class RaterView:
+    def __init__(self, run: Run, rater: str | None = None) -> None:
+        """`rater` is by default the login name."""
+        run.remember_workspace()
+        self.run = run
+        self.rater = (rater or getpass.getuser()).strip()
+        self.labelled = LabelledRun(run)
+        self._second_opinions: set[int] = set()
+        self._skipped: set[int] = set()
+        self._draw_of: dict[str, str | None] = {}
+        """For each item that was handed out, the draw whose sample its label extends."""
+        self._splits: dict[str, Split] = {}
+        for each in self.labelled.rounds:
+            self._note(each)
+        if not self.labelled.is_labelled_set:
+            freezing.adopt_labels(self.labelled, None, None)
+
+    @property
+    def book(self) -> LabelBook:
+        return self.labelled.book
+
+    def is_open(self, row: int) -> bool:
+        if row in self._skipped:
+            return False
+        raters = self.book.answers(self.run.index.contents[row])
+        is_wanted = row in self._second_opinions and store.rater_key(self.rater) not in raters
+        return is_wanted or self._lacks(row)
+
+    def is_handed_out(self, row: int) -> bool:
+        return self.run.index.contents[row] in self._draw_of
+
+    def awaits_its_turn(self, row: int) -> bool:
+        """Whether a draw asked for the item, and has not had an answer of its own yet."""
+        content = self.run.index.contents[row]
+        draw = self._draw_of.get(content)
+        return bool(draw) and (
+            content not in self.book.items or draw not in self.book.items[content].drawn_in
+        )
+
+    def own_answers(self, row: int) -> dict[str, Choice]:
+        return self.book.answers(self.run.index.contents[row]).get(store.rater_key(self.rater), {})
+
+    def shown(self, rows: Iterable[int]) -> Iterable[Shown]:
+        rows = list(rows)
+        for row, (values, _) in zip(rows, self.run.index.entries(rows), strict=True):
+            texts = {name: values[name] for name in BACKGROUND if values.get(name) is not None}
+            sides = ["answer"] if self.book.kind == "single" else ["answer_a", "answer_b"]
+            answers = [values[side] for side in sides][:: -1 if self.is_swapped(row) else 1]
+            own = {name: said for name, said in self.own_answers(row).items() if name != OVERALL}
+            yield Shown(
+                row,
+                values["id"],
+                texts | dict(zip(sides, answers, strict=True)),
+                swap_sides(own, self.is_swapped(row)),
+            )
+
+    def is_swapped(self, row: int) -> bool:
+        return self.book.kind == "pair" and self.run.index.contents[row][-1] in "02468ace"
+
+    def label(
+        self,
+        row: int,
+        answers: Mapping[str, Choice | None],
+        *,
+        note: str | None = None,
+        skipped: bool = False,
+        split: Split = "test",
+    ) -> Label:
+        """The record to store. `answers` name a pair's original sides."""
+        content = self.run.index.contents[row]
+        frame = self.labelled.plain.frame
+        is_filed_as_dev = "split" in frame and frame["split"].iat[row] == "dev"
+        is_ours = self.is_handed_out(row) or self.labelled.is_labelled_set
+        return Label(
+            item=content,
+            id=self.run.index.ids[row],
+            rater=self.rater,
+            split="dev" if is_filed_as_dev else self._splits.get(content, split),
+            answers=dict(answers),
+            wordings={name: self.book.wordings[name] for name in answers},
+            note=note or None,
+            skipped=skipped,
+            drawn_in=self._draw_of.get(content),
+            imported_into=None if is_ours else self.labelled.population,
+        )
+
+    def save(self, labels: list[Label]) -> None:
+        store.append(self.run.workspace, self.rater, labels)
+        for label in labels:
+            row = self.run.index.rows[label.id]
+            (self._skipped.add if label.skipped else self._skipped.discard)(row)
+        self.labelled.refresh()
+
+    def _lacks(self, row: int) -> bool:
+        """Whether the item has no overall label, or none for a question that was reworded."""
+        labels = self.labelled.labels
+        key = self.labelled.keys[row]
+        if key not in labels.index:
+            return True
+        item = self.book.items.get(self.run.index.contents[row])
+        asked = {OVERALL} | (item.questions & self.book.wordings.keys() if item else set())
+        return any(
+            name not in labels or pd.isna(labels.at[key, name]) for name in map(column, asked)
+        )
+
+    def _note(self, handed: Round) -> None:
+        self._splits |= dict.fromkeys(handed.items, handed.split)
+        if handed.population == self.labelled.population:
+            for content in handed.review.disputed if handed.review else ():
+                self._draw_of.setdefault(content, None)
+            self._draw_of |= dict.fromkeys(handed.items, handed.draw)
+
+
+def swap_sides(answers: Mapping[str, Choice | None], swapped: bool) -> dict[str, Choice | None]:
+    """Between the sides as shown and the original ones."""
+    return {name: _OTHER_SIDE.get(v, v) if swapped else v for name, v in answers.items()}

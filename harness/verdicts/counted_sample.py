@@ -1,0 +1,70 @@
+"""A random sample of a set's items, counted: all that a rate and its gate need to know of it."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from harness.stats.estimate import ALPHA
+from harness.stats.same_run import Strata
+from harness.stats.sequential import gate_interval
+
+Decision = Literal["ship", "hold", "undecided"]
+SampleOrigin = Literal["drawn", "file", "imported"]
+"""The tool drew the items, or their labels came in the items' own file, or from another table."""
+Interval = tuple[float, float]
+FOR_GATE = "gate"
+
+
+class CountedSample(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    run: str
+    """Where it was drawn."""
+    origin: SampleOrigin
+    strata: list[str]
+    counts: dict[str, dict[str, list[float]]]
+    """The fields of a `Strata` for each label column, such as `human` or `human.tone`.
+    Where there are groups, those under FOR_GATE also allow for a group that was missed."""
+    labels: int
+    unknown: int
+    """Drawn items that were skipped, left blank or need asking again."""
+    room: int
+    """Items that could still be drawn."""
+    changed: float | None = None
+    """For a sample of another set: the share of rows that were added, changed or removed."""
+    priors: list[tuple[float, float]] | None = None
+    """Set when the decision may be read after every label."""
+    looks: int = 1
+    """Otherwise, how many readings share the error rate."""
+
+    @property
+    def is_own(self) -> bool:
+        return self.changed is None
+
+    def strata_of(self, column: str = "human") -> Strata:
+        return Strata(**{name: np.array(values) for name, values in self.counts[column].items()})
+
+    def gate_strata(self) -> Strata:
+        return self.strata_of(FOR_GATE if FOR_GATE in self.counts else "human")
+
+    def gate(self) -> Interval:
+        """The interval that decides."""
+        if self.priors is None:
+            return self.widened(self.gate_strata().interval(ALPHA / self.looks))
+        return self.widened(gate_interval(self.gate_strata(), np.array(self.priors)))
+
+    def widened(self, interval: tuple[object, object]) -> Interval:
+        """The rows that differ from the sample's own set may all fail, or all pass."""
+        low, high = np.array(interval, dtype=float).tolist()
+        changed = self.changed or 0
+        return max(low - changed, 0.0), min(high + changed, 1.0)
+
+
+def as_counts(strata: Strata) -> dict[str, list[float]]:
+    return {name: values.tolist() for name, values in vars(strata).items()}
+
+
+def decide(interval: Interval, bar: float) -> Decision:
+    low, high = interval
+    return "ship" if low >= bar else "hold" if high < bar else "undecided"

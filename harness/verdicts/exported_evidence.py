@@ -1,0 +1,74 @@
+"""What an export carries in its `draw_evidence` column, so that it is gated as its run is."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from harness.inputs.columns import is_label
+from harness.storage.digest import digest
+from harness.verdicts.counted_sample import CountedSample
+from harness.verdicts.table import Verdicts
+
+EVIDENCE = "draw_evidence"
+RECORD_COLUMNS = ("judge", "human", "label_weight", "group", "split")
+
+
+class ExportedRecord(BaseModel):
+    name: str
+    detail: str | None
+    rows: list[tuple[int, float | None, float | None, float | None, int | None, str | None]]
+    """Each distinct row of RECORD_COLUMNS, after the number of times that it occurs."""
+
+    def frame(self) -> pd.DataFrame:
+        rows = [row for times, *row in self.rows for _ in range(times)]
+        frame = pd.DataFrame(rows, columns=list(RECORD_COLUMNS), dtype=object)
+        frame = frame.astype(dict.fromkeys(RECORD_COLUMNS[:3], float))
+        return frame.assign(id=[f"row-{number + 1}" for number in range(len(frame))])
+
+
+class ExportedEvidence(BaseModel):
+    checksum: str
+    """Of the rows and their drawn labels. The samples hold only while those are unchanged."""
+    labels: str
+    """Of every label, which tells an export that nobody has written in."""
+    columns: list[str]
+    samples: list[CountedSample]
+    record: ExportedRecord | None
+
+    @classmethod
+    def of(cls, verdicts: Verdicts, columns: list[str]) -> Self:
+        record = None
+        if verdicts.calibration:
+            frame = verdicts.calibration.frame.reindex(columns=RECORD_COLUMNS)
+            shared = frame["group"].notna() & frame["group"].duplicated(keep=False)
+            frame["group"] = pd.Series(pd.factorize(frame["group"])[0]).where(shared)
+            counted = frame.value_counts(dropna=False, sort=False).reset_index().astype(object)
+            counted = counted.where(counted.notna(), None)[["count", *RECORD_COLUMNS]]
+            record = ExportedRecord(
+                name=verdicts.calibration.name,
+                detail=verdicts.validation.detail,
+                rows=counted.to_numpy().tolist(),
+            )
+        return cls(
+            checksum=drawn_checksum(verdicts.frame),
+            labels=label_checksum(verdicts.frame),
+            columns=columns,
+            samples=list(verdicts.samples),
+            record=record,
+        )
+
+
+def drawn_checksum(frame: pd.DataFrame) -> str:
+    drawn = frame[frame["label_weight"] > 0] if "label_weight" in frame else frame[:0]
+    return digest([len(frame), label_checksum(drawn), len(drawn)])[:12]
+
+
+def label_checksum(frame: pd.DataFrame) -> str:
+    """The same for any order of the rows."""
+    names = [name for name in map(str, frame.columns) if is_label(name)]
+    names = sorted(name for name in names if frame[name].notna().any())
+    labelled = frame.loc[frame[names].notna().any(axis=1), ["judge", *names]]
+    cells = np.nan_to_num(labelled.to_numpy(dtype=float), nan=-1)
+    return digest([names, sorted(cells.tolist())])[:12]
