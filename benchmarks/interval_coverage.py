@@ -276,11 +276,11 @@ def main():
 
     print("\nOther designs: 4 judges, 50 and 200 labels, 400 samples each")
     print(f"  {'':42}worst   mean  width  reported")
-    for evidence in DESIGNS:
+    for design in DESIGNS:
         settings = [(*judge, labels) for judge in JUDGES for labels in (50, 200)]
-        results = pd.DataFrame([coverage(evidence, setting, 400) for setting in settings])
+        results = pd.DataFrame([coverage(design, setting, 400) for setting in settings])
         print(
-            f"  {evidence.__name__.replace('_', ' '):42}{results.covered.min():.3f}  "
+            f"  {design.__name__.replace('_', ' '):42}{results.covered.min():.3f}  "
             f"{results.covered.mean():.3f}  {results.width.mean():.3f}  "
             f"{results.reported.mean():.3f}",
             flush=True,
