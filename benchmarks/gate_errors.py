@@ -24,6 +24,7 @@ SETTINGS = {
     "400 items": Setting(items=400),
     "a nearly perfect judge": Setting(tpr=0.99, tnr=0.98),
     "a nearly perfect judge, 100 items": Setting(tpr=0.99, tnr=0.98, items=100),
+    "a perfect judge, 130 items": Setting(tpr=1, tnr=1, items=130),
     "a lenient judge": Setting(tpr=0.98, tnr=0.4),
     "a coin for a judge": Setting(tpr=0.5, tnr=0.5),
     "a coin with a good record": Setting(tpr=0.8, tnr=0.2, record=(0.9, 0.85)),

@@ -18,7 +18,7 @@ from server import MODEL, QUIET, Server, job, print_header, print_row, serving
 
 import harness
 
-ROUNDS = 3
+ROUNDS = 15
 
 
 def run(judge, rows):

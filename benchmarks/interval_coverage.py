@@ -59,11 +59,11 @@ def transfer_counts(random, replications, rate, tpr, tnr, labels, unlabelled):
     return np.clip(low, 0, 1), np.clip(high, 0, 1), rates.beats_chance() & (low < 1) & (high > 0)
 
 
-def grid(evidence, settings=GRID, replications=2000):
+def grid(design, settings=GRID, replications=2000):
     """One row a setting. `formula` also counts the samples for which no rate is reported."""
     random, rows = np.random.default_rng(1), []
     for setting in settings:
-        low, high, reported = evidence(random, replications, *setting)
+        low, high, reported = design(random, replications, *setting)
         covered = (low <= setting[0]) & (setting[0] <= high)
         rows.append(
             {
@@ -226,12 +226,12 @@ DESIGNS = [
 ]
 
 
-def coverage(evidence, setting, replications):
+def coverage(design, setting, replications):
     """The coverage and mean width of the estimates that were given, and how often one was."""
     random, results = np.random.default_rng(2), []
     for _ in range(replications):
         try:
-            estimate, truth = evidence(random, *setting)
+            estimate, truth = design(random, *setting)
         except stats.NoEstimate:
             continue
         results.append((estimate.low <= truth <= estimate.high, estimate.high - estimate.low))
@@ -268,8 +268,8 @@ def self_preference_alarms(random, size, planted):
 def main():
     started, met = time.process_time(), True
     print(f"{len(GRID)} settings, 2,000 samples each: worst / mean")
-    for name, evidence in (("same run", same_run_counts), ("transfer", transfer_counts)):
-        results = grid(evidence)
+    for name, design in (("same run", same_run_counts), ("transfer", transfer_counts)):
+        results = grid(design)
         figures = (f"{key} {row.min():.3f} / {row.mean():.3f}" for key, row in results.items())
         print(f"  {name}: {'; '.join(figures)}")
         met &= results.formula.min() >= WORST_TARGET and results.formula.mean() >= MEAN_TARGET

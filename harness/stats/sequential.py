@@ -5,7 +5,6 @@ docs/gate.md gives the method. The last axis of every array runs over the strata
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -157,17 +156,23 @@ def lowest_bar(strata: Strata, priors: Floats) -> Floats:
     """The overall rate, below the estimate, at which the evidence reaches the threshold."""
     worst = strata.at_worst()
     shares = worst.shares
-    # The likelihood has no term for the noise in the strata's sizes, so the labels count for less.
-    from_labels = worst.label_variances().sum(-1) + 1e-300
-    labels = worst.labels * (from_labels / (from_labels + worst.size_variance()))[..., None]
+    labels = worst.labels
     passes = labels * worst.rates
     fails = labels - passes
     best = _log_likelihood(passes, fails, worst.rates).sum(-1)
-    limit = best - _cost_of_guessing(replace(worst, labels=labels), priors) - np.log(THRESHOLD)
+    limit = _cost_of_guessing(worst, priors) + np.log(THRESHOLD)
+    from_sizes = worst.size_variance()
+    per_label = np.where(labels > 0, np.square(shares) / np.maximum(labels, 1e-300), 0)
 
     def rejected(pull: Floats) -> Mask:
         rates = _likeliest_rates(passes, labels, shares, pull)
-        return np.asarray(_log_likelihood(passes, fails, rates).sum(-1) <= limit)
+        # The likelihood has no term for the noise in the strata's sizes, so it counts for less.
+        # The labels' share of the variance is taken on the way to the bar, since at the observed
+        # rates a judge without a labelled mistake would leave them none.
+        halfway = (rates + worst.rates) / 2
+        from_labels = (per_label * halfway * (1 - halfway)).sum(-1) + 1e-300
+        weight = from_labels / (from_labels + from_sizes)
+        return np.asarray(weight * (best - _log_likelihood(passes, fails, rates).sum(-1)) >= limit)
 
     pull = _least_pull(rejected, limit.shape)
     return np.asarray((shares * _likeliest_rates(passes, labels, shares, pull)).sum(-1))
