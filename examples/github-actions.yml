@@ -1,5 +1,7 @@
 # A release gate. Save it as .github/workflows/judge.yml, and commit judge.yaml, the rubric,
 # labels/ and validations/. requirements.txt installs judge-harness from your git URL or wheel.
+# The job fails until labels/ decides on these answers: label them with `judge label RUN --bar 0.8`.
+# Where nobody can label, add --trust-record.
 name: Judge
 on: pull_request
 permissions:

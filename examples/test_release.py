@@ -1,4 +1,7 @@
-"""A release gate as a pytest test. It needs judge.yaml and a validated judge."""
+"""A release gate as a pytest test. It needs judge.yaml, and labels from `judge label --bar`.
+
+Where nobody can label, pass `trust_record=True` to `report`.
+"""
 
 import harness
 

@@ -63,8 +63,8 @@ def test_the_examples_run(page, folder, cli):
         Path("judge.yaml").write_text(
             "model: openai/gpt-4.1-mini\nrubric: rubrics/correctness.yaml"
         )
-        for name in ("rc1", "rc2", "rc3"):
-            release(name, 130, true_rate=0.94)
+        for name in ("rc1", "rc2", "rc3", "nightly"):
+            release(name, 130, true_rate=0.95)
     for language, text in blocks(page, "console|python"):
         if language == "python":
             exec(text, {})
