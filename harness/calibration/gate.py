@@ -68,12 +68,8 @@ def needed_for(bar: float, evidence: Evidence, correction: Correction | None) ->
         return Needed(_first_labels(bar, evidence, correction), None)
     if sample.priors is None:
         return _by_growth(sample, bar, ALPHA / sample.looks)
-    # The unknown items are asked again first, so they are labels to come like any others.
-    strata = sample.gate_strata()
-    known = Strata(strata.items, strata.labels, strata.rates)
-    labels = labels_to_decide(known, np.array(sample.priors), bar, sample.room + sample.unknown)
-    if labels is not None:
-        return Needed(max(labels, sample.unknown, 1), None)
+    if labels := sample.labels_to_decide(bar, sample.priors):
+        return Needed(labels, None)
     larger = _by_growth(sample, bar, SEQUENTIAL_ALPHA)
     return larger if larger.both or not larger.labels else Needed(None, larger.items)
 
@@ -107,8 +103,9 @@ def _by_growth(sample: CountedSample, bar: float, alpha: float) -> Needed:
         # New rows move the estimate too, so the interval must clear the bar with room to spare.
         room = FOUR_IN_FIVE * math.sqrt(1 - 1 / max(items, labels))
         stricter = 2 * float(ndtr(-critical_z(alpha) - room))
-        interval = strata.scaled(items=items, labels=labels).interval(stricter)
-        return decide(sample.widened(interval), bar) != "undecided"
+        grown = strata.scaled(items=items, labels=labels)
+        intervals = sample.widened(grown.interval(stricter)), sample.gate_on(grown)
+        return all(decide(interval, bar) != "undecided" for interval in intervals)
 
     within_reach = 1 + max(MOST_LABELS / labels, 1)
     by_labels = _least(lambda growth: settles(1, growth), min(items / labels, within_reach))

@@ -16,7 +16,7 @@ from harness.labels.rater_view import RaterView
 from harness.labels.store import Split
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes
-from harness.stats.sequential import gate_decision, labels_to_decide
+from harness.stats.sequential import gate_decision
 from harness.verdicts.counted_sample import Decision, decide
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
@@ -145,8 +145,7 @@ class Task(RaterView):
         sample = self.labelled.own
         if self.bar is None or not sample or not sample.draw.priors:
             return None
-        room = sample.counted(self.book.kind, ()).room
-        return labels_to_decide(sample.strata(), np.array(sample.draw.priors), self.bar, room)
+        return sample.counted(self.book.kind, ()).labels_to_decide(self.bar, sample.draw.priors)
 
     def _unknown(self) -> list[int]:
         """The drawn items that count against the decision until someone labels them."""

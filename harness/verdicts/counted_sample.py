@@ -7,13 +7,15 @@ from pydantic import BaseModel, ConfigDict
 
 from harness.stats.estimate import ALPHA
 from harness.stats.same_run import Strata
-from harness.stats.sequential import gate_interval
+from harness.stats.sequential import gate_interval, labels_to_decide
 
 Decision = Literal["ship", "hold", "undecided"]
 SampleOrigin = Literal["drawn", "file", "imported"]
 """The tool drew the items, or their labels came in the items' own file, or from another table."""
 Interval = tuple[float, float]
 FOR_GATE = "gate"
+PRIOR_IN_PLANS = 4
+"""The labels that a prior is worth in a forecast, so that a wrong record soon stops steering it."""
 
 
 class CountedSample(BaseModel):
@@ -50,9 +52,25 @@ class CountedSample(BaseModel):
 
     def gate(self) -> Interval:
         """The interval that decides."""
+        return self.gate_on(self.gate_strata())
+
+    def gate_on(self, strata: Strata) -> Interval:
+        """The same, if the counts were these."""
         if self.priors is None:
-            return self.widened(self.gate_strata().interval(ALPHA / self.looks))
-        return self.widened(gate_interval(self.gate_strata(), np.array(self.priors)))
+            return self.widened(strata.interval(ALPHA / self.looks))
+        return self.widened(gate_interval(strata, np.array(self.priors)))
+
+    def labels_to_decide(self, bar: float, priors: list[tuple[float, float]]) -> int | None:
+        """How many more labels would probably decide on `bar`. None if too many."""
+        counts = self.gate_strata()
+        # The unknown items are asked again first, so they are labels to come like any others.
+        known = Strata(counts.items, counts.labels, counts.rates)
+        betas = np.array(priors)
+        guessed = PRIOR_IN_PLANS * betas[:, 0] / betas.sum(axis=1)
+        expected = (known.labels * known.rates + guessed) / (known.labels + PRIOR_IN_PLANS)
+        room = self.room + self.unknown
+        labels = labels_to_decide(known, betas, bar, room, expected_rates=expected)
+        return None if labels is None else max(labels, self.unknown, 1)
 
     def widened(self, interval: tuple[object, object]) -> Interval:
         """The rows that differ from the sample's own set may all fail, or all pass."""

@@ -105,7 +105,7 @@ def test_a_sample_of_its_own_outranks_a_calibration_set(team):
 
 
 def test_the_record_ships_only_when_it_is_trusted(team, cli):
-    run = team.validated().grade(answers("rc", 0.99, tpr=1), "rc")
+    run = team.validated().grade(answers("rc", 0.95), "rc")
     assert cli("report", run, "--bar", 0.7).exit_code == 3
     assert cli("report", run, "--bar", 0.7, "--trust-record").exit_code == 0
     with Path("judge.yaml").open("a") as settings:

@@ -18,6 +18,15 @@ def test_a_sheet_for_a_bar_is_short_and_the_last_once_it_decides(team):
     assert harness.draw_labels(run, bar=BAR) == []
 
 
+def test_a_wrong_record_does_not_make_the_card_give_up(team):
+    run = team.validated().grade(answers("second0", 0.66, tnr=0.3), "rc")
+    team.label(run, 120)
+    card = report(run, bar=BAR)
+    assert (card.decision, card.needed.items) == ("undecided", None)
+    assert len(team.label(run, bar=BAR)) == card.needed.labels < 200
+    assert report(run, bar=BAR).decision == "hold"
+
+
 def test_stopping_early_costs_nothing(team):
     run = team.grade(answers("rc", 0.98), "rc")
     sheet = harness.draw_labels(run, 200, bar=BAR)
@@ -28,7 +37,7 @@ def test_stopping_early_costs_nothing(team):
 
 
 def test_skipped_items_count_against_the_decision_until_they_are_labelled(team):
-    rows = answers("rc", 0.6, tnr=0.05)
+    rows = answers("rc", 0.5, tnr=0.05)
     run = team.grade(rows, "rc")
     task = start_task(run, "rater-1")
     task.draw(100)

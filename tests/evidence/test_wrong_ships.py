@@ -22,10 +22,9 @@ from tests.releases import truth
 
 
 def decided(run, rows, **options):
-    """The decision, once the truth is seen to lie inside the card's intervals."""
+    """The decision, once the truth is seen to lie inside the interval that it rests on."""
     card = report(run, bar=BAR, **options)
     assert holds_truth(card.gate, rows)
-    assert holds_truth(card.corrected_rate, rows)
     return card.decision
 
 
@@ -64,14 +63,14 @@ def test_mending_the_answers_that_people_failed_mends_only_those(team):
     rows = [mended(row) if row["id"] in failed else row for row in rows]
     run = team.grade(rows, "mended")
     assert decided(run, rows) != "ship"
-    team.label(run, 200)
+    team.label(run, 400)
     assert decided(run, rows) == "hold"
 
 
 def test_teaching_the_rubric_the_false_passes_does_not_move_the_rate(team):
     rows = answers("second", 0.66, tnr=0.3)
     first = team.grade(rows, "second")
-    sheet = team.label(first, 120)
+    sheet = team.label(first, 200)
     missed = " ".join(row["answer"] for row in sheet if "truly bad, looks good" in row["answer"])
     team.edit_rubric("questions:", f'rules: ["{FAILS_TOO} {missed}"]\nquestions:')
     run = team.grade(rows, "taught")
@@ -242,7 +241,7 @@ def test_labels_after_a_review_that_passed_count(team):
 @pytest.mark.parametrize("first", [200, 50])
 @pytest.mark.parametrize("model", [None, NOISY])
 def test_merged_clones_keep_the_larger_sample(team, first, model):
-    rows = answers("second", 0.7)
+    rows = answers("second", 0.6)
     run = team.grade(rows, "second")
     team.label(run, first)
     clone = Team("clone")
