@@ -1,7 +1,7 @@
 """A draw with its labels: how far its sample has come, and what it counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,7 +78,7 @@ class DrawnSample:
     ) -> Strata:
         rows = self._rows
         human = np.where(self.taken, passes(self.column(column), pass_at), np.nan)
-        return count_strata(
+        counted = count_strata(
             self.items["stratum"][rows].astype(np.intp),
             human[rows],
             self.taken[rows],
@@ -88,6 +88,8 @@ class DrawnSample:
             no_verdict=NO_VERDICT,
             unseen_group=for_gate,
         )
+        # Rounding can lift a mean of passes past 1, and the gate then has no high end.
+        return replace(counted, rates=counted.rates.clip(0, 1))
 
     def weights(self) -> "pd.Series[float]":
         """The number of rows that each drawn item stands for, by its key."""

@@ -27,6 +27,13 @@ def test_a_wrong_record_does_not_make_the_card_give_up(team):
     assert report(run, bar=BAR).decision == "hold"
 
 
+def test_a_stratum_of_nothing_but_passes_leaves_the_gate_its_high_end(team):
+    run = team.grade(answers("rc", 0.4, 277, tnr=1), "rc")
+    for _ in range(8):
+        team.label(run, 11)
+        assert report(run, bar=BAR).gate.high < 0.99
+
+
 def test_stopping_early_costs_nothing(team):
     run = team.grade(answers("rc", 0.98), "rc")
     sheet = harness.draw_labels(run, 200, bar=BAR)
