@@ -166,7 +166,8 @@ class Judge:
             against: Other answers, each to be judged against the item with the same id.
             mapping: For each of the tool's columns, such as `answer`, what your items call it.
             sample: Grade only this many items, drawn at random.
-            seed: Decides the sample and the order of grading. By default the run's own, or 0.
+            seed: Decides the sample and the order of grading. By default it follows from the
+                items. Give two releases the same one only to compare them on the same ids.
             labelled: Grade only the items that have a label.
             max_cost: The most to spend, in US dollars. `Run.stopped` says if it ended the run.
             batch: Use the provider's batch API, at half the price and within a day.

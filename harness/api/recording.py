@@ -121,7 +121,8 @@ def regrade(
     rows = labelled_set.as_rows(items, definition.rubric)
     # A folder for each drift, so that no reply from before one is taken up again.
     folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
-    with locked(folder), planned(CallMaker(definition), read_items(rows), parent, seed=0) as plan:
+    planning = planned(CallMaker(definition), read_items(rows), parent, seed_for=lambda *_: 0)
+    with locked(folder), planning as plan:
         plan = writing.start(session.workspace, folder, plan.as_labelled_set(), "the labelled set")
         with closing(ReplyLog(folder / REPLIES)) as log:
             session.ask(plan, log, "Validating")

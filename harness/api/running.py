@@ -25,7 +25,7 @@ from harness.labels.store import LabelBook
 from harness.runs import writing
 from harness.runs.folder import Run, locked
 from harness.runs.manifest import JudgeRecord
-from harness.runs.plan import Plan, planned
+from harness.runs.plan import Plan, Selection, planned
 from harness.storage.workspace import Workspace
 from harness.validation.records import changed_at
 from harness.validation.status import JudgeStatus
@@ -104,16 +104,30 @@ class RunRequest:
         maker = self.maker_for(first.kind)
         rubric = maker.definition.rubric
         judge = JudgeRecord.of(maker.definition)
-        earlier = writing.check_folder(Path(self.out), judge) if self.out else None
-        seed = self.seed
-        if seed is None:
-            seed = earlier.seed if earlier else 0
+        if self.out:  # before a large file is read
+            writing.check_folder(Path(self.out), judge)
+        status = JudgeStatus.of(self.workspace, judge, rubric)
+
+        def folder_for(digest: str, selection: Selection) -> Path:
+            source = source_name(self.items)
+            return Path(
+                self.out
+                or writing.default_folder(
+                    self.workspace, maker.definition, source, digest, selection, status.changed_at
+                )
+            )
+
+        def seed_for(digest: str, selection: Selection) -> int:
+            earlier = writing.check_folder(folder_for(digest, selection), judge)
+            return writing.default_seed(earlier, digest) if self.seed is None else self.seed
+
         wanted = LabelBook(self.workspace, rubric, first.kind).has_label if self.labelled else None
         with planned(
-            maker, chain([first], items), scratch, seed=seed, sample=self.sample, is_labelled=wanted
+            maker,
+            chain([first], items),
+            scratch,
+            seed_for=seed_for,
+            sample=self.sample,
+            is_labelled=wanted,
         ) as plan:
-            status = JudgeStatus.of(self.workspace, judge, rubric)
-            folder = self.out or writing.default_folder(
-                self.workspace, plan, source_name(self.items), status.changed_at
-            )
-            yield plan, Path(folder), status
+            yield plan, folder_for(plan.source_digest, plan.selection), status

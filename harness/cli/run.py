@@ -39,7 +39,9 @@ _FORMS = ("as_json", "html", "markdown")
 )
 @click.option("--concurrency", type=_COUNT, metavar="N", help="The most calls in flight.")
 @click.option("--sample", type=_COUNT, metavar="N", help="Grade a random part of this size.")
-@click.option("--seed", type=int, metavar="N", help="For the sample and the orders. Default: 0.")
+@click.option(
+    "--seed", type=int, metavar="N", help="For the sample and the orders. Default: from the items."
+)
 @click.option("--labelled", is_flag=True, help="Grade only the items that have a human label.")
 @map_option
 @click.option("--dry-run", is_flag=True, help="Check the rows and estimate the price. No calls.")

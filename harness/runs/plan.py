@@ -18,6 +18,10 @@ from harness.inputs.content import Keys, set_digest
 from harness.inputs.items import Item, check_labels
 from harness.storage import journal
 
+Selection = Literal["all", "sample", "labelled"]
+SeedFor = Callable[[str, Selection], int]
+"""Gives the seed, once the hash of the source's items is known."""
+
 
 @dataclass(slots=True)
 class _QueuedCall:
@@ -47,7 +51,7 @@ class Plan:
     """Of every item in the source, also those that are not to be graded."""
     source_digest: str
     items_digest: str
-    selection: Literal["all", "sample", "labelled"]
+    selection: Selection
 
     def __len__(self) -> int:
         return len(self.queue)
@@ -79,14 +83,14 @@ def planned(
     items: Iterable[Item],
     scratch: Path,
     *,
-    seed: int,
+    seed_for: SeedFor,
     sample: int | None = None,
     is_labelled: Callable[[Item], bool] | None = None,
 ) -> Iterator[Plan]:
     """`scratch` is a folder on the same disk as the run, so that the items move in one step."""
     draft = scratch / f".plan-{uuid.uuid4().hex}.jsonl"
     try:
-        yield _plan(maker, items, draft, seed, sample, is_labelled)
+        yield _plan(maker, items, draft, seed_for, sample, is_labelled)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -95,13 +99,14 @@ def _plan(
     maker: CallMaker,
     items: Iterable[Item],
     path: Path,
-    seed: int,
+    seed_for: SeedFor,
     sample: int | None,
     is_labelled: Callable[[Item], bool] | None,
 ) -> Plan:
     """Write the items to `path`. A sample is the head of the queue, so a larger one extends it."""
     definition = maker.definition
-    offsets, draws = array("q"), array("Q")
+    offsets = array("q")
+    ids = []
     source_keys = array("Q")
     source_sum = kept_sum = 0
     with journal.naming(path), path.open("wb") as file:
@@ -117,18 +122,19 @@ def _plan(
                 raise InputError(f"{item.place}: {error}") from None
             kept_sum += int(item.content, 16)
             offsets.append(file.tell())
-            draws.append(draw(seed, item.id))
+            ids.append(item.id)
             line = {"content": item.content, "keys": keys, "values": item.values}
             file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
     if not offsets:
         raise InputError("None of these items has a label yet. Label some with `judge label RUN`.")
-    ranks = np.argsort(draws, kind="stable")
     starts = np.array(offsets)
-    selection: Literal["all", "sample", "labelled"] = (
-        "labelled" if len(starts) < len(source_keys) else "all"
-    )
-    if sample is not None and sample < len(ranks):
-        ranks, selection = ranks[:sample], "sample" if selection == "all" else selection
+    is_cut = sample is not None and sample < len(ids)
+    selection: Selection = "sample" if is_cut else "all"
+    if len(ids) < len(source_keys):
+        selection = "labelled"
+    seed = seed_for(set_digest(source_sum), selection)
+    ranks = np.argsort(array("Q", (draw(seed, each) for each in ids)), kind="stable")[:sample]
+    if is_cut:
         kept_sum = _keep_only(path, starts, np.sort(ranks))
     return Plan(
         maker,

@@ -9,23 +9,41 @@ from pathlib import Path
 import yaml
 
 from harness.errors import InputError
+from harness.grading.definition import Definition
 from harness.grading.replies import REPLIES, ReplyLog
 from harness.runs.folder import MANIFEST, PROMPT, RUBRIC, SOURCE_KEYS, Run
 from harness.runs.index import ITEMS
 from harness.runs.manifest import JudgeRecord, Manifest
-from harness.runs.plan import Plan
+from harness.runs.plan import Plan, Selection
 from harness.storage import journal
 from harness.storage.digest import digest
 from harness.storage.workspace import Workspace, relative
 
 
-def default_folder(workspace: Workspace, plan: Plan, source: str, changed_at: float) -> Path:
+def default_folder(
+    workspace: Workspace,
+    definition: Definition,
+    source: str,
+    source_digest: str,
+    selection: Selection,
+    changed_at: float,
+) -> Path:
     """The same judge on the same items gets the same name, so that the same command resumes."""
-    definition = plan.maker.definition
-    mark = digest([definition.fingerprint, definition.endpoint, plan.source_digest, changed_at])[:6]
+    mark = digest([definition.fingerprint, definition.endpoint, source_digest, changed_at])[:6]
     stem = re.sub(r"[^\w-]+", "-", Path(source).stem).strip("-")
-    part = "" if plan.selection == "all" else f"-{plan.selection}"
+    part = "" if selection == "all" else f"-{selection}"
     return relative(workspace.runs) / f"{stem}{part}-{mark}"
+
+
+def default_seed(earlier: Manifest | None, source_digest: str) -> int:
+    """A resumed run keeps its order, and every other set of items gets one of its own.
+
+    With one order for all, a part that was graded, read and then mended would be graded again, and
+    would stand for the rest, which nobody mended.
+    """
+    if earlier and earlier.source_digest == source_digest:
+        return earlier.seed
+    return int(source_digest[:8], 16)
 
 
 def check_folder(folder: Path, judge: JudgeRecord) -> Manifest | None:

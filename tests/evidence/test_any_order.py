@@ -5,16 +5,23 @@ JUDGE_TEAM_STORIES=300 makes it long, and JUDGE_TEAM_SEED tells other stories.
 
 import os
 import random
+import re
 import shutil
 import tempfile
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 
 import harness
 from harness import HarnessError, Run, report
@@ -35,9 +42,11 @@ from tests.evidence.team import (
 )
 from tests.releases import truth
 
-STORIES = int(os.environ.get("JUDGE_TEAM_STORIES", "5"))
+STORIES = int(os.environ.get("JUDGE_TEAM_STORIES", "4"))
 SEED = int(os.environ.get("JUDGE_TEAM_SEED", "0"))
 FAR_BELOW = BAR - 0.15
+MARGIN = 0.1
+"""A gate misses the truth now and then, but not by this much."""
 ITEMS = 160
 RUBRIC_EDITS = [
     ('"1.0"', '"1.1"'),
@@ -72,6 +81,10 @@ class Story(RuleBasedStateMachine):
         self.given = {team: set() for team in self.teams}
         """The answers that have a label in each folder, with the rubric that it was given under."""
 
+    @invariant()
+    def count_the_step(self):
+        self.tally["steps"] += 1
+
     def teardown(self):
         shutil.rmtree(self.folder)
 
@@ -97,6 +110,8 @@ class Story(RuleBasedStateMachine):
     @rule(chance=chances)
     def edit_answers(self, chance):
         run = self._pick(chance)
+        if chance.random() < 0.6:
+            self._label(chance, run, {"n": 90})
         seen = {answer for answer, _ in self.given[run.team]}
         caught = [r for r in run.rows if (r["answer"] in seen or "human" in r) and not is_good(r)]
         kept = [row for row in run.rows if row not in caught]
@@ -106,7 +121,9 @@ class Story(RuleBasedStateMachine):
             kept,
             run.rows + [r | {"id": r["answer"]} for r in answers(next(self.names), 0, 90, tnr=0)],
         ]
-        self._grade(chance, run.team, chance.choice(edits))
+        self._grade(chance, run.team, chance.choice(edits), run.sample)
+        if chance.random() < 0.5:
+            self._label(chance, self.runs[-1], {"bar": BAR})
 
     @rule(chance=chances)
     def edit_the_rubric(self, chance):
@@ -138,6 +155,9 @@ class Story(RuleBasedStateMachine):
         drawing = chance.choice(
             [{"bar": BAR}, {"n": 8}, {"n": 110}, {}, {"n": 20, "split": "dev"}, {"review": True}]
         )
+        self._label(chance, run, drawing)
+
+    def _label(self, chance, run, drawing):
         with self._step():
             sheet = harness.draw_labels(run.folder, rater=self._rater(chance, run), **drawing)
             done = chance.choice(
@@ -157,7 +177,9 @@ class Story(RuleBasedStateMachine):
             passed = {"right": 1, "kind": 1}
             good = [item for item in shown if is_good(item.texts)]
             labels = [task.label(item.row, passed) for item in good]
-            task.save(labels + [task.label(i.row, {}, skipped=True) for i in shown if i not in good])
+            task.save(
+                labels + [task.label(i.row, {}, skipped=True) for i in shown if i not in good]
+            )
             self._note(run, [item.texts for item in good])
         self._check(run)
 
@@ -192,18 +214,23 @@ class Story(RuleBasedStateMachine):
     def _rater(self, chance, run):
         return f"rater-{chance.choice([1, 1, 2])}-{run.team.folder.name}"
 
+    @contextmanager
     def _step(self):
         """A step ends in a result or in a HarnessError."""
-        return suppress(HarnessError)
+        self.tally["actions"] += 1
+        try:
+            yield
+        except HarnessError as error:
+            self.tally[" ".join(re.sub(r"\S*[/\d]\S*", "", str(error)).split()[:9])] += 1
 
     def _note(self, run, rows):
         self.given[run.team] |= {(row["answer"], run.rubric) for row in rows}
 
-    def _grade(self, chance, team, rows):
+    def _grade(self, chance, team, rows, sample=None):
         out = chance.choice(["latest", next(self.names)])
         if chance.random() < 0.25:
             self.judges.fails = lambda answer: "truly bad" in answer and "first" not in answer
-        self._run(team, rows, out, USUAL, chance.choice([None, None, None, 90]))
+        self._run(team, rows, out, USUAL, sample or chance.choice([None, None, None, 50]))
         self.judges.fails = lambda answer: False
 
     def _run(self, team, rows, out, model, sample):
@@ -224,6 +251,8 @@ class Story(RuleBasedStateMachine):
             return None
         self.tally[f"{card.decision} on {card.rests_on}"] += 1
         assert card.decision != "ship" or true_rate(run.rows) > FAR_BELOW, card.summary
+        if card.rests_on in ("own", "carried"):
+            assert card.gate.low - MARGIN < true_rate(run.rows) < card.gate.high + MARGIN
 
         export = self.folder / f"{next(self.names)}.jsonl"
         try:
@@ -257,5 +286,5 @@ def test_a_team_in_any_order(team, judges):
             suppress_health_check=list(HealthCheck),
         ),
     )
-    print(dict(tally))
+    print(*sorted(tally.items()), sep="\n")
     assert tally["checks"] > 5 * tally["refused"]

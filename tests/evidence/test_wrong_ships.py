@@ -18,7 +18,7 @@ from tests.evidence.team import (
     mended,
     reworded,
 )
-from tests.releases import truth
+from tests.releases import read_sheet, truth
 
 
 def decided(run, rows, **options):
@@ -51,7 +51,9 @@ def test_the_record_does_not_ship_a_new_kind_of_mistake(team):
 @pytest.mark.parametrize("trust_record", [False, True])
 def test_a_full_stop_does_not_lift_a_hold(team, trust_record):
     rows = flawed("second", count=1000)
-    team.validated().label(team.grade(rows, "second"), 100)
+    run = team.validated().grade(rows, "second")
+    team.label(run, 200)
+    assert decided(run, rows) == "hold"
     rows[0] = reworded(rows[0])
     assert decided(team.grade(rows, "edited"), rows, trust_record=trust_record) == "hold"
 
@@ -64,6 +66,18 @@ def test_mending_the_answers_that_people_failed_mends_only_those(team):
     run = team.grade(rows, "mended")
     assert decided(run, rows) != "ship"
     team.label(run, 400)
+    assert decided(run, rows) == "hold"
+
+
+@pytest.mark.parametrize("out", ["second", "mended"])
+def test_mending_the_part_that_was_graded_mends_only_that(team, out):
+    rows = flawed("second", 0.5, 1000)
+    run = team.grade(rows, "second", sample=100)
+    harness.Run(run).export("read.csv")
+    failed = {row["id"] for row in read_sheet("read.csv") if not is_good(row)}
+    rows = [mended(row) if row["id"] in failed else row for row in rows]
+    run = team.grade(rows, out, sample=100)
+    team.label(run, 100)
     assert decided(run, rows) == "hold"
 
 
