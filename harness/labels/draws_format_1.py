@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import takewhile
 
 import numpy as np
 from pydantic import BaseModel
 
-from harness.calibration.table_sample import APART, STRATA
+from harness.calibration.table_sample import APART, SELF_STANDING, STRATA
 from harness.inputs.content import content_keys
 from harness.labels.draws import ITEM_FIELDS, Draw, Review, Round
 from harness.labels.store import LabelBook, Split
@@ -36,6 +37,15 @@ class Format1Draw(Stored):
     def items(self) -> list[str]:
         return [content for stratum in self.strata for content in stratum.items]
 
+    @property
+    def no_verdict(self) -> _Stratum:
+        found = (stratum for stratum in self.strata if stratum.verdict == "none")
+        return next(found, _Stratum(verdict="none", size=0, items=[]))
+
+    def joined(self, imported: list[str]) -> set[str]:
+        """Imported labels, oldest first, joined a round unasked: all that there were by then."""
+        return set(takewhile(set(self.items).__contains__, imported))
+
     def as_round(self) -> Round:
         return Round(
             at=self.at,
@@ -62,23 +72,27 @@ def migrated(
     """
     tests = [draw for draw in stored if draw.split == "test"]
     labelled = {content for content, item in book.items.items() if not item.drawn_in}
-    labelled -= (imported := set(book.imported_into(population)))
+    imported = book.imported_into(population)
+    labelled -= set(imported)
     own = [d for d in tests if d.population == population and labelled.intersection(d.items)]
     if not own:
         return None
     # A round that nobody began is no part of the sample.
-    lineage = (draw for draw in own if draw.fingerprint == own[0].fingerprint)
-    largest = max(lineage, key=lambda draw: len(labelled.intersection(draw.items)))
+    largest = max(
+        _same_frame(own, imported), key=lambda draw: len(labelled.intersection(draw.items))
+    )
 
     names = STRATA[book.kind] + sorted({s.verdict for s in largest.strata} - {*STRATA[book.kind]})
     sizes = np.zeros(len(names))
     sizes[APART] = left_out
+    joined = largest.joined(imported)  # the tool drew from the other items alone
     strata: dict[str, int] = {}
     for stratum in largest.strata:
-        sizes[names.index(stratum.verdict)] += stratum.size
-        # Imported labels used to join a sample unasked.
-        drawn = (content for content in stratum.items if content not in imported)
-        strata |= dict.fromkeys(drawn, names.index(stratum.verdict))
+        place = names.index(stratum.verdict)
+        unasked = sum(content in joined for content in stratum.items)
+        sizes[place] += max(stratum.size - unasked, 0)
+        sizes[SELF_STANDING] += unasked
+        strata |= {c: SELF_STANDING if c in joined else place for c in stratum.items}
     items = np.zeros(len(strata), dtype=ITEM_FIELDS)
     items["key"] = content_keys(list(strata))
     items["stratum"] = list(strata.values())
@@ -100,3 +114,19 @@ def migrated(
         priors=None,
         looks=max(PLANNED_LOOKS, largest.rounds**2 // PLANNED_LOOKS),
     ).with_items(items)
+
+
+def _same_frame(own: list[Format1Draw], imported: list[str]) -> list[Format1Draw]:
+    """The rounds that were drawn from the same items and strata as the first.
+
+    Another judge changes those. So does an import, or a retry of items that were passed over.
+    """
+    first = (own[0].fingerprint, own[0].joined(imported))
+    rounds = []
+    passed_over = 0.0
+    for draw in own:
+        is_alike = (draw.fingerprint, draw.joined(imported)) == first
+        if is_alike and draw.no_verdict.size >= passed_over:
+            rounds.append(draw)
+            passed_over = 0 if draw.no_verdict.items else draw.no_verdict.size
+    return rounds

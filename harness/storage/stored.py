@@ -33,7 +33,7 @@ class Stored(BaseModel):
             if version < newest:
                 fields = cls.migrated(fields) | {"format": newest}
             return cls.model_validate(fields)
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise damaged(place) from None
 
     @classmethod

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import orjson
 from pydantic import BaseModel, Field, model_validator
 
 from harness.runs.manifest import JudgeRecord
@@ -12,7 +13,7 @@ from harness.stats.estimate import Estimate
 from harness.stats.significance import BEYOND_CHANCE
 from harness.storage import journal
 from harness.storage.digest import digest
-from harness.storage.stored import Stored
+from harness.storage.stored import Stored, damaged
 from harness.storage.workspace import Workspace
 from harness.verdicts.findings import ENOUGH_LABELS, Experiment, Finding
 
@@ -27,6 +28,23 @@ class Filed(Stored):
     agreement: Estimate | None
     sampled_at: datetime = LONG_AGO
     """When the newest of its labels were drawn."""
+
+    @classmethod
+    def parse(cls, fields: object, place: object) -> Self:
+        """Format 1 has no checksum."""
+        if not isinstance(fields, dict):
+            raise damaged(place)
+        stated = {name: value for name, value in fields.items() if name != "checksum"}
+        filed = super().parse(stated, place)
+        has_checksum = "checksum" in fields or fields.get("format", 1) > 1
+        if has_checksum and fields.get("checksum") != digest(stated):
+            raise damaged(place)
+        return filed
+
+    def save(self, path: Path) -> None:
+        fields = orjson.loads(self.model_dump_json())
+        fields["checksum"] = digest(fields)
+        journal.replace(path, orjson.dumps(fields, option=orjson.OPT_INDENT_2) + b"\n")
 
     def path(self, folder: Path) -> Path:
         mark = digest([self.at.isoformat(), self.run])[:6]
@@ -118,13 +136,26 @@ def clearly_differ(tests: dict[str, Test]) -> bool:
 
 def records(workspace: Workspace) -> list[Record]:
     filed = sorted(map(Record.load, workspace.records.glob("*.json")), key=lambda each: each.at)
-    for record in filed:
-        if not record.counts_items:
-            lines = journal.read(workspace.labelled_sets / record.labelled_set)
-            record.labels = min(
-                record.labels, len({line["content"] for _, line in lines}) or record.labels
-            )
+    _complete_format_1(workspace, [record for record in filed if not record.counts_items])
     return filed
+
+
+def _complete_format_1(workspace: Workspace, filed: list[Record]) -> None:
+    """Work out from their sets what these records did not say: how many labels, and how old."""
+    earlier: list[tuple[Record, set[str]]] = []
+    for record in filed:
+        lines = [
+            fields for _, fields in journal.read(workspace.labelled_sets / record.labelled_set)
+        ]
+        if not record.labelled_set.startswith(digest(lines)[:12]):
+            continue  # refused if the record is ever used, so that an outdated one blocks nothing
+        contents = {line["content"] for line in lines}
+        tests = {line["content"] for line in lines if line["values"]["split"] == "test"}
+        record.labels = min(record.labels, len(tests))
+        # Filing the same labels again, for whatever judge, makes them no newer.
+        ages = (first.sampled_at for first, its in earlier if 2 * len(its & contents) > len(its))
+        record.sampled_at = max(ages, default=record.sampled_at)
+        earlier.append((record, contents))
 
 
 def checks(workspace: Workspace) -> list[Check]:

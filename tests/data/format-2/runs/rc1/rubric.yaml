@@ -1,0 +1,7 @@
+name: support
+version: '1.0'
+questions:
+- id: right
+  text: Is the answer right?
+- id: kind
+  text: Is it polite?
