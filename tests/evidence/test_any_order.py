@@ -132,13 +132,19 @@ class Story(RuleBasedStateMachine):
         run.team.edit_rubric(*((new, old) if new in run.team.rubric.read_text() else (old, new)))
         self._grade(chance, run.team, run.rows)
 
-    @rule(chance=chances, is_retry=st.booleans())
-    def change_the_judge_or_retry(self, chance, is_retry):
+    @rule(chance=chances)
+    def change_the_judge(self, chance):
+        model = chance.choice([USUAL, NOISY, LENIENT])
+        self._grade_again(self._pick(chance), model, next(self.names))
+
+    @rule(chance=chances)
+    def retry(self, chance):
         run = self._pick(chance)
+        self._grade_again(run, run.model, run.folder.name)
+
+    def _grade_again(self, run, model, out):
         before = self._check(run)
         run.team.rubric.write_text(run.rubric)
-        model = run.model if is_retry else chance.choice([USUAL, NOISY, LENIENT])
-        out = run.folder.name if is_retry else next(self.names)
         after = self._run(run.team, run.rows, out, model, run.sample)
         if before and after and before.rests_on == "own":
             self.tally["labelled rates compared"] += 1
@@ -156,6 +162,8 @@ class Story(RuleBasedStateMachine):
             [{"bar": BAR}, {"n": 8}, {"n": 110}, {}, {"n": 20, "split": "dev"}, {"review": True}]
         )
         self._label(chance, run, drawing)
+        if chance.random() < 0.4:
+            self._grade_again(run, chance.choice([NOISY, LENIENT]), next(self.names))
 
     def _label(self, chance, run, drawing):
         with self._step():
