@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from harness.calibration.evidence import LITTLE_CHANGE
 from harness.calibration.gate import observed_share
 from harness.calibration.randomness import ambiguity, differ
 from harness.calibration.sample import Sample
@@ -127,6 +128,9 @@ def _are_left_over(labelled: LabelledRun, chosen: Mask) -> bool:
         stayed = np.isin(keys, labelled.run.source_keys)
         stayed[earlier.taken] &= is_still_labelled
         is_new = ~np.isin(labelled.keys, keys)
+        # A few labels, as under --sample, are too few for the test below to tell.
+        if is_new.mean() > LITTLE_CHANGE and not chosen[is_new].any():
+            return True
         if differ(was_drawn.astype(float), chosen) and (
             differ(stayed.astype(float), earlier.taken) or differ(is_new.astype(float), chosen)
         ):

@@ -84,6 +84,16 @@ def test_labels_left_over_in_a_mended_file_are_no_sample_of_it(team):
     assert holds_truth(card.gate, rows)
 
 
+def test_labels_on_old_rows_alone_do_not_stand_for_many_new_ones(team):
+    rows = answers("rc", 1, 160)
+    rows[:40] = [row | {"human": "yes"} for row in rows[:40]]
+    assert report(team.grade(rows, "rc1", sample=40), bar=BAR).rests_on == "own"
+    rows += [row | {"id": f"new-{row['id']}"} for row in answers("new", 0, 120, tnr=0)]
+    card = report(team.grade(rows, "rc2", sample=40), bar=BAR)
+    assert card.rests_on == "carried"
+    assert holds_truth(card.gate, rows)
+
+
 def test_imported_labels_count_only_when_they_are_said_to_be_a_sample(team):
     rows = answers("rc", 0.97)
     run = team.grade(rows, "rc")
