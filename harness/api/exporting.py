@@ -17,7 +17,7 @@ from harness.verdicts.table import Verdicts
 
 _BATCH = 10_000
 EDITED_LOOKS = 4
-"""An export whose rows were changed has lost its draw, and is gated on a 98.75% interval."""
+"""An export that has lost its first row, and so its draw, is gated on a 98.75% interval."""
 
 
 def export(run: Run, path: Path) -> None:

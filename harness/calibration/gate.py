@@ -53,6 +53,8 @@ def gate_of(evidence: Evidence, correction: Correction | None) -> Gate | None:
     has_drifted = evidence.target.verdicts.validation.status == "drifted"
     if correction and isinstance(correction.counts, Transfer) and not has_drifted:
         return Gate(*correction.counts.shifted_interval(), 1 - ALPHA, 1)
+    if evidence.basis == "record" and not evidence.may_ship:  # it gives no rate, but labels would
+        return Gate(0.0, 1.0, 1 - ALPHA, 1)
     return None
 
 

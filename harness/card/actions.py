@@ -3,9 +3,13 @@
 import shlex
 from collections.abc import Iterator
 
+import numpy as np
+
 from harness.calibration import Evidence
 from harness.calibration.position import RECORD_ORDER_RULE
+from harness.calibration.sample import stated_groups
 from harness.card.limitations import (
+    FEW_GROUPS,
     raters_barely_agree,
     unlabelled_verdicts,
 )
@@ -14,6 +18,7 @@ from harness.card.summary import kappa_text, rate_name
 from harness.render.text import count
 from harness.stats import Estimate
 from harness.verdicts.findings import ENOUGH_LABELS
+from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 
 
@@ -80,6 +85,8 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         and (lacking := unlabelled_verdicts(evidence))
     ):
         yield f"Label some of {lacking}, drawn at random: none has a label yet."
+    if needed and own:
+        yield from _other_limits(evidence)
     if needed and needed.labels:
         grade = f"grade about {needed.items:,} more items and " if needed.both else ""
         step = _label(needed.labels, verdicts, card.bar, more=bool(own))
@@ -106,6 +113,18 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
             f" Start with {weakest[0]}, whose rate is lowest ({weakest[1]:.0%})." if weakest else ""
         )
         yield f"Hold the release, and improve the system before it is graded again.{start}"
+
+
+def _other_limits(evidence: Evidence) -> Iterator[str]:
+    """What keeps a sample from deciding, however many more items are labelled."""
+    labels = evidence.labels
+    if not labels.pairs and (splits := labels.distinct(labels.outcomes(labels.human) == TIE)):
+        command = _command("label", labels.verdicts)
+        how = f"{command} --rater NAME" if command else "their `human` cells"
+        yield f"Have another rater settle the {count(splits, 'item')} on which two split: {how}"
+    groups = stated_groups(evidence.target.verdicts.frame)
+    if groups is not None and (number := len(np.unique(groups))) < FEW_GROUPS:
+        yield f"Grade items from more groups: {number} cannot speak for the ones to come."
 
 
 def _required(card: Card) -> list[QuestionCard]:

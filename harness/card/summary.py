@@ -42,9 +42,10 @@ def _decision(card: Card, evidence: Evidence, gate: Gate, bar: float) -> str:
     rate = rate_name(card)
     value = card.corrected_rate and f"{card.corrected_rate.value:.1%}"
     if card.decision == "undecided" and not evidence.may_ship:
+        advice = f"The provisional {rate} is {value}" if value else f"The record gives no {rate}"
         return (
-            f"Undecided: these items have no labels of their own. The provisional {rate} is "
-            f"{value}, against a bar of {bar * 100:.6g}%."
+            f"Undecided: these items have no labels of their own. {advice}, against a bar of "
+            f"{bar * 100:.6g}%."
         )
     place = {"ship": "at or above", "hold": "below", "undecided": "on both sides of"}
     return (

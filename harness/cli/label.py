@@ -102,12 +102,14 @@ def _plan(task: "Task", is_sheet: bool) -> str:
     from harness.render.text import count
 
     if not task.queue:
-        is_decided = task.decision() in ("ship", "hold")
+        is_decided = task.decision() in ("ship", "hold") or task.is_carried
         return "The labels already decide this." if is_decided else "No item is left to label."
     if task.bar is None or is_sheet:
         plan = f"{count(len(task.queue), 'item')} for the rater {task.rater} to label."
     else:
         plan = f"The rater {task.rater} labels until the decision is made."
+    if again := len(task.second_opinions.intersection(task.queue)):
+        plan += f" Another rater has labelled {again:,} of them."
     if task.bar is None or not task.can_foresee:
         return plan
     if more := task.labels_to_decide():

@@ -41,7 +41,12 @@ def with_samples(labelled: LabelledRun, sampled: Sampled | None = None) -> Verdi
             _weighted(labelled, first),
             sampled=first.draw.sampled if first is own else "carried-over",
             sampled_at=first.draw.at if first is own else None,
-            samples=tuple(each.counted(verdicts.kind, verdicts.questions) for each in samples),
+            samples=tuple(
+                each.counted(
+                    verdicts.kind, verdicts.questions, labelled.rows_of(each.items["key"]) >= 0
+                )
+                for each in samples
+            ),
         )
     return _without_sample(labelled, sampled, doubt)
 

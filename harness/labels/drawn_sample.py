@@ -1,7 +1,7 @@
 """A draw with its labels: how far its sample has come, and what it counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -78,7 +78,7 @@ class DrawnSample:
     ) -> Strata:
         rows = self._rows
         human = np.where(self.taken, passes(self.column(column), pass_at), np.nan)
-        counted = count_strata(
+        return count_strata(
             self.items["stratum"][rows].astype(np.intp),
             human[rows],
             self.taken[rows],
@@ -88,8 +88,6 @@ class DrawnSample:
             no_verdict=NO_VERDICT,
             unseen_group=for_gate,
         )
-        # Rounding can lift a mean of passes past 1, and the gate then has no high end.
-        return replace(counted, rates=counted.rates.clip(0, 1))
 
     def weights(self) -> "pd.Series[float]":
         """The number of rows that each drawn item stands for, by its key."""
@@ -100,7 +98,11 @@ class DrawnSample:
         weights = draw_weights(stratum, np.ones(len(rows), dtype=bool), sizes=sizes, copies=rows)
         return pd.Series(np.bincount(rows, weights)[taken], index=self.items["key"][taken])
 
-    def counted(self, kind: Kind, questions: Sequence[Question]) -> CountedSample:
+    def counted(
+        self, kind: Kind, questions: Sequence[Question], graded_since: Mask | bool = False
+    ) -> CountedSample:
+        """`graded_since` marks the items that a larger run could add to the draw."""
+        unlisted = sum(self.draw.sizes) - self.items["copies"].sum(where=self._is_graded)
         counts = {"human": as_counts(self.strata(for_gate=False))}
         if self.groups is not None:
             counts[FOR_GATE] = as_counts(self.strata())
@@ -117,8 +119,7 @@ class DrawnSample:
             counts=counts,
             labels=int((self.taken & self.known).sum()),
             unknown=int((self.taken & ~self.known).sum()),
-            room=int(sum(self.draw.sizes) - self.items["copies"].sum(where=self._is_graded))
-            + int((self._is_graded & ~self.taken).sum()),
+            room=int(unlisted + np.count_nonzero(~self.taken & (self._is_graded | graded_since))),
             changed=self.changed,
             priors=self.draw.priors if self.is_sequential else None,
             looks=self.draw.looks,

@@ -26,8 +26,14 @@ from harness.verdicts.table import Sampled
 Items = NDArray[Any]
 """A set's distinct items in their random order, with ITEM_FIELDS. Any other field holds the labels
 that came in the items' file, under the hash of their question's wording."""
-ITEM_FIELDS = [("key", "<u8"), ("stratum", "i1"), ("copies", "<u4"), ("given", "?")]
-"""A `given` item is in the sample from the start, and the others wait their turn."""
+ITEM_FIELDS = [
+    ("key", "<u8"),
+    ("stratum", "i1"),
+    ("copies", "<u4"),  # among the graded rows, which under --sample are already in proportion
+    ("rows", "<u4"),  # in the whole file
+    ("group", "<i4"),  # -1 if the set has no groups
+    ("given", "?"),  # in the sample from the start, where the others wait their turn
+]
 NOT_GRADED = -1
 """The stratum of the items that `--sample` left out, or that a stopped run had not reached."""
 
@@ -62,6 +68,8 @@ class Draw(_Filed):
     """The first few items, which tell a nearby set without reading them all."""
     items_file: str | None = None
     """In labels/draws/items/. Format 1 lists only the items that it drew, so it has none."""
+    file_labels: str | None = None
+    """A hash of the ids and labels in the items' file."""
     follows: str | None = None
     """The draw that this one extends."""
     _items: Items | None = PrivateAttr(None)

@@ -97,6 +97,7 @@ def migrated(
     items["key"] = content_keys(list(strata))
     items["stratum"] = list(strata.values())
     items["copies"] = 1
+    items["group"] = -1
     items["given"] = True
 
     # Every set had the same order then, so a later one met the same items again.

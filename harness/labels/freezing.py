@@ -10,6 +10,7 @@ from harness.calibration.gate import observed_share
 from harness.calibration.randomness import ambiguity, differ
 from harness.calibration.sample import Sample
 from harness.calibration.table_sample import (
+    APART,
     NO_VERDICT,
     SELF_STANDING,
     STRATA,
@@ -40,16 +41,21 @@ def ordered_items(labelled: LabelledRun, row_strata: Codes | None = None) -> Ite
     """The set's items in their random order, in strata by the run's verdicts."""
     if row_strata is None:
         row_strata = verdict_strata(Sample.whole(labelled.verdicts))
-    keys, copies = np.unique(labelled.run.source_keys, return_counts=True)
-    rows = labelled.rows_of(keys)
-    is_pending = (labelled.plain.frame["status"] == PENDING).to_numpy()
+    keys, in_file = np.unique(labelled.run.source_keys, return_counts=True)
+    reached = np.flatnonzero(labelled.plain.frame["status"] != PENDING)
+    places, first, copies = np.unique(
+        np.searchsorted(keys, labelled.keys[reached]), return_index=True, return_counts=True
+    )
+    groups = labelled.groups_of(keys)
     items = np.zeros(len(keys), dtype=ITEM_FIELDS)
     items["key"] = keys
-    items["copies"] = copies
-    items["stratum"] = np.where((rows < 0) | is_pending[rows], NOT_GRADED, row_strata[rows])
+    items["rows"] = items["copies"] = in_file
+    items["copies"][places] = copies
+    items["stratum"] = NOT_GRADED
+    items["stratum"][places] = row_strata[reached[first]]
+    items["group"] = -1 if groups is None else groups
     items["given"] = items["stratum"] == SELF_STANDING
-    seed = int(labelled.population[:16], 16)
-    return items[draw_order(keys, seed, copies, labelled.groups_of(keys))]
+    return items[draw_order(keys, int(labelled.population[:16], 16), items["copies"], groups)]
 
 
 def open_draw(labelled: LabelledRun, error_rates: ErrorRates) -> DrawnSample:
@@ -158,6 +164,7 @@ def _grown(
         own.draw.fingerprint == labelled.plain.fingerprint
         and ((now == framed["stratum"]) | (now == SELF_STANDING)).mean() >= SAME_VERDICTS
         and (is_listed or ungraded == own.draw.sizes[NO_VERDICT])
+        and (is_listed or not own.draw.sizes[APART])  # format 1 drew nothing from the dev rows
     )
     if not is_same_judge and not (any_strata and not own.is_sequential):
         if is_listed and not own.taken[own.items["stratum"] != NOT_GRADED].all():
@@ -225,5 +232,6 @@ def _draw(
         priors=stratum_priors(names, observed_share(sizes), error_rates).tolist(),
         first_keys=[f"{key:016x}" for key in items["key"][:FIRST_KEYS].tolist()],
         items_file=items_file_name(items),
+        file_labels=labelled.file_labels_hash,
         follows=follows.draw.id if follows else None,
     ).with_items(items)

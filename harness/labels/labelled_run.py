@@ -18,6 +18,7 @@ from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Mask
+from harness.storage.digest import digest
 from harness.verdicts.table import Verdicts
 
 MOST_CHANGED = 0.5
@@ -36,12 +37,16 @@ class LabelledRun:
         self.keys = run.index.keys
         self.population = run.manifest.source_digest
         self.is_labelled_set = run.manifest.selection == "labelled"
-        self.from_file = file_labels(self.plain.frame, self.keys)
         self.draws: list[Draw] = []
         self.rounds: list[Round] = []
         """Of every set, oldest first, as `draws` are."""
         self._format_1: list[Format1Draw] = []
         self._read_draws()
+        given = self.plain.frame[["id", "human"]].dropna()
+        self.file_labels_hash = digest(sorted(given.to_numpy().tolist())) if len(given) else None
+        in_file = file_labels(self.plain.frame, self.keys)
+        self.from_file = in_file if self.is_labelled_set else self._without_stale(in_file)
+        self.stale_labels = len(in_file) - len(self.from_file)
         self.refresh()
 
     def refresh(self) -> None:
@@ -78,7 +83,14 @@ class LabelledRun:
         if dev.any():
             split = frame.reindex(columns=["split"])["split"].astype(object)
             frame["split"] = split.mask(dev, "dev")
-        return replace(self.plain, frame=frame)
+        notes = list(self.plain.notes)
+        if self.stale_labels:
+            notes.append(
+                f"The file's labels are the same as an earlier file's, so those on the "
+                f"{self.stale_labels:,} answers that differ are not used. If people did label "
+                "these answers, import the labels with `judge label --import` and --sampled."
+            )
+        return replace(self.plain, frame=frame, notes=tuple(notes))
 
     @cached_property
     def own(self) -> DrawnSample | None:
@@ -164,8 +176,22 @@ class LabelledRun:
             self._labels_of(keys, items),
             np.isin(keys, content_keys(self.book.answered_in({draw.id}))),
             np.isin(keys, content_keys(self.book.answered_in(others))),
-            self.groups_of(keys),
+            self._groups_in(items),
         )
+
+    def _groups_in(self, items: Items) -> Codes | None:
+        """The draw's own groups. One that had none takes the run's, which only widens its rate."""
+        if items["group"].max(initial=-1) >= 0:
+            return np.asarray(items["group"], dtype=np.intp)
+        return self.groups_of(items["key"])
+
+    def _without_stale(self, labels: pd.DataFrame) -> pd.DataFrame:
+        """A label column that is the same as an earlier file's belongs to that file's answers."""
+        same = (draw for draw in self.draws if draw.file_labels == self.file_labels_hash)
+        first = next(same, None) if self.file_labels_hash else None
+        if first is None or first.population == self.population:
+            return labels
+        return labels[np.isin(labels.index, first.items(self.run.workspace)["key"])]
 
     def _read_draws(self) -> None:
         for fields, path in read_files(self.run.workspace):
@@ -180,6 +206,6 @@ class LabelledRun:
 
 def _changed_share(items: Items, here: "pd.Series[float]") -> float:
     """The most by which the two sets' rates can differ: the share of rows that is not common."""
-    then = items["copies"] / items["copies"].sum()
+    then = items["rows"] / items["rows"].sum()
     now = here.reindex(items["key"], fill_value=0).to_numpy()
     return round(1 - float(np.minimum(then, now).sum()), 12)

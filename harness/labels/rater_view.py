@@ -36,7 +36,7 @@ class RaterView:
         self.run = run
         self.rater = (rater or getpass.getuser()).strip()
         self.labelled = LabelledRun(run)
-        self._second_opinions: set[int] = set()
+        self.second_opinions: set[int] = set()
         self._skipped: set[int] = set()
         self._draw_of: dict[str, str | None] = {}
         """For each item that was handed out, the draw whose sample its label extends."""
@@ -54,7 +54,7 @@ class RaterView:
         if row in self._skipped:
             return False
         raters = self.book.answers(self.run.index.contents[row])
-        is_wanted = row in self._second_opinions and store.rater_key(self.rater) not in raters
+        is_wanted = row in self.second_opinions and store.rater_key(self.rater) not in raters
         return is_wanted or self._lacks(row)
 
     def is_handed_out(self, row: int) -> bool:
@@ -101,6 +101,7 @@ class RaterView:
         content = self.run.index.contents[row]
         frame = self.labelled.plain.frame
         is_filed_as_dev = "split" in frame and frame["split"].iat[row] == "dev"
+        wordings = self.book.wordings
         is_ours = self.is_handed_out(row) or self.labelled.is_labelled_set
         return Label(
             item=content,
@@ -108,7 +109,7 @@ class RaterView:
             rater=self.rater,
             split="dev" if is_filed_as_dev else self._splits.get(content, split),
             answers=dict(answers),
-            wordings={name: self.book.wordings[name] for name in answers},
+            wordings={name: wordings[name] for name in (wordings if skipped else answers)},
             note=note or None,
             skipped=skipped,
             drawn_in=self._draw_of.get(content),
@@ -140,6 +141,9 @@ class RaterView:
             for content in handed.review.disputed if handed.review else ():
                 self._draw_of.setdefault(content, None)
             self._draw_of |= dict.fromkeys(handed.items, handed.draw)
+        else:  # a sheet may come back after the file has changed
+            for content in set(handed.items) - self.book.items.keys():
+                self._draw_of.setdefault(content, handed.draw)
 
 
 def swap_sides(answers: Mapping[str, Choice | None], swapped: bool) -> dict[str, Choice | None]:

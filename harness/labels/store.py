@@ -56,6 +56,8 @@ class ItemLabels:
     """Answers by their wording, in the order in which they were given."""
     questions: set[str] = field(default_factory=set)
     skipped_by: set[str] = field(default_factory=set)
+    skipped_on: set[str] = field(default_factory=set)
+    """The wordings of the questions that were then asked."""
     drawn_in: set[str] = field(default_factory=set)
     imported_into: set[str] = field(default_factory=set)
     is_dev: bool = False
@@ -98,11 +100,14 @@ class LabelBook:
         return {rater: self.completed(answers) for rater, answers in given.items() if answers}
 
     def answered_in(self, draws: set[str]) -> list[str]:
-        """The items that someone has answered or skipped in one of these draws."""
+        """The items that someone has answered or skipped in one of these draws, on this rubric."""
+        asked = set(self.wordings.values())
         return [
             content
             for content, item in self.items.items()
-            if item.drawn_in & draws and (item.skipped_by or any(item.by_rater.values()))
+            if item.drawn_in & draws
+            if any(asked.intersection(said) for said in item.by_rater.values())
+            or (item.skipped_by and asked & item.skipped_on)
         ]
 
     def imported_into(self, population: str) -> list[str]:
@@ -137,6 +142,7 @@ class LabelBook:
                 answers[label.wordings[name]] = value
                 item.questions.add(name)
         (item.skipped_by.add if label.skipped else item.skipped_by.discard)(rater)
+        item.skipped_on.update(label.wordings.values() if label.skipped else ())
         item.drawn_in.update(filter(None, [label.drawn_in]))
         item.imported_into.update(filter(None, [label.imported_into]))
         item.is_dev |= label.split == "dev"

@@ -12,6 +12,7 @@ from harness.inputs.content import content_keys
 from harness.labels import freezing, sampling, store
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import Items, Review, Round
+from harness.labels.labelled_run import MOST_CHANGED
 from harness.labels.rater_view import RaterView
 from harness.labels.store import Split
 from harness.runs.folder import Run
@@ -75,10 +76,11 @@ class Task(RaterView):
                 "Grade the whole file, and label that run."
             )
         self.bar = bar
-        if self.decision() in ("ship", "hold"):
+        if self.decision() in ("ship", "hold") or (count is None and self.is_carried):
             return
         sample = self._open_draw()
-        self._line_up(self._unknown()[:count])
+        splits = self._find_second_opinions("test", overlap=False)
+        self._line_up([*self._unknown(), *splits][:count])
         if not at_once:
             self._most = count or len(sample.items)
             self.line_up_more()
@@ -135,6 +137,19 @@ class Task(RaterView):
         return decide(sample.counted(self.book.kind, ()).gate(), self.bar)
 
     @property
+    def is_carried(self) -> bool:
+        """Whether the set has no sample yet, and ships on that of a set much like it."""
+        own = self.labelled.own
+        if self.bar is None or (own and own.has_begun):
+            return False
+        nearest = [
+            each for each in self.labelled.nearby()[:1] if (each.changed or 0) <= MOST_CHANGED
+        ]
+        return any(
+            decide(each.counted(self.book.kind, ()).gate(), self.bar) == "ship" for each in nearest
+        )
+
+    @property
     def can_foresee(self) -> bool:
         """Whether a record, or the labels so far, say roughly what the rate is."""
         sample = self.labelled.own
@@ -156,7 +171,7 @@ class Task(RaterView):
         places = np.flatnonzero(sample.taken & (was_asked | ~sample.known))
         return [row for row in self._rows_in(sample.items, places) if self._lacks(row)]
 
-    def _find_second_opinions(self, split: Split) -> list[int]:
+    def _find_second_opinions(self, split: Split, *, overlap: bool = True) -> list[int]:
         """A share of what one other rater has labelled, and the items on which raters split."""
         sample = self.labelled.own
         contents = {content for each in self._rounds(split) for content in each.items}
@@ -164,16 +179,16 @@ class Task(RaterView):
             contents = set(
                 self._contents(self._rows_in(sample.items, np.flatnonzero(sample.taken)))
             )
-        overlap = max(LEAST_OVERLAP, math.ceil(OVERLAP_SHARE * len(contents)))
+        shared = max(LEAST_OVERLAP, math.ceil(OVERLAP_SHARE * len(contents))) if overlap else 0
         human = self.labelled.verdicts.frame["human"].to_numpy()
         rows = []
         for place, row in enumerate(self._rows(sorted(contents))):  # hashes, so in random order
             raters = self.book.answers(self.run.index.contents[row])
             is_split = len(raters) > 1 and human[row] == TIE and self.book.kind == "single"
-            is_shared = len(raters) == 1 and place < overlap
+            is_shared = len(raters) == 1 and place < shared
             if (is_split or is_shared) and store.rater_key(self.rater) not in raters:
                 rows.append(row)
-        self._second_opinions = set(rows)
+        self.second_opinions = set(rows)
         return rows
 
     def _extend(self, count: int | None, split: Split, unfinished: list[int]) -> list[int]:

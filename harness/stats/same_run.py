@@ -32,6 +32,8 @@ class Strata:
         # Stored counts come back as lists.
         for name, values in list(vars(self).items()):
             object.__setattr__(self, name, np.asarray(values, dtype=float))
+        # Rounding can lift a mean of passes past 1, and the gate would then have no high end.
+        object.__setattr__(self, "rates", self.rates.clip(0, 1))
         object.__setattr__(self, "unknown", self.unknown + np.zeros_like(self.rates))
 
     @property

@@ -166,8 +166,11 @@ def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
     if evidence.checksum == drawn_checksum(verdicts.frame):
         verdicts = replace(verdicts, samples=tuple(evidence.samples))
     elif evidence.samples:
-        note = "Rows or drawn labels have changed since the export, so it is read as a plain table."
-        verdicts = replace(verdicts, notes=(*verdicts.notes, note))
+        note = (
+            "Rows or drawn labels have changed since the export, so its labels only advise. Store "
+            "corrected labels with `judge label RUN --import`, or grade changed answers again."
+        )
+        verdicts = replace(verdicts, sampled="carried-over", notes=(*verdicts.notes, note))
     if not (record := evidence.record):
         return verdicts
     labelled = Verdicts(record.name, verdicts.kind, record.frame())

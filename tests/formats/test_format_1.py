@@ -187,3 +187,10 @@ def test_work_goes_on_and_nothing_stored_is_lost(project, folder):
     compared = project.cli("compare", f"runs/{run}", "now.csv", "--kind", "systems")
     assert compared.exit_code == 0, compared.output
     assert all(Path(path).read_bytes().startswith(data) for path, data in before.items())
+
+
+def test_a_sample_of_the_test_split_never_comes_to_stand_for_the_dev_rows(project):
+    unpack("dev_column", project)
+    project.label("rc1", "-n", 10, rater=RATER)
+    rate = gated(project, "rc1")["corrected_rate"]
+    assert rate["low"] <= RELEASED["dev_column"]["rc1"]["true_rate"] <= rate["high"]

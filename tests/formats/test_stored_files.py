@@ -31,7 +31,7 @@ def test_format_2_opens_whole(stored):
     before = stored_bytes()
     card = gated(stored, "rc1")
     assert (card["items"]["graded"], used(card)) == (40, 30)
-    assert card["corrected_rate"]["value"] == pytest.approx(0.67222, abs=1e-5)
+    assert card["corrected_rate"]["value"] == pytest.approx(0.86458, abs=1e-5)
     assert "20 test labels" in card["validation"]["detail"]
     assert harness.history().entries
     assert stored_bytes() == before

@@ -1,0 +1,93 @@
+"""Samples beside --sample, copies, groups, exports, changed files and other rubrics."""
+
+import pandas as pd
+import pytest
+
+import harness
+from tests.evidence.team import (
+    BAR,
+    answers,
+    filled,
+    holds_truth,
+    is_good,
+    mended,
+    reworded,
+)
+
+
+def test_a_part_of_a_file_with_copies_weighs_them_once(team):
+    logged = answers("logged", 1, 50)
+    rows = answers("rest", 0.3, 1000, tpr=1, tnr=1)
+    rows += [row | {"id": f"{row['id']}-{n}"} for row in logged for n in range(20)]
+    run = team.grade(rows, "part", sample=100)
+    team.label(run, 100)
+    card = harness.report(run, bar=BAR)
+    assert card.corrected_rate.value == pytest.approx(card.observed_rate.value, abs=0.06)
+    assert holds_truth(card.gate, rows)
+    assert card.decision != "ship"
+
+
+def test_an_export_with_its_failures_mended_does_not_ship(team):
+    run = team.grade(answers("rc1", 0.6, tnr=0), "rc1")
+    team.label(run, 100)
+    harness.Run(run).export("rc1.csv")
+    table = pd.read_csv("rc1.csv")
+    table.loc[table.human == 0, ["human", "human.right", "human.kind"]] = 1
+    table.to_csv("rc1.csv", index=False)
+    assert harness.report("rc1.csv", bar=BAR).decision != "ship"
+
+
+def test_a_label_column_left_over_from_other_answers_is_not_used(team):
+    first = [row | {"human": int(is_good(row))} for row in answers("rc1", 1, 100)]
+    assert harness.report(team.grade(first, "rc1"), bar=BAR).decision == "ship"
+    later = team.grade([row | {"human": 1} for row in answers("rc2", 0.5, 100)], "rc2")
+    assert harness.report(later, bar=BAR).decision is None
+    team.label(later, 60)
+    assert harness.report(later, bar=BAR).decision == "hold"
+    assert harness.report(team.folder / "runs/rc1", bar=BAR).decision == "ship"
+
+
+def test_a_sheet_that_comes_back_after_an_edit_joins_its_own_draw(team):
+    rows = answers("rc1", 0.6)
+    sheet = filled(harness.draw_labels(team.grade(rows, "latest"), 100))
+    spare = next(n for n, row in enumerate(rows) if row["id"] not in {r["id"] for r in sheet})
+    rows[spare] = reworded(rows[spare])
+    run = team.grade(rows, "latest")
+    assert harness.store_labels(run, sheet).undrawn == 0
+    card = harness.report(run, bar=BAR)
+    assert (card.rests_on, card.decision) == ("carried", "hold")
+
+
+def test_a_draw_keeps_its_groups(team):
+    rows = [row | {"group": f"g{n % 10}"} for n, row in enumerate(answers("rc1", 0.95))]
+    whole = team.grade(rows, "whole")
+    team.label(whole, 200)
+    part = team.grade(rows, "part", sample=10)
+    assert harness.report(part, bar=BAR).gate == harness.report(whole, bar=BAR).gate
+
+
+def test_a_carried_ship_needs_no_labels(team):
+    rows = answers("rc1", 0.98)
+    team.label(team.grade(rows, "rc1"), 100)
+    later = team.grade([mended(rows[0]), *rows[1:]], "rc2")
+    assert harness.draw_labels(later, bar=BAR) == []
+    assert harness.report(later, bar=BAR).decision == "ship"
+
+
+def test_labelling_for_a_bar_settles_splits_first(team):
+    run = team.grade(answers("rc1", 1), "rc1")
+    team.label(run, 60)
+    split = team.label(run, rater="rater-2", opinion=lambda row: "no")
+    assert "20 items on which two split" in harness.report(run, bar=BAR).recommended_actions[0]
+    third = team.label(run, rater="rater-3", bar=BAR)
+    assert {row["id"] for row in third} == {row["id"] for row in split}
+    assert harness.report(run, bar=BAR).decision == "ship"
+
+
+def test_other_questions_start_the_sample_afresh(team):
+    rows = answers("rc1", 1)
+    team.label(team.grade(rows, "first"), 150)
+    team.rubric.write_text('{name: tone, version: "1", questions: [{id: warm, text: "Warm?"}]}')
+    run = team.grade(rows, "tone")
+    assert len(team.label(run, bar=BAR)) <= 60
+    assert harness.report(run, bar=BAR).decision == "ship"
