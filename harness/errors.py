@@ -2,6 +2,9 @@
 
 from enum import IntEnum
 
+EXAMPLE_MODEL = "openai/gpt-6-luna"
+"""The hosted model that help texts, messages and a new judge.yaml name."""
+
 
 class ExitCode(IntEnum):
     DONE = 0
@@ -10,7 +13,9 @@ class ExitCode(IntEnum):
     UNDECIDED = 3
     UNTRUSTED = 4
     INCOMPLETE = 5
+    CRASHED = 70
     INTERRUPTED = 130
+    BROKEN_PIPE = 141
 
 
 class HarnessError(Exception):

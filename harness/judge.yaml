@@ -1,5 +1,5 @@
 # With no model, a small embedded one judges, on your CPU and without a key.
-# model: openai/gpt-4.1-mini          # any litellm id; its key comes from the environment
+# model: $MODEL            # any litellm id; its key comes from the environment
 
 rubric: rubrics/retrieval.yaml
 

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from harness.cli import main
+from harness.errors import ExitCode
 from tests.endpoint import Endpoint
 from tests.releases import Project
 
@@ -24,7 +25,13 @@ def workdir(tmp_path, monkeypatch):
 @pytest.fixture
 def cli():
     """Run `judge` in this process: cli("report", path, "--json").stdout"""
-    return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+    def invoke(*words):
+        result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code != ExitCode.CRASHED, result.stderr
+        return result
+
+    return invoke
 
 
 @pytest.fixture

@@ -60,9 +60,7 @@ def run_line(cli, line):
 )
 def test_the_examples_run(page, folder, cli):
     if page.stem == "releases":
-        Path("judge.yaml").write_text(
-            "model: openai/gpt-4.1-mini\nrubric: rubrics/correctness.yaml"
-        )
+        Path("judge.yaml").write_text("model: openai/gpt-6-luna\nrubric: rubrics/correctness.yaml")
         for name in ("rc1", "rc2", "rc3", "nightly"):
             release(name, 130, true_rate=0.95)
     for language, text in blocks(page, "console|python"):

@@ -26,7 +26,7 @@ def compare(
     kind: ComparisonKind | None = None,
     sampled: Sampled | None = None,
     scale: tuple[int, int] | None = None,
-    pass_at: int | None = None,
+    pass_at: float | None = None,
     mapping: Mapping[str, str] | None = None,
     labels: Source | None = None,
 ) -> Comparison:

@@ -31,7 +31,7 @@ class Judge:
     """A model that grades answers by a rubric.
 
     Args:
-        model: A litellm id such as `openai/gpt-4.1-mini`, or a GGUF file. By default, the
+        model: A litellm id in the form `provider/name`, or a GGUF file. By default, the
             embedded judge.
         rubric: A Rubric, its file, or the name of a built-in one.
         prompt: A Prompt or its file. By default, the built-in one for the kind of item.

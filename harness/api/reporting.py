@@ -17,7 +17,7 @@ def report(
     sampled: Sampled | None = None,
     bar: float | None = None,
     scale: tuple[int, int] | None = None,
-    pass_at: int | None = None,
+    pass_at: float | None = None,
     mapping: Mapping[str, str] | None = None,
     labels: Source | None = None,
     bootstrap: bool = False,

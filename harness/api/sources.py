@@ -22,7 +22,7 @@ def load_source(
     *,
     mapping: Mapping[str, str] | None = None,
     scale: tuple[int, int] | None = None,
-    pass_at: int | None = None,
+    pass_at: float | None = None,
     labels: Source | None = None,
     sampled: Sampled | None = None,
 ) -> Verdicts:

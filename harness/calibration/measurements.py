@@ -76,7 +76,7 @@ class Measurements:
     false_fail_rate: Estimate | None = None
     confusion: Confusion | None = None
     scale: tuple[int, int] | None = None
-    pass_at: int | None = None
+    pass_at: float | None = None
     pass_agreement: Estimate | None = None
     """For scores, agreement on pass or fail."""
     score_confusion: Confusion | None = None

@@ -135,7 +135,7 @@ class Sample:
         return None if self.pairs else (self.question or self.verdicts).scale
 
     @property
-    def pass_at(self) -> int | None:
+    def pass_at(self) -> float | None:
         return (self.question or self.verdicts).pass_at if self.scale else None
 
     @property

@@ -7,6 +7,7 @@ import errno
 import importlib
 import io
 import logging
+import os
 import sys
 from typing import Any
 
@@ -34,20 +35,36 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
+        except BrokenPipeError:  # click would exit with 1, which means hold
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(ExitCode.BROKEN_PIPE)
         except KeyboardInterrupt:
             click.echo("\nStopped. Nothing is lost: the same command goes on from here.", err=True)
             ctx.exit(ExitCode.INTERRUPTED)
         except (HarnessError, OSError) as error:
             click.echo(f"Error: {_described(error)}", err=True)
             ctx.exit(ExitCode.BAD_INPUT)
+        except Exception as error:
+            click.echo(_crash_report(error), err=True)
+            ctx.exit(ExitCode.CRASHED)
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because the progress bar redirects it.
         print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+def _crash_report(error: Exception) -> str:
+    import traceback
+
+    from harness.grading.secrets import Redactor
+    from harness.render.text import visible
+
+    trace = Redactor({}, None).anything_like_a_key("".join(traceback.format_exception(error)))
+    return f"{visible(trace)}This is a fault in judge-harness, and no decision. Please report it."
 
 
 def _described(error: Exception) -> str:

@@ -35,6 +35,15 @@ def _scale(_ctx: object, _param: object, text: str | None) -> tuple[int, int] | 
     return int(ends[1]), int(ends[2])
 
 
+def _mark(_ctx: object, _param: object, text: str | None) -> float | None:
+    """A whole score stays an int, which tells it from a fraction."""
+    if text is None:
+        return None
+    if not re.fullmatch(r"\s*-?(\d+\.?\d*|\.\d+)\s*", text):
+        raise click.BadParameter(f"{text!r} is not a score, such as 4 or 0.8")
+    return float(text) if "." in text else int(text)
+
+
 def _bar(_ctx: object, _param: object, text: str | None) -> float | None:
     if text is None:
         return None
@@ -57,7 +66,7 @@ scale_option = click.option(
     "--scale", metavar="LOW-HIGH", callback=_scale, help="The table holds scores, such as 1-5."
 )
 pass_at_option = click.option(
-    "--pass-at", type=int, metavar="N", help="The lowest score that passes."
+    "--pass-at", callback=_mark, metavar="N", help="The lowest score that passes."
 )
 sampled_option = click.option(
     "--sampled",

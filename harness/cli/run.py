@@ -15,7 +15,7 @@ from harness.cli.options import (
     output_options,
     trust_record_option,
 )
-from harness.errors import ExitCode
+from harness.errors import EXAMPLE_MODEL, ExitCode
 
 if TYPE_CHECKING:
     from harness.runs.folder import Run
@@ -26,7 +26,13 @@ _JUDGE_OPTIONS = ("model", "api_base", "rubric", "prompt", "concurrency", "trust
 _FORMS = ("as_json", "html", "markdown")
 
 
-@click.command()
+@click.command(
+    epilog=f"""\b
+Examples:
+  judge run examples/support.jsonl
+  judge run answers.csv --model {EXAMPLE_MODEL} --max-cost 20 --out runs/rc1
+  judge run new.jsonl --against old.jsonl --rubric preference"""
+)
 @click.argument("items", type=_FILE)
 @click.option("--judge", "settings", type=_FILE, help="Settings. Default: judge.yaml, if there.")
 @click.option("--model", metavar="ID", help="A litellm id or a GGUF file. Default: embedded judge.")
@@ -57,12 +63,6 @@ def run(
     """Grade answers with a judge, and print the card.
 
     The same command resumes a run, and asks only for the items that have no verdict.
-
-    \b
-    Examples:
-      judge run examples/support.jsonl
-      judge run answers.csv --model openai/gpt-4.1-mini --max-cost 20 --out runs/rc1
-      judge run new.jsonl --against old.jsonl --rubric preference
     """
     from harness.api.judge import Judge
     from harness.api.reporting import report

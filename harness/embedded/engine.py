@@ -18,14 +18,14 @@ from pathlib import Path
 from typing import Any
 
 from harness.embedded.models import DEFAULT_MODEL, identity, own_file, short_name
-from harness.errors import HarnessError, JudgeError
+from harness.errors import EXAMPLE_MODEL, HarnessError, JudgeError
 
 log = logging.getLogger("harness")
 
 CONTEXT_TOKENS = 8192
 EXTRA_MODULES = ["gguf", "huggingface_hub", "platformdirs", "xllamacpp"]
 INSTALL = 'Run pip install ".[local]" in the judge-harness checkout'
-STRONGER = "--model openai/gpt-4.1-mini"
+STRONGER = f"--model {EXAMPLE_MODEL}"
 
 
 class PromptTooLong(HarnessError):

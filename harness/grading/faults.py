@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
+from harness.errors import EXAMPLE_MODEL
 from harness.grading.wire import Cause, Fault
 
 _QUOTA = re.compile(
@@ -77,7 +78,7 @@ def stop_message(fault: Fault, model: str, endpoint: str | None) -> str:
     advice = {
         Cause.KEY: f"The API key for {model} is missing or was refused. Set {provider}_API_KEY.",
         Cause.MODEL: f"{where} does not know the model {model}. Check --model, which is "
-        "provider/name as in openai/gpt-4.1-mini, and --api-base.",
+        f"provider/name as in {EXAMPLE_MODEL}, and --api-base.",
         Cause.QUOTA: f"The quota for {model} is spent. Add credit, then run the same command.",
         Cause.RATE_LIMIT: f"{where} asks for a wait of {fault.retry_after or 0:.0f} seconds. "
         "Run the same command after that.",

@@ -12,7 +12,7 @@ from harness.inputs.yaml_files import STRICT, load_yaml
 from harness.storage.digest import digest
 
 
-def check_scale(scale: tuple[int, int], pass_at: int | None) -> None:
+def check_scale(scale: tuple[int, int], pass_at: float | None) -> None:
     low, high = scale
     if not 0 < high - low < limits.SCORES:
         raise InputError(

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from harness.errors import EXAMPLE_MODEL
+
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries them inside the package; a checkout has them at its top level.
 ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
@@ -26,5 +28,5 @@ def set_up(folder: Path) -> dict[Path, bool]:
     written = {target: not target.exists() for target in files}
     for target in filter(written.get, files):
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(files[target].read_bytes())
+        target.write_bytes(files[target].read_bytes().replace(b"$MODEL", EXAMPLE_MODEL.encode()))
     return written

@@ -70,9 +70,10 @@ def parse_label(
     return label
 
 
-def half_label(pass_at: int | None) -> float:
-    """The label of raters who split evenly: half a point below the lowest score that passes."""
-    return (1 if pass_at is None else pass_at) - 0.5
+def half_label(pass_at: float | None) -> float:
+    """The label of raters who split evenly: just below the lowest score that passes."""
+    mark = 1 if pass_at is None else pass_at
+    return mark - (0.5 if isinstance(mark, int) else 1e-9)  # a fraction has no step to halve
 
 
 def as_word(value: object) -> str:

@@ -74,7 +74,7 @@ class DrawnSample:
         return self.draw.priors is not None and bool(is_extended)
 
     def strata(
-        self, column: str = "human", pass_at: int | None = None, *, for_gate: bool = True
+        self, column: str = "human", pass_at: float | None = None, *, for_gate: bool = True
     ) -> Strata:
         rows = self._rows
         human = np.where(self.taken, passes(self.column(column), pass_at), np.nan)

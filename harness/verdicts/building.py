@@ -64,7 +64,7 @@ def build_verdicts(
     place: Place,
     rubric: Sequence[Question],
     scale: Scale | None,
-    pass_at: int | None,
+    pass_at: float | None,
     encoded: bool,
 ) -> Verdicts:
     size = len(columns["id"])
@@ -258,7 +258,7 @@ def _drop_ungraded(table: str, columns: dict[str, Cells], notes: list[str]) -> N
 
 
 def _check_options(
-    table: str, kind: Kind, coded: Mapping[str, Coded], scale: Scale | None, pass_at: int | None
+    table: str, kind: Kind, coded: Mapping[str, Coded], scale: Scale | None, pass_at: float | None
 ) -> None:
     if scale and kind == "pair":
         raise InputError(f"{table} holds pairs, so --scale does not apply. Leave it out.")

@@ -104,7 +104,7 @@ def find_questions(
     coded: Mapping[str, Coded],
     rubric: Sequence[Question],
     scale: Scale | None,
-    pass_at: int | None,
+    pass_at: float | None,
 ) -> tuple[Question, ...]:
     """The rubric's questions, or else those that the column names imply."""
     found: dict[str, list[Coded]] = {}
@@ -119,7 +119,7 @@ def find_questions(
     for name, columns in found.items():
         own = scale_of(columns, scale)
         required = own is None or pass_at is not None
-        mark = pass_at if own else None
+        mark = int(pass_at) if own and pass_at is not None else None
         questions.append(Question(id=name, text=name, scale=own, pass_at=mark, required=required))
     return tuple(questions)
 

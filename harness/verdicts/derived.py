@@ -19,7 +19,7 @@ def derive(
     kind: Kind,
     questions: Sequence[Question],
     scale: tuple[int, int] | None = None,
-    pass_at: int | None = None,
+    pass_at: float | None = None,
 ) -> None:
     """Add to `columns` all that follows from them. A column with no value counts as absent."""
     bases = dict.fromkeys(name.partition(".")[0] for name in columns)
@@ -33,7 +33,7 @@ def derive(
         known = columns.get(name, values)
         columns[name] = np.where(np.isnan(known), values, known)
 
-    def combine(suffix: str, is_scale: bool, pass_at: int | None) -> None:
+    def combine(suffix: str, is_scale: bool, pass_at: float | None) -> None:
         if votes := [columns[rater + suffix] for rater in raters if has(rater + suffix)]:
             fill(
                 f"human{suffix}",

@@ -34,7 +34,7 @@ def read_verdicts(
     *,
     mapping: Mapping[str, str] | None = None,
     scale: Scale | None = None,
-    pass_at: int | None = None,
+    pass_at: float | None = None,
     labels: Source | None = None,
 ) -> Verdicts:
     """Read verdicts made elsewhere. `labels` is a table of ids and human labels to join to them."""
@@ -86,7 +86,7 @@ def make_verdicts(
     name: str,
     questions: Sequence[Question] = (),
     scale: Scale | None = None,
-    pass_at: int | None = None,
+    pass_at: float | None = None,
 ) -> Verdicts:
     """Verdicts from a frame under the documented column names, whose labels may still be raw."""
     columns = {str(key): _array(column) for key, column in frame.items()}

@@ -27,14 +27,14 @@ PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
 PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
 
 
-def passes(values: Numbers, pass_at: int | None) -> Numbers:
+def passes(values: Numbers, pass_at: float | None) -> Numbers:
     """The pass mark: 1 from `pass_at` up and 0 below it. Without a mark, the values as they are.
 
-    The label of raters who split lies half a point below the mark, and counts as half.
+    The label of raters who split lies just below the mark, and counts as half.
     """
     if pass_at is None:
         return values
-    return np.minimum(np.maximum(values - pass_at + 1.0, 0.0), 1.0)
+    return (values >= pass_at) + (values == half_label(pass_at)) / 2 + 0.0 * values
 
 
 def overall(kind: Kind, questions: Sequence[Question], answers: Mapping[str, Numbers]) -> Numbers:
@@ -51,12 +51,18 @@ def overall(kind: Kind, questions: Sequence[Question], answers: Mapping[str, Num
     return np.where(reduce(np.fmin, marks, 1.0) == 0, 0.0, reduce(np.minimum, marks, 1.0))
 
 
+def score(questions: Sequence[Question], answers: Mapping[str, Numbers]) -> Numbers:
+    """A single answer's score from 0 to 1: the share of the questions that it passes."""
+    scored = [q for q in questions if not q.scale or q.pass_at is not None]
+    return sum(passes(answers.get(q.id, np.nan), q.pass_at) for q in scored) / len(scored)
+
+
 def both_orders(ab: Numbers, ba: Numbers) -> Numbers:
     """The winner that both orders name, and otherwise a tie. One order alone is no verdict."""
     return np.where(np.isnan(ab + ba), np.nan, np.where(ab == ba, ab, TIE))
 
 
-def majority(votes: Floats, *, is_scale: bool = False, pass_at: int | None = None) -> Floats:
+def majority(votes: Floats, *, is_scale: bool = False, pass_at: float | None = None) -> Floats:
     """The label of each item, from a row of `votes` for each rater. Raters are equal.
 
     It is the most common vote, and an even split is a half. On a scale it is the median, in

@@ -48,7 +48,7 @@ class Verdicts:
     questions: tuple[Question, ...] = ()
     scale: tuple[int, int] | None = None
     """Set when `judge` and `human` themselves are scores."""
-    pass_at: int | None = None
+    pass_at: float | None = None
     sampled: Sampled | None = None
     """How the labelled rows were drawn, when that is known."""
     looks: int = 1

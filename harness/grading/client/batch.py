@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from harness.errors import InputError, JudgeError
+from harness.errors import EXAMPLE_MODEL, InputError, JudgeError
 from harness.grading.budget import BATCH_DISCOUNT
 from harness.grading.client.live import Client
 from harness.grading.client.process import litellm_process
@@ -27,7 +27,7 @@ class BatchClient(Client):
         if provider != "openai":
             raise InputError(
                 f"--batch needs OpenAI's batch API, so it cannot use {definition.model}. "
-                "Leave out --batch, or choose a model such as openai/gpt-4.1-mini."
+                f"Leave out --batch, or choose a model such as {EXAMPLE_MODEL}."
             )
         super().__init__(definition)
         self._options = self._call("connection_options", definition.params | self._fixed)
