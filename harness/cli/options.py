@@ -18,8 +18,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 def _mapping(_ctx: object, _param: object, entries: tuple[str, ...]) -> dict[str, str]:
     mapping: dict[str, str] = {}
     for entry in entries:
-        name, _, column = (part.strip() for part in entry.partition("="))
-        if not name or not column:
+        name, equals, column = (part.strip() for part in entry.partition("="))
+        if not name or not equals:
             raise click.BadParameter(f"{entry!r} is not NAME=COLUMN, such as answer=response")
         if mapping.setdefault(name, column) != column:
             raise click.BadParameter(f"{name} is given two columns: {mapping[name]} and {column}")
