@@ -1,0 +1,141 @@
+"""Reads a list of messages as turns. Each message says by its own keys what format it is in."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from harness.inputs.chat_parts import (
+    content_parts,
+    first_of,
+    is_call,
+    is_result,
+    snake_keys,
+    tool_call,
+    tool_result,
+    without_thinking,
+)
+from harness.inputs.turns import Part, Text, ToolCall, ToolResult, Turn, Unread
+from harness.inputs.values import as_structure, as_text
+
+ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "model": "assistant"}
+_TOOL_ROLES = {"tool", "function", "observation", "function_response", "ipython"}
+_CALL_ROLES = {"function_call", "tool_call"}
+_KNOWN_ROLES = {*ROLES, *ROLES.values(), *_TOOL_ROLES, "system", "developer"}
+_CONTENT = ("content", "value", "parts", "text")
+
+
+def is_transcript(value: object) -> bool:
+    """Whether a value is a list of messages, even if some of them cannot be read."""
+    return isinstance(value, list) and any(_is_message(_unwrapped(each)) for each in value)
+
+
+def read_turns(messages: list[Any]) -> list[Turn]:
+    """The turns, without thinking, and each tool's result under the name of its call."""
+    turns: list[Turn] = []
+    names: dict[str | None, str] = {}
+    for message in map(_unwrapped, messages):
+        for turn in _message_turns(message):
+            names |= {p.id: p.name for p in turn.parts if isinstance(p, ToolCall) and p.id}
+            parts = tuple(_named(part, names) for part in turn.parts)
+            # The Responses API lists each call of one turn as an item of its own.
+            is_item = "role" not in message and is_call(as_text(message.get("type")))
+            if is_item and turns and turns[-1].role == turn.role == "assistant":
+                turns[-1] = replace(turns[-1], parts=turns[-1].parts + parts)
+            else:
+                turns.append(replace(turn, parts=parts))
+    return turns
+
+
+def _unwrapped(message: Any) -> dict[str, Any]:
+    """LangChain wraps a message in three ways, and a completion's choice in another."""
+    if isinstance(message, list) and len(message) == 2 and as_text(message[0]) in _KNOWN_ROLES:
+        return {"role": message[0], "content": message[1]}
+    if not isinstance(message, dict):
+        return {"type": "a message without a role"}
+    if isinstance(message.get("kwargs"), dict) and isinstance(message.get("id"), list):
+        message = {"type": "".join(map(as_text, message["id"][-1:]))} | message["kwargs"]
+    for key in ("data", "message"):
+        if isinstance(message.get(key), dict) and first_of(message, *_CONTENT) is None:
+            message = {"type": message.get("type")} | message[key]
+    extra = message.get("additional_kwargs")
+    if isinstance(extra, dict) and not message.get("tool_calls"):
+        message = message | {k: extra[k] for k in ("tool_calls", "function_call") if k in extra}
+    return snake_keys(message)
+
+
+def _role(message: dict[str, Any]) -> str | None:
+    role = as_text(first_of(message, "role", "from")).casefold()
+    if not role:
+        role = as_text(message.get("type")).casefold().removesuffix("chunk").removesuffix("message")
+        if role not in _KNOWN_ROLES or first_of(message, *_CONTENT, "tool_calls") is None:
+            return "user" if "parts" in message else None  # Gemini's default
+    return ROLES.get(role, role)
+
+
+def _is_message(message: dict[str, Any]) -> bool:
+    return _role(message) is not None or message.get("type") == "function_call"
+
+
+def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:
+    role = _role(message)
+    parts = _message_parts(role, message)
+    speaker = as_text(message.get("name")) if role in ("user", "assistant") else None
+    if role and not parts:
+        yield Turn(role, ())
+    if role is None or role in _CALL_ROLES:
+        role = "assistant"
+    # Anthropic and Gemini put a tool's results in the user's turn, but the user did not say them.
+    for are_results, group in groupby(parts, lambda part: isinstance(part, ToolResult)):
+        if are_results:
+            yield from (Turn("tool", (result,)) for result in group)
+        else:
+            yield Turn(role, tuple(group), speaker or None)
+
+
+def _message_parts(role: str | None, message: dict[str, Any]) -> list[Part]:
+    content = first_of(message, *_CONTENT)
+    if role is None:
+        return content_parts(message) if "type" in message else [Unread("a message without a role")]
+    if role in _TOOL_ROLES and not _holds_results(content):
+        return [tool_result(message | {"id": None})]
+    if role in _CALL_ROLES:
+        return _calls(content)
+    parts = content_parts(content) + content_parts(message.get("refusal"))
+    if role == "assistant" and parts and isinstance(parts[0], Text):
+        parts[0] = Text(without_thinking(parts[0].text))
+    parts = [part for part in parts if part != Text("")]
+    parts += content_parts([{"type": "image", "image": url} for url in _listed(message, "images")])
+    if message.get("audio"):
+        parts.append(Unread("audio"))
+    # LangChain lists a call both among the content and beside it.
+    made = {part.id for part in parts if isinstance(part, ToolCall) and part.id}
+    for key in ("tool_calls", "invalid_tool_calls", "function_call"):
+        parts += [c for c in _calls(message.get(key)) if getattr(c, "id", None) not in made]
+    return parts
+
+
+def _listed(message: dict[str, Any], key: str) -> list[Any]:
+    value = as_structure(message.get(key))
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _calls(calls: Any) -> list[Part]:
+    return [
+        tool_call(snake_keys(call)) if isinstance(call, dict) else Unread("a malformed tool call")
+        for call in _listed({"calls": calls}, "calls")
+    ]
+
+
+def _holds_results(content: Any) -> bool:
+    blocks = (
+        [snake_keys(b) for b in content if isinstance(b, dict)] if type(content) is list else []
+    )
+    kinds = (as_text(block.get("type", next(iter(block), ""))) for block in blocks)
+    return any(is_result(kind.replace("-", "_")) for kind in kinds)
+
+
+def _named(part: Part, names: dict[str | None, str]) -> Part:
+    if isinstance(part, ToolResult) and part.call_id in names:
+        return replace(part, name=names[part.call_id])
+    return part
