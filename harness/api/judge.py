@@ -109,7 +109,7 @@ class Judge:
             **overrides: Arguments of `Judge` that leave it the same judge, such as `concurrency`.
         """
         stored = run.manifest.judge
-        judge = cls(**arguments_of_run(run, path) | _given(overrides))
+        judge = cls(**arguments_of_run(run, path, overrides.get("api_base")) | _given(overrides))
         if changes := stored.changes_to(JudgeRecord.of(judge.definition(stored.kind))):
             raise InputError(
                 f"The judge of {run.folder} cannot be asked again. Changed: {', '.join(changes)}. "

@@ -1,11 +1,13 @@
 """The arguments of a Judge, from judge.yaml or from a run."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from harness import embedded
+from harness.errors import InputError
 from harness.grading.definition import LOCAL_PREFIX
-from harness.grading.secrets import only_secrets, public_url
+from harness.grading.secrets import has_hidden_part, only_secrets, public_url, revealed
 from harness.inputs.settings import Settings
 from harness.runs.folder import Run
 from harness.storage.workspace import Workspace, relative
@@ -20,7 +22,7 @@ def settings_for(workspace: Workspace, path: str | Path | None, model: str | Non
     return settings
 
 
-def arguments_of_run(run: Run, path: str | Path | None) -> dict[str, Any]:
+def arguments_of_run(run: Run, path: str | Path | None, api_base: str | None) -> dict[str, Any]:
     stored = run.manifest.judge
     settings = settings_for(run.workspace, path, stored.model)
     endpoint = settings.api_base and public_url(settings.api_base)
@@ -28,14 +30,28 @@ def arguments_of_run(run: Run, path: str | Path | None) -> dict[str, Any]:
         provider = (settings.model or stored.model).partition("/")[0]
         if endpoint or not stored.model.startswith(provider):  # its key is for somewhere else
             settings = settings.model_copy(update={"params": {}})
-        settings = settings.model_copy(update={"api_base": stored.endpoint})
+        settings = settings.model_copy(update={"api_base": _address(stored.endpoint, api_base)})
+    params = revealed(stored.params) | only_secrets(settings.params)
+    if has_hidden_part([params, settings.api_base]):
+        raise InputError(
+            f"{run.folder} does not store the parts of its judge's params and address that may be "
+            "keys. Put them in judge.yaml, or name a file that has them with --judge."
+        )
     return dict(settings) | {
         "model": stored.model,
         "rubric": run.rubric,
         "prompt": run.prompt,
         "workspace": run.workspace.root,
-        "params": stored.params | only_secrets(settings.params),
+        "params": params,
     }
+
+
+def _address(endpoint: str | None, given: str | None) -> str | None:
+    """The whole of a run's endpoint: as given now, or as this process or its environment has it."""
+    if given or not has_hidden_part(endpoint):
+        return given or endpoint
+    addresses = (value for value in os.environ.values() if value.startswith(("http:", "https:")))
+    return next((url for url in addresses if public_url(url) == endpoint), revealed(endpoint))
 
 
 def model_name(model: str | None) -> str:

@@ -11,6 +11,7 @@ import orjson
 from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.reply_form import ReplyForm
+from harness.grading.secrets import params_for_hashing
 from harness.inputs.fence import fence
 from harness.inputs.prompt import Message
 from harness.storage.digest import digest
@@ -100,8 +101,8 @@ class CallMaker:
         self._settings = digest(
             [
                 definition.model_identity,
-                definition.endpoint,
-                definition.public_params,
+                definition.hashed_endpoint,
+                params_for_hashing(definition.params),
                 self.form.schema,
             ]
         ).encode()

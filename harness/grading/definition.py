@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from harness import embedded
-from harness.grading.secrets import public_url, without_secrets
+from harness.grading.secrets import params_for_hashing, public_url, url_for_hashing, without_secrets
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
 from harness.inputs.settings import Price
@@ -47,7 +47,7 @@ class Definition:
         """A hash of each part, which tells what changed between two judges."""
         return {
             "model": digest(self.model_identity),
-            "parameters": digest(self.public_params),
+            "parameters": digest(params_for_hashing(self.params)),
             "prompt": digest(self.prompt.text.strip()),
             "rubric": digest(self.rubric.model_dump(mode="json", exclude_defaults=True)),
         }
@@ -59,6 +59,11 @@ class Definition:
     @cached_property
     def endpoint(self) -> str | None:
         """Where calls go when it is not the provider's usual address, without credentials."""
+        return self.hashed_endpoint and public_url(self.hashed_endpoint)
+
+    @cached_property
+    def hashed_endpoint(self) -> str | None:
+        """The same with its whole path, which only a hash may hold."""
         provider = self.model.partition("/")[0] if "/" in self.model else "openai"
         provider = provider.upper().removesuffix("_CHAT")
         url = (
@@ -66,4 +71,4 @@ class Definition:
             or os.environ.get(f"{provider}_BASE_URL")
             or os.environ.get(f"{provider}_API_BASE")
         )
-        return public_url(url) if url and not self.is_local else None
+        return url_for_hashing(url) if url and not self.is_local else None

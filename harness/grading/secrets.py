@@ -1,16 +1,37 @@
-"""Keeps keys out of files and messages."""
+"""Keeps keys out of files and messages.
+
+A key can stand anywhere and be called anything, so no text of a key's length is written unless its
+place is known to be harmless. Hashes are a second matter: they leave out only what is surely a key,
+so that replacing one makes no new judge, and any other change does.
+"""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
+from harness.storage.digest import digest
+
+SHORTEST_KEY = 8
 _SECRET_NAME = re.compile(
     r"(^|[_-])(api_?key|key|key_id|token|secret|password|credentials?|authorization|headers)$", re.I
 )
 _KEY_SHAPE = re.compile(r"\bsk-[\w*.-]{6,}|(?<=Bearer )[\w.~+/=-]{8,}")
+_ADDRESS_NAME = re.compile(r"_(BASE_URL|API_BASE|PROXY)$", re.I)
+_HARMLESS_PARAMS = re.compile(
+    r"model|fallbacks|stop|type|effort|reasoning_effort|verbosity|service_tier|custom_llm_provider"
+    r"|api[_-]version|aws_region_name|vertex_location|category|threshold|keep_alive"
+)
+_HARMLESS_SEGMENTS = re.compile(
+    r"deployments|completions|inference|anthropic|projects|locations|publishers|endpoints"
+    r"|serving-endpoints|compatible-mode|workers-ai|v\d+(alpha|beta)\d*"
+)
+_PLACEHOLDER = re.compile(r"hidden~[0-9a-f]{6}")
+
+_hidden: dict[str, str] = {}
+"""What this process has hidden, by its placeholder, so that its own runs can be asked again."""
 
 
 @lru_cache(maxsize=4096)  # every call asks about each variable of the environment
@@ -18,45 +39,160 @@ def _is_secret(name: object) -> bool:
     return bool(_SECRET_NAME.search(str(name)))
 
 
-def without_secrets(params: Mapping[str, Any]) -> dict[str, Any]:
+def params_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: without_secrets(value) if isinstance(value, Mapping) else value
+        name: params_for_hashing(value) if isinstance(value, Mapping) else _list_for_hashing(value)
         for name, value in params.items()
         if not _is_secret(name)
+    } | _query_for_hashing(params)
+
+
+def _list_for_hashing(value: Any) -> Any:
+    """Inside a list, `key` may also name a field, so a key is told by its value too."""
+    if isinstance(value, list | tuple):
+        return list(map(_list_for_hashing, value))
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        name: _list_for_hashing(each)
+        for name, each in value.items()
+        if not (_is_secret(name) and any(map(_is_unlike_a_word, _texts(each))))
     }
 
 
+def _query_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A query's keys have many names, such as `code` and `sig`."""
+    query = params.get("extra_query")
+    if not isinstance(query, Mapping):
+        return {}
+    kept = {
+        name: value
+        for name, value in params_for_hashing(query).items()
+        if _HARMLESS_PARAMS.fullmatch(str(name)) or not any(map(_is_unlike_a_word, _texts(value)))
+    }
+    return {"extra_query": kept}
+
+
+def without_secrets(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters as files and messages may hold them."""
+    public: dict[str, Any] = _masked(params_for_hashing(params))
+    return public
+
+
 def only_secrets(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters that are a secret, or hold one."""
+    """The parameters that are a secret, or may hold one."""
     public = without_secrets(params)
     return {name: v for name, v in params.items() if name not in public or public[name] != v}
 
 
-def public_url(url: str) -> str:
+def url_for_hashing(url: str) -> str:
     """The address without its user, password and query."""
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
     return parts._replace(netloc=host, query="", fragment="").geturl().rstrip("/")
 
 
+def public_url(url: str) -> str:
+    """The address as files and messages may hold it."""
+    parts = urlsplit(url_for_hashing(url))
+    segments = parts.path.split("/")
+    path = "/".join(s if _HARMLESS_SEGMENTS.fullmatch(s) else _placeholder(s) for s in segments)
+    return parts._replace(path=path).geturl()
+
+
+def revealed(value: Any) -> Any:
+    """A public value with what this process has hidden put back."""
+    if isinstance(value, Mapping):
+        return {name: revealed(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(revealed, value))
+    if isinstance(value, str):
+        return _PLACEHOLDER.sub(lambda found: _hidden.get(found[0], found[0]), value)
+    return value
+
+
+def has_hidden_part(value: Any) -> bool:
+    return any(map(_PLACEHOLDER.search, _texts(value)))
+
+
+def _masked(value: Any, name: object = "") -> Any:
+    if isinstance(value, Mapping):
+        return {key: _masked(each, key) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(each, name) for each in value]
+    is_harmless = _HARMLESS_PARAMS.fullmatch(str(name)) and not _KEY_SHAPE.search(str(value))
+    return _placeholder(value) if isinstance(value, str) and not is_harmless else value
+
+
+def _placeholder(text: str) -> str:
+    if len(text) < SHORTEST_KEY or _PLACEHOLDER.fullmatch(text):
+        return text
+    mark = f"hidden~{digest(text)[:6]}"
+    _hidden[mark] = text
+    return mark
+
+
+def _is_unlike_a_word(text: str) -> bool:
+    return len(text) >= SHORTEST_KEY and not re.fullmatch(r"[A-Z]?[a-z_]{1,15}", text)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(each)
+
+
+def _named_secrets(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, each in value.items():
+            yield from _texts(each) if _is_secret(name) else _named_secrets(each)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _named_secrets(each)
+
+
+def _in_address(url: str) -> Iterator[str]:
+    """The parts of an address that its public form lacks."""
+    pieces = re.split(r"[/:@?&=#]", url)
+    try:
+        public = public_url(url)
+    except ValueError:
+        public = ""
+    return (piece for piece in pieces if piece not in public)
+
+
 class Redactor:
     """Blanks the keys of the environment, the parameters and the address in a provider's text."""
 
     def __init__(self, params: Mapping[str, Any], url: str | None) -> None:
-        address = urlsplit(url or "")
-        found = {*_secrets(params), address.password or ""}
-        found.update(pair.partition("=")[2] for pair in address.query.split("&"))
         self._known: list[str] = []
-        self._add(found)
+        self._addresses: set[str] = set()
+        unwritten = set(_texts(params)) - set(_texts(without_secrets(params)))
+        in_addresses = (
+            p for text in [url or "", *unwritten] if "/" in text for p in _in_address(text)
+        )
+        self._possible = sorted({*unwritten, *in_addresses}, key=len, reverse=True)
+        # A plain word is left in a reply, where it is more likely to be the judge's own.
+        self._add({*_named_secrets(params), *filter(_is_unlike_a_word, self._possible)})
         self.read_environment()
 
     def read_environment(self) -> None:
         """Keys can be replaced at any time. Earlier ones stay hidden."""
-        self._add({os.environ.get(name, "") for name in filter(_is_secret, os.environ)})
+        found = {os.environ.get(name, "") for name in filter(_is_secret, os.environ)}
+        addresses = {os.environ.get(name, "") for name in filter(_is_address, os.environ)}
+        for address in addresses - self._addresses:
+            found.update(_in_address(address))
+        self._addresses |= addresses
+        if not found.issubset(self._known):
+            self._add(found)
 
     def _add(self, found: set[str]) -> None:
-        keys = {key.removeprefix("Bearer ") for key in found}.union(self._known)
-        self._known = sorted((key for key in keys if len(key) >= 8), key=len, reverse=True)
+        keys = {key.removeprefix("Bearer ") for key in found}
+        keys |= {spelling(key) for key in keys for spelling in (quote, unquote)}
+        keys = {key for key in keys if len(key) >= SHORTEST_KEY}
+        self._known = sorted(keys.union(self._known), key=len, reverse=True)
 
     def known_keys(self, text: str) -> str:
         for key in self._known:
@@ -64,13 +200,12 @@ class Redactor:
         return text
 
     def anything_like_a_key(self, text: str) -> str:
-        return _KEY_SHAPE.sub("[key]", self.known_keys(text))
+        text = self.known_keys(text)
+        for possible in (*self._possible, *_hidden.values()):
+            text = text.replace(possible, "[key]") if len(possible) >= SHORTEST_KEY else text
+        return _KEY_SHAPE.sub("[key]", text)
 
 
-def _secrets(values: Mapping[str, Any], secret: bool = False) -> Iterator[str]:
-    for name, value in values.items():
-        hidden = secret or _is_secret(name)
-        if isinstance(value, Mapping):
-            yield from _secrets(value, hidden)
-        elif hidden and isinstance(value, str):
-            yield value
+@lru_cache(maxsize=4096)
+def _is_address(name: str) -> bool:
+    return bool(_ADDRESS_NAME.search(name))

@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from harness.grading.definition import Definition
+from harness.grading.secrets import public_url, without_secrets
 from harness.storage.stored import Stored
 
 
@@ -23,6 +24,10 @@ class JudgeRecord(BaseModel):
     rubric_name: str
     rubric_version: str
     parts: dict[str, str]
+
+    # Format 1 may hold a key, which must not pass from an old run into a new record.
+    _public_params = field_validator("params")(without_secrets)
+    _public_endpoint = field_validator("endpoint")(lambda url: url and public_url(url))
 
     @classmethod
     def of(cls, definition: Definition) -> Self:

@@ -29,7 +29,9 @@ def default_folder(
     changed_at: float,
 ) -> Path:
     """The same judge on the same items gets the same name, so that the same command resumes."""
-    mark = digest([definition.fingerprint, definition.endpoint, source_digest, changed_at])[:6]
+    mark = digest([definition.fingerprint, definition.hashed_endpoint, source_digest, changed_at])[
+        :6
+    ]
     stem = re.sub(r"[^\w-]+", "-", Path(source).stem).strip("-")
     part = "" if selection == "all" else f"-{selection}"
     return relative(workspace.runs) / f"{stem}{part}-{mark}"
