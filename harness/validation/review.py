@@ -79,11 +79,12 @@ def settle_review(labelled: LabelledRun, verdicts: Verdicts, status: JudgeStatus
 
 
 def test_record(labelled: LabelledRun, verdicts: Verdicts, status: JudgeStatus) -> Check | None:
-    """Test the record against the set's own sample, once. Returns the check if it is a new one."""
-    own = labelled.own
+    """Test the record against the set's own or carried sample, once. Returns a new check."""
     record = status.record
-    if not (own and record and verdicts.samples and verdicts.samples[0].is_own):
+    if not (record and verdicts.samples):
         return None
+    own = labelled.own if verdicts.samples[0].is_own else labelled.nearby()[0]
+    assert own
     review = _review_of(labelled)
     reviewed = content_keys([*review.random, *review.failures] if review else [])
     is_review = np.isin(own.items["key"][own.taken & ~own.items["given"]], reviewed).all()
@@ -91,11 +92,13 @@ def test_record(labelled: LabelledRun, verdicts: Verdicts, status: JudgeStatus) 
         return None
     sample = Sample.held_out(verdicts).one_for_each_item()
     rows = sample.compared & (not sample.uses_dev)
-    name = digest([labelled.population, record.at.isoformat()])
+    name = digest([own.draw.population, record.at.isoformat()])
     labels = dict(zip(sample.texts("content")[rows], sample.human[rows].tolist(), strict=True))
     earlier = _filed(labelled, name)
     # Only a correction of the labels that were tested calls for the test again.
-    if not rows.any() or (earlier and earlier.labels.items() <= labels.items()):
+    if not rows.any() or (
+        earlier and all(labels.get(item, said) == said for item, said in earlier.labels.items())
+    ):
         return None
 
     judge = sample.judge[rows]
@@ -109,6 +112,7 @@ def test_record(labelled: LabelledRun, verdicts: Verdicts, status: JudgeStatus) 
     check = _check(labelled, verdicts, status, "sample", tests, failed, words, [name])
     check.agreement = stats.proportion(1.0 * (judge == human), weights=sample.weights[rows])
     check.labels = labels
+    check.sampled_at = own.draw.at
     with suppress(OSError):  # a card can be made from a folder that cannot be written to
         check.file(labelled.run.workspace.checks)
     return check
@@ -139,9 +143,9 @@ def _check(
     oldest = run.index.oldest_verdict
     is_after_record = status.record and oldest > status.record.at.timestamp()
     saved = None
-    if failed:
+    if failed and (items := labelled_set.from_run(run, verdicts)):
         with suppress(OSError):
-            saved = labelled_set.save(run.workspace, labelled_set.from_run(run, verdicts))
+            saved = labelled_set.save(run.workspace, items)
     return Check(
         judge=run.manifest.judge,
         run=run.folder.name,

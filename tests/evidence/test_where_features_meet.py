@@ -91,3 +91,15 @@ def test_other_questions_start_the_sample_afresh(team):
     run = team.grade(rows, "tone")
     assert len(team.label(run, bar=BAR)) <= 60
     assert harness.report(run, bar=BAR).decision == "ship"
+
+
+def test_a_carried_sample_tests_the_record(team):
+    rows = answers("rc1", 0.62, tnr=0)
+    sheet = filled(harness.draw_labels(team.validated().grade(rows, "latest"), 100))
+    spare = next(n for n, row in enumerate(rows) if row["id"] not in {r["id"] for r in sheet})
+    rows[spare] = reworded(rows[spare])
+    run = team.grade(rows, "latest")
+    harness.store_labels(run, sheet)
+    card = harness.report(run, bar=0.7, trust_record=True)
+    assert (card.validation.status, card.rests_on) == ("drifted", "carried")
+    assert card.decision != "ship"
