@@ -1,0 +1,36 @@
+"""Each row's score: its place on a scale, or the share of a rubric that it meets."""
+
+import numpy as np
+
+from harness.calibration.sample import Sample
+from harness.stats.arrays import Floats
+from harness.verdicts import rules
+
+
+def scores_of(sample: Sample) -> tuple[Floats, Floats] | None:
+    """The judge's and the people's score on each row, within `score_range`. NaN is none.
+
+    None where a score would say no more than the verdict: for pairs, for a question that is
+    answered yes or no, and for a rubric of one such question.
+    """
+    judge = _scores(sample, "judge")
+    human = _scores(sample, "human")
+    if judge is None or human is None:
+        return None
+    return judge, np.where(sample.weights > 0, human, np.nan)
+
+
+def score_range(sample: Sample) -> tuple[float, float]:
+    """The lowest and the highest score."""
+    return sample.scale or (0, 1)
+
+
+def _scores(sample: Sample, side: str) -> Floats | None:
+    questions = sample.verdicts.questions
+    if sample.scale:
+        return sample.column(f"{side}{sample.suffix}")
+    scored = [each for each in questions if not each.scale or each.pass_at is not None]
+    if sample.pairs or sample.question or len(scored) < 2:
+        return None
+    answers = {question.id: sample.column(f"{side}.{question.id}") for question in questions}
+    return np.asarray(rules.score(questions, answers))
