@@ -25,6 +25,13 @@ ORDERS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab",
 BACKGROUND = ("question", "context", "reference")
 _LABEL_COLUMN = re.compile(r"(human(_\d+)?|judge(_ab|_ba)?|reason)($|\.)")
 _OTHER_SIDE = {"_a": "_b", "_b": "_a"}
+_SHOWN_OF_RUBRIC: dict[str, Any] = {
+    "name": True,
+    "version": True,
+    "rules": True,
+    "questions": {"__all__": {"id", "text", "scale", "pass_at", "required", "about_length"}},
+}
+"""What a prompt is given. One that prints it whole keeps its cache keys only if this stays."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +98,7 @@ class CallMaker:
             needed = [{"first", "answer_a"}, {"second", "answer_b"}]
         self._unshown = [max(names) for names in needed if not names & prompt.variables]
         # Plain data, because a template may call any public method of what it is given.
-        data = definition.rubric.model_dump()
+        data = definition.rubric.model_dump(include=_SHOWN_OF_RUBRIC)
         self._fixed = {
             "rubric": data,
             "rules": data["rules"],

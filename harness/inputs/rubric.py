@@ -1,15 +1,66 @@
 """A rubric: the questions that the judge answers, and the rules that it follows."""
 
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
 from harness.errors import InputError
 from harness.inputs import limits
+from harness.inputs.columns import TEXTS, canonical, is_about_grading
+from harness.inputs.expressions import compiled
+from harness.inputs.functions import PythonFunction
 from harness.inputs.yaml_files import STRICT, load_yaml
 from harness.storage.digest import digest
+
+TOOLS_CALLED = "tools_called"
+"""What a condition calls the names of the tools in an item's transcript."""
+CRITERION_ID = re.compile(r"criterion_\d+")
+
+
+def _read_condition(given: Any) -> str | PythonFunction | None:
+    if given is None or isinstance(given, PythonFunction):
+        return given
+    if callable(given):
+        return PythonFunction.of(given)
+    if isinstance(given, dict) and "code" in given:
+        return PythonFunction.model_validate(given)
+    if not isinstance(given, str):
+        raise ValueError("an expression is text, such as kind == 'refusal'. Put it in quotes")
+    for name in compiled(given.strip()).names:
+        if is_about_grading(canonical(name) or name):
+            raise ValueError(
+                f"an expression cannot read `{name}`, which tells how an item was graded or "
+                "labelled. If the column is your own, give it another name with --map"
+            )
+    return given.strip()
+
+
+def _stored_condition(condition: str | PythonFunction | None) -> Any:
+    return condition.model_dump(mode="json") if isinstance(condition, PythonFunction) else condition
+
+
+Condition = Annotated[
+    str | PythonFunction | Callable[[Mapping[str, Any]], object] | None,
+    PlainValidator(_read_condition),
+    PlainSerializer(_stored_condition),
+]
+
+
+def names_read(condition: Condition) -> tuple[str, ...]:
+    """The variables that an `applies_if` or a `check` may read."""
+    if isinstance(condition, PythonFunction):
+        return tuple(name for name in condition.names if not is_about_grading(name))
+    return compiled(condition).names if isinstance(condition, str) else ()
 
 
 def check_scale(scale: tuple[int, int], pass_at: float | None) -> None:
@@ -31,6 +82,12 @@ class Question(BaseModel):
         scale: The lowest and the highest score, or None for yes or no.
         pass_at: The lowest score that passes. A required question with a scale needs it.
         required: Whether an answer must pass this question to pass overall.
+        applies_if: An expression over the item's columns, or a function that takes them as a
+            mapping. Where it is false, the question is not asked and counts for nothing.
+        may_not_apply: Whether the judge, or a rater, may answer that it does not apply.
+        check: An expression or a function that answers the question, with no call and no label.
+        weight: What a pass adds to the item's score. A negative weight marks a fault, for which
+            a yes takes that much away.
     """
 
     model_config = STRICT
@@ -42,6 +99,10 @@ class Question(BaseModel):
     required: bool = True
     about_length: bool = False
     """The question judges brevity or length, so it is right to react to padding."""
+    applies_if: Condition = None
+    may_not_apply: bool = False
+    check: Condition = None
+    weight: float = 1.0
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -63,10 +124,33 @@ class Question(BaseModel):
             raise ValueError("a required scale needs pass_at, the lowest score that passes")
         return self
 
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.check and self.scale:
+            raise ValueError("a check answers yes or no, so it cannot have a scale")
+        if self.check and self.may_not_apply:
+            raise ValueError("nobody is asked a check, so say when it applies with applies_if")
+        if self.weight < 0 and self.required:
+            raise ValueError(
+                "a negative weight marks a fault, which cannot be required. Add `required: false`, "
+                "or word the question so that yes is a pass"
+            )
+        if self.weight != 1 and not self.has_pass_mark:
+            raise ValueError("a scale counts in the score only with pass_at, so a weight needs it")
+        return self
+
+    @property
+    def has_pass_mark(self) -> bool:
+        """Whether an answer to it passes or fails. A scale without pass_at only gives a score."""
+        return not self.scale or self.pass_at is not None
+
     @property
     def wording_hash(self) -> str:
         """What a human label of this question belongs to."""
-        return digest([" ".join(self.text.split()), self.scale])
+        wording: list[object] = [" ".join(self.text.split()), self.scale]
+        if self.may_not_apply or self.check:
+            wording.append(self.model_dump(include={"may_not_apply", "check"}))
+        return digest(wording)
 
 
 class Rubric(BaseModel):
@@ -77,7 +161,12 @@ class Rubric(BaseModel):
         version: Your own name for this wording, such as "1.0".
         rules: Sentences that the judge must follow on every question, such as "Length is not
             evidence."
-        questions: The questions, with ids that differ. At least one must be required.
+        questions: The questions, with ids that differ. Without `pass_at`, at least one must be
+            required.
+        needs: Columns that it cannot grade without. They are part of the item.
+        criteria: A column that holds each item's own questions.
+        pass_at: The lowest weighted score, above 0 and up to 1, with which an answer passes. It
+            must pass every required question too.
     """
 
     model_config = STRICT
@@ -85,22 +174,66 @@ class Rubric(BaseModel):
     name: str = Field(min_length=1)
     version: str = Field(min_length=1)
     rules: tuple[str, ...] = ()
-    questions: tuple[Question, ...] = Field(min_length=1)
+    questions: tuple[Question, ...] = ()
+    needs: tuple[str, ...] = ()
+    criteria: str | None = Field(default=None, min_length=1)
+    pass_at: float | None = Field(default=None, gt=0, le=1)
+
+    @field_validator("needs", "criteria")
+    @classmethod
+    def _name_columns(cls, given: tuple[str, ...] | str | None) -> tuple[str, ...] | str | None:
+        if given is None:
+            return None
+        return _column(given) if isinstance(given, str) else tuple(map(_column, given))
 
     @model_validator(mode="after")
     def _check_questions(self) -> Self:
         ids = [question.id.casefold() for question in self.questions]
         if repeated := sorted({name for name in ids if ids.count(name) > 1}):
             raise ValueError(f"question ids must differ, but {', '.join(repeated)} repeats")
-        if not any(question.required for question in self.questions):
-            raise ValueError("at least one question must be required, to decide pass or fail")
+        if not self.questions and not self.criteria:
+            raise ValueError("`questions` is missing or empty. Add at least one")
+        if self.criteria and (taken := next(filter(CRITERION_ID.fullmatch, ids), None)):
+            raise ValueError(f"the id {taken} is kept for the items' own criteria. Choose another")
+        if self.pass_at is None and not any(question.required for question in self.questions):
+            raise ValueError(
+                "at least one question must be required, to decide pass or fail. "
+                "Or give the rubric pass_at, the lowest score that passes, such as 0.7"
+            )
+        can_score = self.criteria or any(q.has_pass_mark and q.weight > 0 for q in self.questions)
+        if self.pass_at is not None and not can_score:
+            raise ValueError("pass_at needs a question that can pass and has a positive weight")
         return self
+
+    @property
+    def item_columns(self) -> tuple[str, ...]:
+        """The columns beyond the standard texts that are part of an item, in sorted order.
+
+        They are `needs`, the `criteria` column and what conditions read. A row may lack some.
+        """
+        columns = {*self.needs, *([self.criteria] if self.criteria else [])}
+        for question in self.questions:
+            for name in (*names_read(question.applies_if), *names_read(question.check)):
+                columns.add(canonical(name) or name)
+        if TOOLS_CALLED in columns:
+            columns.add("messages")
+        return tuple(sorted(columns.difference(TEXTS)))
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
         """Read a rubric. Raises InputError, which names the file and the fault.
 
         Args:
-            path: A YAML file with the keys `name`, `version`, `questions` and, optionally, `rules`.
+            path: A YAML file with a key for each attribute.
         """
         return load_yaml(Path(path), cls)
+
+
+def _column(name: str) -> str:
+    column = canonical(name) or name
+    if is_about_grading(column):
+        raise ValueError(
+            f"`{name}` tells how an item was graded or labelled, so it cannot be part of the item. "
+            "If the column is your own, give it another name with --map"
+        )
+    return column
