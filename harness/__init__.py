@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from harness.api.judge import Judge
     from harness.api.labelling import draw_labels, store_labels
     from harness.api.probing import probe
+    from harness.api.ranking import rank
     from harness.api.reporting import report
     from harness.api.validating import validate
     from harness.errors import HarnessError
@@ -28,6 +29,7 @@ _HOMES = {
     "store_labels": "api.labelling",
     "history": "validation.judge_history",
     "probe": "api.probing",
+    "rank": "api.ranking",
     "report": "api.reporting",
     "validate": "api.validating",
 }
@@ -42,6 +44,7 @@ __all__ = [
     "draw_labels",
     "history",
     "probe",
+    "rank",
     "report",
     "store_labels",
     "validate",

@@ -17,7 +17,18 @@ from harness.errors import ExitCode, HarnessError
 from harness.tuning import tune_process
 
 # Each is the function of that name in the module of that name, in the order of use.
-COMMANDS = ("init", "run", "probe", "label", "validate", "report", "compare", "history", "export")
+COMMANDS = (
+    "init",
+    "run",
+    "probe",
+    "label",
+    "validate",
+    "report",
+    "compare",
+    "rank",
+    "history",
+    "export",
+)
 
 
 class Commands(click.Group):

@@ -1,0 +1,93 @@
+"""Rank systems by their single answers: by pass rate, or by mean score without a pass mark."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from harness.calibration import Sample, choose_evidence
+from harness.comparison.ranking.entrants import opinion_warning, question_codes
+from harness.comparison.ranking.standings import Ranking, Standing
+from harness.comparison.readings import Reading
+from harness.render.text import count
+from harness.stats import Estimate
+from harness.stats.arrays import Codes, Floats
+from harness.stats.ranks import Joint, chance_of_all
+from harness.stats.tally import Tally, share_estimate
+from harness.verdicts.table import Sampled, Verdicts
+
+METHOD = "Wilson, at the effective size"
+
+
+def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
+    readings = [Reading.of_verdicts(choose_evidence(each, None, sampled)) for each in systems]
+    questions = question_codes(systems)
+    tallies = [reading.corrected() or reading.observed() for reading in readings]
+    ranges = Joint.of(tallies, questions).rank_ranges()
+    k = None if readings[0].scale else _samples_of_a_question(systems, questions)
+    standings = []
+    for system, reading, tally, codes, (best, worst) in zip(
+        systems, readings, tallies, questions, ranges, strict=True
+    ):
+        standing = Standing(
+            name=system.name,
+            estimate=reading.in_units(_estimate(tally, Sample.whole(system).groups)),
+            best_rank=best,
+            worst_rank=worst,
+            corrected=tally.labels > 0,
+            observed=reading.in_units(_estimate(reading.observed(), Sample.whole(system).groups)),
+            items=len(codes),
+            labels=tally.labels,
+        )
+        standings.append(_with_repeats(standing, reading.judge, codes, k) if k else standing)
+    standings.sort(key=lambda standing: -standing.estimate.value)
+    return Ranking(
+        measure="mean score" if readings[0].scale else "pass rate",
+        systems=standings,
+        k=k,
+        warnings=list(opinion_warning(standings)),
+        notes=list(_notes(systems, questions, k)),
+    )
+
+
+def _estimate(tally: Tally, groups: Codes | None = None) -> Estimate:
+    return share_estimate(tally.value, tally.variance(groups), len(tally.values), METHOD)
+
+
+def _samples_of_a_question(systems: Sequence[Verdicts], questions: Sequence[Codes]) -> int | None:
+    """How many every system has of most questions. None if a group is not one question."""
+    sizes = []
+    for system, codes in zip(systems, questions, strict=True):
+        frame = system.frame
+        if "question" in frame and frame["question"].groupby(codes).nunique().max() > 1:
+            return None
+        graded = codes[frame["judge"].notna()]
+        sizes.append(int(pd.Series(graded).value_counts().quantile(0.5, interpolation="lower")))
+    return min(sizes) if min(sizes) > 1 else None
+
+
+def _with_repeats(standing: Standing, judge: Floats, questions: Codes, k: int) -> Standing:
+    counts = pd.Series(judge).groupby(questions).agg(["sum", "count"])
+    passes, samples = counts[counts["count"] >= k].to_numpy(dtype=float).T
+    return replace(
+        standing,
+        pass_at_k=_estimate(Tally.observed(1 - chance_of_all(samples - passes, samples, k))),
+        pass_all_k=_estimate(Tally.observed(chance_of_all(passes, samples, k))),
+    )
+
+
+def _notes(systems: Sequence[Verdicts], questions: Sequence[Codes], k: int | None) -> Iterator[str]:
+    if k:
+        yield (
+            f"pass@{k} is how often any of {k} samples of a question passes, and pass^{k} how "
+            "often all do. Both are the judge's opinion."
+        )
+    if failed := sum(int(system.frame["judge"].isna().sum()) for system in systems):
+        yield f"The intervals are wider for {count(failed, 'item')} with no verdict."
+    answered_by = np.bincount(np.concatenate([np.unique(codes) for codes in questions]))
+    if ((answered_by > 0) & (answered_by < len(systems))).any():
+        yield (
+            "The systems did not all answer the same questions. The order is fair only if their "
+            "questions are equally hard."
+        )

@@ -1,0 +1,88 @@
+"""The systems that some sources hold, and which of their rows answer the same question."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from harness.comparison.matching import some
+from harness.comparison.ranking.standings import Standing
+from harness.errors import InputError
+from harness.stats.arrays import Codes
+from harness.verdicts.table import COPY_OF, Verdicts
+
+UNNAMED = "(no model)"
+
+
+def systems_in(sources: Sequence[Verdicts]) -> list[Verdicts]:
+    """A source is one system, unless its `model` column names several."""
+    systems = []
+    for source in sources:
+        frame = source.frame
+        if "model" not in frame or frame["model"].nunique() < 2:
+            systems.append(source)
+            continue
+        prefix = f"{source.name}: " if len(sources) > 1 else ""
+        for model, rows in frame.groupby(frame["model"].fillna(UNNAMED), sort=False):
+            # The draw's counts are of the whole source, so the rows' own weights take over.
+            name = f"{prefix}{model}"
+            systems.append(
+                replace(source, name=name, frame=rows.reset_index(drop=True), samples=())
+            )
+    if len(systems) < 2:
+        raise InputError(
+            f"{sources[0].name} holds one system. Give several sources, or one whose model column "
+            "names several. If that column has another name, add --map model=COLUMN."
+        )
+    for system in systems:
+        if system.frame["judge"].isna().all():
+            raise InputError(f"{system.name} has no verdicts, so it cannot be ranked.")
+    return systems
+
+
+def check_one_judge(sources: Sequence[Verdicts]) -> None:
+    """An order among systems that different judges graded could come from the judges."""
+    marks: dict[str, list[str | None]] = {
+        "models": [(source.judge_model or "").casefold() for source in sources],
+        "prompts or rubrics": [source.fingerprint for source in sources],
+    }
+    for what, judges in marks.items():
+        graded = {judge: each.name for judge, each in zip(judges, sources, strict=True) if judge}
+        if len(graded) > 1:
+            raise InputError(
+                f"The judges of {some(list(graded.values()))} differ in their {what}, so an order "
+                "could come from the judges. Grade every system with one judge."
+            )
+
+
+def question_codes(systems: Sequence[Verdicts]) -> list[Codes]:
+    """One code for the rows of each group, or else of each question, or else of each id."""
+    has_questions = all(_is_full(system.frame, "question") for system in systems)
+    keys = []
+    for system in systems:
+        frame = system.frame
+        key = frame["question" if has_questions else "id"].astype(str)
+        if "group" in frame and frame["group"].nunique() > 1:
+            key = frame["group"].astype(object).fillna(key)
+        keys.append(key.groupby(frame[COPY_OF]).transform("first") if COPY_OF in frame else key)
+    codes = pd.factorize(pd.concat(keys))[0]
+    return np.split(codes, np.cumsum([len(key) for key in keys])[:-1])
+
+
+def opinion_warning(standings: Sequence[Standing]) -> Iterator[str]:
+    uncorrected = [standing.name for standing in standings if not standing.corrected]
+    if len(uncorrected) == len(standings):
+        yield (
+            "No figure is corrected by human labels, so this order is the judge's opinion alone. "
+            "To check it, label a random sample of each system."
+        )
+    elif uncorrected:
+        yield (
+            f"The judge's opinion alone stands for {some(uncorrected)}, beside figures that labels "
+            "correct, so its errors can move the order. Label a random sample of each system."
+        )
+
+
+def _is_full(frame: pd.DataFrame, column: str) -> bool:
+    return column in frame and bool(frame[column].notna().all()) and frame[column].nunique() > 1

@@ -1,0 +1,93 @@
+"""Rank the models that pairs set against each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.calibration import choose_evidence
+from harness.comparison.ranking.entrants import opinion_warning, question_codes
+from harness.comparison.ranking.standings import Ranking, Standing
+from harness.comparison.readings import FEWEST_LABELS, Reading
+from harness.errors import InputError
+from harness.render.text import count
+from harness.stats import Estimate, NoEstimate
+from harness.stats.arrays import Codes
+from harness.stats.bradley_terry import Strengths, bradley_terry
+from harness.stats.tally import Tally, share_estimate
+from harness.verdicts.table import Sampled, Verdicts
+
+MODELS = ["model_a", "model_b"]
+MEANING = (
+    "A win rate is the chance of beating another of these models, picked at random, by a "
+    "Bradley-Terry fit. A tie counts half."
+)
+
+
+def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
+    models = pd.concat([_models(source) for source in sources]).to_numpy(dtype=object)
+    readings = [Reading.of_verdicts(choose_evidence(each, None, sampled)) for each in sources]
+    judge = np.concatenate([reading.judge for reading in readings])
+    used = ~np.isnan(judge) & (models[:, 0] != models[:, 1])
+    if not used.any():
+        raise InputError("No pair of two different models has a verdict, so none can be ranked.")
+    codes, names = pd.factorize(models[used].ravel())
+    sides = codes.reshape(-1, 2)
+    questions = np.concatenate(question_codes(sources))[used]
+    labelled = np.concatenate([~np.isnan(reading.human) for reading in readings])[used]
+    games = np.bincount(codes)
+    labels = np.bincount(sides[labelled].ravel(), minlength=len(names))
+
+    observed = best = _fitted(sides, Tally.observed(judge[used]), questions)
+    tallies = list(filter(None, (reading.corrected() for reading in readings)))
+    # Every strength leans on all the others, so either all are corrected or none is.
+    enough = (labels >= np.minimum(games, FEWEST_LABELS)).all()
+    corrected = bool(enough and len(tallies) == len(readings))
+    if corrected:
+        values = np.concatenate([tally.values for tally in tallies])[used]
+        unseen = sum(tally.unseen * (len(tally.values) / len(judge)) ** 2 for tally in tallies)
+        best = _fitted(sides, Tally(values, unseen, int(labelled.sum())), questions)
+    standings = [
+        Standing(
+            name=str(names[model]),
+            estimate=_win_rate(best, model, games[model]),
+            best_rank=best_rank,
+            worst_rank=worst_rank,
+            corrected=corrected,
+            observed=_win_rate(observed, model, games[model]),
+            items=int(games[model]),
+            labels=int(labels[model]) * corrected,
+            strength=float(best.log_odds[model]),
+        )
+        for model, (best_rank, worst_rank) in enumerate(best.win_rates.rank_ranges())
+    ]
+    standings.sort(key=lambda standing: -standing.estimate.value)
+    notes = [MEANING]
+    if left_out := int((~used).sum()):
+        notes.append(f"Left out: {count(left_out, 'pair')} with no verdict, or of one model.")
+    warnings = list(opinion_warning(standings))
+    return Ranking(measure="win rate", systems=standings, warnings=warnings, notes=notes)
+
+
+def _models(source: Verdicts) -> pd.DataFrame:
+    models = source.frame.reindex(columns=MODELS)
+    unnamed = source.frame["id"][models.isna().any(axis=1)]
+    if len(unnamed):
+        raise InputError(
+            f"{source.name}, id {unnamed.iloc[0]}: the pair does not say which models wrote its "
+            "answers. Add the columns model_a and model_b, or name yours with --map."
+        )
+    return models
+
+
+def _fitted(sides: Codes, outcomes: Tally, questions: Codes) -> Strengths:
+    try:
+        return bradley_terry(sides[:, 0], sides[:, 1], outcomes, questions)
+    except NoEstimate as reason:
+        raise InputError(f"There is no one order, as {reason}. Add pairs that join them.") from None
+
+
+def _win_rate(strengths: Strengths, model: int, games: int) -> Estimate:
+    rates = strengths.win_rates
+    variance = rates.covariance[model, model]
+    return share_estimate(rates.values[model], variance, games, "Bradley-Terry")

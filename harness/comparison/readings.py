@@ -1,0 +1,89 @@
+"""What a system's rows say on one measure: the judge's values, and labels that may correct them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from harness.calibration import Evidence
+from harness.calibration.scores import score_range, scores_of
+from harness.stats import Estimate
+from harness.stats.arrays import Codes, Floats, Mask
+from harness.stats.tally import Tally
+
+FEWEST_LABELS = 10
+"""Below what `judge label` needs to decide a bar, so that a sample that stopped early counts."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Values from 0 to 1, one for each row."""
+
+    judge: Floats
+    human: Floats
+    """Only the labels of a random sample of these very items."""
+    weights: Floats
+    skipped: float
+    """The share of that sample whose label is not known."""
+    scale: tuple[float, float] | None = None
+    """For scores: what 0 and 1 stand for."""
+
+    @classmethod
+    def of_verdicts(cls, evidence: Evidence) -> "Reading":
+        """Passes or wins. Scores with no pass mark are read as scores."""
+        if not evidence.target.has_outcomes and (scores := cls.of_scores(evidence)):
+            return scores
+        target = evidence.target
+        whole = target.whole(target.verdicts).about(target.question)
+        labels = evidence.labels
+        return cls._of(evidence, whole.outcomes(whole.judge), labels.outcomes(labels.human))
+
+    @classmethod
+    def of_scores(cls, evidence: Evidence) -> "Reading | None":
+        """None where there are only verdicts."""
+        target = evidence.target
+        scores = scores_of(target.whole(target.verdicts).about(target.question))
+        if scores is None or np.isnan(scores[0]).all():
+            return None
+        low, high = score_range(target)
+        labels = scores_of(evidence.labels) or scores
+        judge, human = ((values - low) / (high - low) for values in (scores[0], labels[1]))
+        return replace(cls._of(evidence, judge, human), scale=(low, high))
+
+    @classmethod
+    def _of(cls, evidence: Evidence, judge: Floats, labels: Floats) -> "Reading":
+        human = np.full(len(judge), np.nan)
+        weights = np.full(len(judge), np.nan)
+        skipped = 0.0
+        if evidence.basis == "own" and (sample := evidence.sample):
+            human[evidence.labels.rows] = labels
+            weights[evidence.labels.rows] = evidence.labels.weights
+            skipped = sample.unknown / max(sample.labels + sample.unknown, 1)
+        return cls(judge, human, weights, skipped)
+
+    def on(self, rows: Codes | Mask) -> "Reading":
+        return replace(
+            self, judge=self.judge[rows], human=self.human[rows], weights=self.weights[rows]
+        )
+
+    @property
+    def labels(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.human)))
+
+    def observed(self) -> Tally:
+        return Tally.observed(self.judge, scores=self.scale is not None)
+
+    def corrected(self) -> Tally | None:
+        """None with too few labels."""
+        if self.labels < min(FEWEST_LABELS, len(self.judge)):
+            return None
+        scores = self.scale is not None
+        return Tally.corrected(
+            self.judge, self.human, self.weights, scores=scores, skipped=self.skipped
+        )
+
+    def in_units(self, estimate: Estimate, *, is_difference: bool = False) -> Estimate:
+        """An estimate from 0 to 1, on the scale of the scores."""
+        low, high = self.scale or (0, 1)
+        start = 0 if is_difference else low
+        ends = {end: getattr(estimate, end) for end in ("value", "low", "high")}
+        return replace(estimate, **{end: start + (high - low) * at for end, at in ends.items()})
