@@ -15,6 +15,7 @@ from harness.comparison import judges
 from harness.comparison.deciding import decide
 from harness.comparison.labels import Labels
 from harness.comparison.matching import Matched, keyed
+from harness.comparison.slicing import Slicer
 from harness.verdicts.table import Verdicts
 
 PROMPTS = 10
@@ -54,7 +55,8 @@ def contrasts(sources):
     """The steps of `compare` that lead to its verdicts, without the side-by-side figures."""
     sides, _ = keyed(sources)
     labels = Labels.pooled(sides, None)
-    return decide([judges.study(Matched.of(sides[0], side), labels) for side in sides[1:]])
+    slicer = Slicer((), len(sides) - 1)
+    return decide([judges.study(Matched.of(sides[0], side), labels, slicer) for side in sides[1:]])
 
 
 def false_winners(repeats, **setting):

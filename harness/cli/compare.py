@@ -9,7 +9,10 @@ from harness.errors import ExitCode
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="BASELINE SOURCE...")
-@click.option("--fail-on-worse", is_flag=True, help="Exit with 1 if any source is worse.")
+@click.option("--fail-on-worse", is_flag=True, help="Exit with 1 if any source or slice is worse.")
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Give the difference for each value. Repeatable."
+)
 @click.option(
     "--kind",
     type=click.Choice(["judges", "systems"]),
@@ -36,7 +39,8 @@ def compare(
 
     A source is a run's folder or a table of verdicts, and rows are joined by id. Where the answers
     are the same, it compares the judges' agreement with people. Where the judge is the same, it
-    compares the answers' pass rates. No model is called.
+    compares the answers' pass rates and mean scores, unpaired if they share no items. No model is
+    called.
 
     \b
     Examples:

@@ -11,6 +11,7 @@ FORMAT_VERSION = 1
 
 ComparisonKind = Literal["judges", "systems"]
 Conclusion = Literal["better", "worse", "undecided"]
+Correction = Literal["own labels", "shared error rates"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,8 @@ class Version:
     cost: float | None
     observed_rate: Estimate | None
     corrected_rate: Estimate | None = None
+    observed_mean_score: Estimate | None = None
+    mean_score: Estimate | None = None
     agreement: Estimate | None = None
     kappa: Estimate | None = None
     tpr: Estimate | None = None
@@ -56,22 +59,48 @@ class ChangedItem:
     """What was graded and both reasons, by caption."""
 
 
-@dataclass(frozen=True)
-class QuestionChange:
-    observed_difference: Estimate
+@dataclass(frozen=True, kw_only=True)
+class MeasuredChange:
     difference: Estimate
-    fixed: int
-    broken: int
+    observed_difference: Estimate
+    correction: Correction | None
     p_value: float
-    """Corrected for the number of questions and comparisons."""
+    """Corrected for the number of such changes, and of comparisons."""
     verdict: Conclusion
 
 
 @dataclass(frozen=True, kw_only=True)
+class ScoreChange(MeasuredChange):
+    """The change in a mean score, in the units of its scale."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SliceChange(MeasuredChange):
+    column: str
+    value: str
+    items: int
+    asked: bool
+    """False where the column was looked through without `--by`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionChange(MeasuredChange):
+    """In the pass rate or, for a scale with no pass mark, in the mean score."""
+
+    fixed: int | None
+    broken: int | None
+    is_score: bool
+    mean_score: ScoreChange | None = None
+    """Beside the pass rate of a scale."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Contrast:
-    """One source against the baseline: in agreement for judges, in pass rate for systems."""
+    """One source against the baseline: in agreement for judges, in its `measure` for systems."""
 
     name: str
+    paired: bool = True
+    """False when the sources share no items, and are compared as independent samples."""
     difference: Estimate | None = None
     fixed: int | None = None
     broken: int | None = None
@@ -91,7 +120,10 @@ class Contrast:
     """How often two judges give different verdicts."""
     observed_difference: Estimate | None = None
     """For systems, the difference before any correction by labels."""
-    correction: Literal["own labels", "shared error rates"] | None = None
+    correction: Correction | None = None
+    mean_score: ScoreChange | None = None
+    """Beside a pass rate, where the answers also have scores."""
+    slices: list[SliceChange] = field(default_factory=list)
     questions: dict[str, QuestionChange] = field(default_factory=dict)
     changes: dict[str, list[str]] = field(default_factory=dict)
     """Between two judges: a unified diff of `prompt`, `rubric` and `parameters`."""
@@ -100,13 +132,19 @@ class Contrast:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def worse_slices(self) -> list[SliceChange]:
+        """The largest fall first."""
+        worse = (each for each in self.slices if each.verdict == "worse")
+        return sorted(worse, key=lambda each: each.difference.value)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Printable):
     kind: ComparisonKind
     reason: str
     """Why the sources were taken for that kind."""
-    measure: Literal["agreement", "pass rate", "win rate"]
+    measure: Literal["agreement", "pass rate", "win rate", "mean score"]
     baseline: str
     comparisons: list[Contrast]
     versions: list[Version]
@@ -115,7 +153,8 @@ class Comparison(Printable):
 
     @property
     def any_worse(self) -> bool:
-        return any(contrast.verdict == "worse" for contrast in self.comparisons)
+        """Whether any source is worse than the baseline, in total or in a slice."""
+        return any(each.verdict == "worse" or each.worse_slices for each in self.comparisons)
 
     def document(self) -> Document:
         from harness.comparison.document import document

@@ -11,6 +11,11 @@ from harness.stats.estimate import ALPHA
 from harness.stats.paired import Paired, holm
 from harness.stats.rounding import round_up_count
 
+LOST_LEAD = (
+    "The version ahead has no verdict on enough items to lose its lead. Grade those again, and "
+    "compare once more."
+)
+
 
 @dataclass(frozen=True)
 class Study:
@@ -25,12 +30,19 @@ class Study:
     """The labels on each side, when they and not the items limit the precision."""
     floor: float = 0.0
     """The variance that would remain if every item had a label."""
+    is_score: bool = False
 
 
 def verdict_of(paired: Paired, p_value: float) -> Conclusion:
     if p_value >= ALPHA:
         return "undecided"
     return "better" if paired.difference.value > 0 else "worse"
+
+
+def verdicts_of(changes: Sequence[Paired], comparisons: int) -> list[tuple[Conclusion, float]]:
+    """Each one's verdict and p-value, with Holm's correction within each of the comparisons."""
+    adjusted = holm([min(1.0, change.p_value * comparisons) for change in changes])
+    return [(verdict_of(each, p), p) for each, p in zip(changes, adjusted, strict=True)]
 
 
 def decide(studies: Sequence[Study]) -> list[Contrast]:
@@ -56,12 +68,14 @@ def lead_hidden_by_failures(old: Floats, new: Floats, weights: Floats) -> str | 
     lead = np.nansum(weights * (new - old))
     winner, loser = (new, old) if lead > 0 else (old, new)
     at_stake = np.nansum((weights * loser)[np.isnan(winner)])
-    if not 0 < abs(lead) <= at_stake:
-        return None
-    return (
-        "The version ahead has no verdict on enough items to lose its lead. Grade those again, "
-        "and compare once more."
-    )
+    return LOST_LEAD if 0 < abs(lead) <= at_stake else None
+
+
+def unpaired_lead_hidden(old: Floats, new: Floats) -> str | None:
+    """The same for independent samples."""
+    loser, winner = sorted((old, new), key=lambda values: float(np.nanmean(values)))
+    at_worst = np.nan_to_num(winner).mean()
+    return LOST_LEAD if at_worst <= np.nanmean(loser) < np.nanmean(winner) else None
 
 
 def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Contrast:
@@ -69,6 +83,9 @@ def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Con
         study.contrast, difference=paired.difference, p_value=p_value, raw_p_value=paired.p_value
     )
     verdict = verdict_of(paired, p_value)
+    if verdict == "better" and contrast.worse_slices and not study.withheld:
+        conclusion = "The total rose, but a version that is worse in a slice is not called better."
+        return replace(contrast, conclusion=conclusion)
     if verdict != "undecided":
         return (
             replace(contrast, conclusion=study.withheld)
@@ -77,9 +94,10 @@ def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Con
         )
     growth, planned = paired.growth_to_decide(alpha)
     more = round_up_count(_to_add(study, paired, growth))
+    size = f"{planned:.2f}" if study.is_score else f"{100 * planned:.1f} points"
     conclusion = (
         f"About {more:,} more {study.sample} would probably decide it, if the real difference is "
-        f"{100 * planned:.1f} points."
+        f"{size}."
     )
     if planned > abs(paired.difference.value):
         conclusion += " The two may be equally good, which no sample can show."

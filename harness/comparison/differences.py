@@ -25,6 +25,9 @@ CAPTIONS = {
 
 
 def counts(pair: Matched, compared: int) -> SharedCounts:
+    if not pair.paired:
+        ungraded = sum(int(side.rows["judge"].isna().sum()) for side in (pair.old, pair.new))
+        return SharedCounts(0, compared, ungraded, len(pair.old.rows), len(pair.new.rows))
     failed = np.isnan(pair.old.numbers("judge") + pair.new.numbers("judge"))
     return SharedCounts(
         len(failed), compared, int(failed.sum()), len(pair.only_old), len(pair.only_new)
@@ -35,8 +38,8 @@ def left_out(pair: Matched) -> Iterator[str]:
     for side, alone in ((pair.old, pair.only_old), (pair.new, pair.only_new)):
         if alone:
             yield f"Left out: {count(len(alone), 'id')} only in {side.name} ({some(alone)})."
-        if failed := pair.ids(np.isnan(side.numbers("judge"))):
-            items = count(len(failed), "shared item")
+        if failed := list(side.rows["id"][side.rows["judge"].isna()]):
+            items = count(len(failed), "shared item" if pair.paired else "item")
             yield f"Left out: {items} with no verdict in {side.name} ({some(failed)})."
 
 

@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterator
 
 from harness.calibration.bias import p_text
 from harness.card.layout_bias import brief_result
-from harness.comparison.contrasts import ChangedItem, Comparison, Contrast, Version
+from harness.comparison.contrasts import (
+    ChangedItem,
+    Comparison,
+    Contrast,
+    MeasuredChange,
+    SliceChange,
+    Version,
+)
 from harness.render import (
     Bullets,
     Case,
@@ -20,7 +27,8 @@ from harness.render import (
     Table,
     Tone,
 )
-from harness.render.text import Cell, count, dollars, measured, with_interval
+from harness.render.charts import Unit
+from harness.render.text import Cell, clip, count, dollars, measured, with_interval
 from harness.verdicts.findings import Finding
 
 TONES: dict[str, Tone] = {
@@ -31,6 +39,9 @@ TONES: dict[str, Tone] = {
     "broken": "bad",
     "differs": "neutral",
 }
+IN_UNITS = {"points": ", in points", "number": ""}
+SLICES_IN_HEADLINE = 3
+SLICES_IN_CHART = 12
 
 
 def document(comparison: Comparison) -> Document:
@@ -43,7 +54,10 @@ def document(comparison: Comparison) -> Document:
         Section("Side by side", list(_side_by_side(comparison))),
         Section("Notes", [Bullets(list(_notes(comparison)))]),
         *(
-            Section(f"{contrast.name} against {comparison.baseline}", list(_details(contrast)))
+            Section(
+                f"{contrast.name} against {comparison.baseline}",
+                list(_details(comparison, contrast)),
+            )
             for contrast in contrasts
         ),
     ]
@@ -51,23 +65,39 @@ def document(comparison: Comparison) -> Document:
     return Document(f"Comparison of {comparison.kind}", parts, subtitle)
 
 
+def _unit(comparison: Comparison) -> Unit:
+    return "number" if comparison.measure == "mean score" else "points"
+
+
 def _headline(comparison: Comparison, contrast: Contrast) -> Headline:
+    unit = _unit(comparison)
     relation = (
         "undecided against" if contrast.verdict == "undecided" else f"{contrast.verdict} than"
     )
     text = f"{contrast.name} is {relation} {comparison.baseline}."
-    sentences = []
+    tone = TONES[contrast.verdict]
+    fallen = contrast.worse_slices
+    if fallen and contrast.verdict != "worse":
+        others = f", and in {count(len(fallen) - 1, 'other slice')}" * (len(fallen) > 1)
+        text = f"{contrast.name} is worse than {comparison.baseline} {_where(fallen[0])}{others}."
+        tone = "bad"
+    elif (score := contrast.mean_score) and score.verdict not in ("undecided", contrast.verdict):
+        text = f"{text[:-1]} in {comparison.measure}, and {score.verdict} in mean score."
+        tone = "warning"
+    sentences = [
+        f"Worse {_where(each)}: {_figure(each, unit, comparison.kind)}, {p_text(each.p_value)}."
+        for each in fallen[:SLICES_IN_HEADLINE]
+    ]
     if contrast.difference and contrast.p_value is not None:
         measure = f"{'Corrected' if contrast.correction else 'Observed'} {comparison.measure}"
         if comparison.kind == "judges":
             measure = "Agreement with people"
-        items = count(contrast.items.compared, "test item" if contrast.split else "item")
-        by = "with the judge, " * (comparison.kind == "systems")
         sentences.append(
-            f"{measure}: {with_interval(contrast.difference, 'points')}, "
-            f"{p_text(contrast.p_value)}; {by}{contrast.fixed:,} fixed and {contrast.broken:,} "
-            f"broken of {items}."
+            f"{measure}{' in total' * bool(fallen)}: {with_interval(contrast.difference, unit)}, "
+            f"{p_text(contrast.p_value)}; {_moves(comparison, contrast)}."
         )
+        if score := contrast.mean_score:
+            sentences.append(f"Mean score: {_figure(score, 'number')}, {p_text(score.p_value)}.")
     elif contrast.disagreement:
         sentences.append(
             f"The two judges disagree on {with_interval(contrast.disagreement)} of "
@@ -76,9 +106,26 @@ def _headline(comparison: Comparison, contrast: Contrast) -> Headline:
     if contrast.chosen_on_dev:
         outcome = "confirms" if contrast.verdict == "better" else "does not confirm"
         sentences.append(f"It did best on dev, and test {outcome} the gain.")
-    return Headline(
-        text, TONES[contrast.verdict], " ".join([*sentences, contrast.conclusion]).strip()
-    )
+    return Headline(text, tone, " ".join([*sentences, contrast.conclusion]).strip())
+
+
+def _where(part: SliceChange) -> str:
+    return f"where {part.column} is {clip(part.value, 40)}"
+
+
+def _figure(change: MeasuredChange, unit: Unit, kind: str = "systems") -> str:
+    """Agreement is measured on labels, so only a system's figure can be uncorrected."""
+    basis = ", corrected" if change.correction else ", uncorrected"
+    return with_interval(change.difference, unit) + basis * (kind == "systems")
+
+
+def _moves(comparison: Comparison, contrast: Contrast) -> str:
+    items = count(contrast.items.compared, "test item" if contrast.split else "item")
+    if not contrast.paired:
+        return f"unpaired, on {items} in all"
+    by = "with the judge, " * (comparison.kind == "systems")
+    up, down = ("rose", "fell") if comparison.measure == "mean score" else ("fixed", "broken")
+    return f"{by}{contrast.fixed:,} {up} and {contrast.broken:,} {down} of {items}"
 
 
 def _charts(comparison: Comparison) -> Iterator[Part]:
@@ -91,8 +138,9 @@ def _charts(comparison: Comparison) -> Iterator[Part]:
         }
         rows += [(contrast.name + aside, each) for aside, each in estimates.items() if each]
     if rows:
-        title = f"Difference in {comparison.measure}, in points, with its 95% interval"
-        yield IntervalChart(title, rows, 0, "no change", "points")
+        unit = _unit(comparison)
+        title = f"Difference in {comparison.measure}{IN_UNITS[unit]}, with its 95% interval"
+        yield IntervalChart(title, rows, 0, "no change", unit)
     rates = [
         (version.name, version.agreement or version.corrected_rate or version.observed_rate)
         for version in comparison.versions
@@ -127,6 +175,8 @@ def _side_by_side(comparison: Comparison) -> Iterator[Part]:
         "TNR": lambda version: measured(version.tnr),
         "Observed rate": lambda version: measured(version.observed_rate),
         "Corrected rate": lambda version: measured(version.corrected_rate),
+        "Observed mean score": lambda version: measured(version.observed_mean_score, "number"),
+        "Corrected mean score": lambda version: measured(version.mean_score, "number"),
     }
     rows: list[list[Cell]] = [[name, *map(cell, versions)] for name, cell in cells.items()]
     for title in dict.fromkeys(title for version in versions for title in version.findings):
@@ -155,42 +205,71 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             f"The p-values are corrected for {len(contrasts)} comparisons{planned}. The intervals "
             "are not, so one can exclude zero while its verdict is undecided."
         )
+    if any(contrast.slices for contrast in contrasts):
+        yield "The slices' verdicts are corrected for their number, and their intervals are not."
     yield from dict.fromkeys(note for contrast in contrasts for note in contrast.notes)
 
 
-def _details(contrast: Contrast) -> Iterator[Part]:
+def _details(comparison: Comparison, contrast: Contrast) -> Iterator[Part]:
+    unit = _unit(comparison)
     if contrast.dev_difference:
-        yield Sentence(
-            f"On dev the difference is {with_interval(contrast.dev_difference, 'points')}."
-        )
+        yield Sentence(f"On dev the difference is {with_interval(contrast.dev_difference, unit)}.")
     if contrast.correction:
-        observed = with_interval(contrast.observed_difference, "points")
+        observed = with_interval(contrast.observed_difference, unit)
         yield Sentence(f"Before the correction the difference is {observed}.")
     if contrast.disagreement and contrast.difference:
         yield Sentence(
             f"The two judges disagree on {with_interval(contrast.disagreement)} of items."
         )
-    rows: list[list[Cell]] = [
-        [
-            name,
-            measured(change.difference, "points")
-            if change.difference == change.observed_difference
-            else f"{with_interval(change.difference, 'points')}, corrected",
-            f"{change.fixed:,}",
-            f"{change.broken:,}",
-            change.verdict,
-        ]
-        for name, change in contrast.questions.items()
-    ]
-    if rows:
-        differences = [(name, change.difference) for name, change in contrast.questions.items()]
-        yield IntervalChart(
-            "Difference by question, in points", differences, 0, "no change", "points"
-        )
-    yield Table(["Question", "Difference", "Fixed", "Broken", "Verdict"], rows)
+    yield from _questions(contrast)
+    yield from _slices(comparison, contrast)
     for part, lines in contrast.changes.items():
         yield Diff(f"Changes to the {part}", lines)
     yield Cases([_case(item) for item in contrast.changed_items], contrast.changed_count, 3)
+
+
+def _questions(contrast: Contrast) -> Iterator[Part]:
+    questions = contrast.questions
+    if rates := [(name, each.difference) for name, each in questions.items() if not each.is_score]:
+        yield IntervalChart("Difference by question, in points", rates, 0, "no change", "points")
+    rows: dict[str, dict[str, Cell]] = {
+        name: {
+            "Difference": _cell(change, "number" if change.is_score else "points"),
+            "Fixed": None if change.fixed is None else f"{change.fixed:,}",
+            "Broken": None if change.broken is None else f"{change.broken:,}",
+            "Verdict": change.verdict,
+            "Mean score": _cell(change.mean_score, "number") if change.mean_score else None,
+        }
+        for name, change in questions.items()
+    }
+    yield Table.of(rows, "Question")
+
+
+def _slices(comparison: Comparison, contrast: Contrast) -> Iterator[Part]:
+    """A terminal lists those that were asked for, and those that changed."""
+    unit = _unit(comparison)
+
+    def table(slices: list[SliceChange]) -> Table:
+        rows: list[list[Cell]] = [
+            [
+                f"{each.column}: {clip(each.value, 40)}",
+                f"{each.items:,}",
+                _figure(each, unit, comparison.kind),
+                each.verdict,
+            ]
+            for each in slices
+        ]
+        return Table(["Slice", "Items", "Difference", "Verdict"], rows)
+
+    notable = [each for each in contrast.slices if each.asked or each.verdict != "undecided"]
+    lowest = sorted(notable, key=lambda each: each.difference.value)[:SLICES_IN_CHART]
+    if plotted := [(f"{each.column}: {each.value}", each.difference) for each in lowest]:
+        yield IntervalChart(f"Difference by slice{IN_UNITS[unit]}", plotted, 0, "no change", unit)
+    yield Detail([table(contrast.slices)], [table(notable)])
+
+
+def _cell(change: MeasuredChange, unit: Unit) -> Cell:
+    return _figure(change, unit) if change.correction else measured(change.difference, unit)
 
 
 def _case(item: ChangedItem) -> Case:

@@ -13,7 +13,9 @@ from harness.comparison import differences
 from harness.comparison.contrasts import Contrast, Version
 from harness.comparison.deciding import Study, lead_hidden_by_failures
 from harness.comparison.labels import Labels
-from harness.comparison.matching import Matched, Side
+from harness.comparison.matching import Matched, Rows, Side
+from harness.comparison.measuring import Change
+from harness.comparison.slicing import Slicer
 from harness.comparison.versions import version_of
 from harness.stats.arrays import Floats, Mask
 from harness.stats.paired import Paired, paired_difference
@@ -25,7 +27,7 @@ ONLY_DEV = (
 )
 
 
-def study(pair: Matched, labels: Labels) -> Study:
+def study(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
     known = labels.table.reindex(pair.old.rows.index)
     weights, dev = known["weight"].to_numpy(), known["dev"].to_numpy(dtype=bool)
     agree = _equal(pair.old.judged(), pair.new.judged())
@@ -51,6 +53,11 @@ def study(pair: Matched, labels: Labels) -> Study:
     has_both = (usable & dev).any() and (usable & ~dev).any()
     deciding = ~dev if has_both else np.ones_like(dev)
     paired = on(deciding)
+
+    def change_on(rows: Rows) -> Change:
+        within = on(deciding & rows.new)
+        return Change(within, within)
+
     contrast = replace(
         contrast,
         fixed=int((gain[deciding] > 0).sum()),
@@ -58,6 +65,7 @@ def study(pair: Matched, labels: Labels) -> Study:
         items=replace(contrast.items, compared=paired.difference.n),
         split="test" if has_both else None,
         dev_difference=on(dev).difference if has_both else None,
+        slices=slicer.changes(pair, change_on, trusted=not labels.unusable),
         warnings=[ONLY_DEV] if dev[usable].all() else [],
     )
     withheld = labels.unusable or lead_hidden_by_failures(was_right, is_right, weights * deciding)

@@ -7,12 +7,14 @@ import numpy as np
 
 from harness.comparison.contrasts import ComparisonKind
 from harness.comparison.differences import row_texts
-from harness.comparison.matching import Matched, some, spaced
+from harness.comparison.matching import Matched, Side, some, spaced
 from harness.errors import InputError
 from harness.render.text import count
 from harness.stats.arrays import Mask
 
 QUESTIONS_CHECKED = 200
+LEAST_SHARED = 0.2
+"""With less of the smaller source in common, pairing would throw away more than it gains."""
 
 
 @dataclass(frozen=True)
@@ -63,23 +65,41 @@ def judge_evidence(pair: Matched) -> Clue | None:
     return evidence
 
 
-def other_questions(pair: Matched, *, allowed: bool) -> Iterator[str]:
-    """Look at a spread of the items: two systems must have answered the same questions."""
+def pair_up(old: Side, new: Side, stated: ComparisonKind | None) -> Matched:
+    """Item by item, unless two systems have answered other questions for the most part."""
+    apart = Matched.apart(old, new)
+    judge = judge_evidence(apart)
+    if stated == "judges" or (judge and judge.differs and (judge.firm or not stated)):
+        return Matched.of(old, new)
+    shared = old.rows.index.isin(new.rows.index).sum()
+    if shared < LEAST_SHARED * min(len(old.rows), len(new.rows)):
+        return apart
+    pair = Matched.of(old, new)
+    return apart if _with_other_questions(pair)[1] > 0.5 else pair
+
+
+def other_questions(pair: Matched) -> Iterator[str]:
+    if not pair.paired:
+        yield (
+            f"{pair.old.name} and {pair.new.name} share few items or none, so they are compared "
+            "unpaired. A difference may come from their questions as well as their answers."
+        )
+    elif ids := _with_other_questions(pair)[0]:
+        yield (
+            f"The same id has different questions in {pair.old.name} and {pair.new.name}, such as "
+            f"{some(ids[:3])}."
+        )
+
+
+def _with_other_questions(pair: Matched) -> tuple[list[str], float]:
+    """The ids whose questions differ, among a spread of the items, and their share of those."""
     rows = list(range(0, len(pair.old.rows), 1 + len(pair.old.rows) // QUESTIONS_CHECKED))
     old, new = (
         np.array([spaced(row.get("question")) for row in row_texts(side, rows)], dtype=object)
         for side in (pair.old, pair.new)
     )
     differs = (old != new) & (old != "") & (new != "")
-    if not differs.any():
-        return
-    problem = (
-        f"The same id has different questions in {pair.old.name} and {pair.new.name}, such as "
-        f"{some(list(pair.new.rows['id'].iloc[rows][differs])[:3])}."
-    )
-    if differs.mean() > 0.5 and not allowed:
-        raise InputError(f"{problem} Correct the ids or, if they are right, add --kind systems.")
-    yield problem
+    return list(pair.new.rows["id"].iloc[rows][differs]), float(differs.mean())
 
 
 def _plural(kind: ComparisonKind) -> str:
@@ -88,6 +108,8 @@ def _plural(kind: ComparisonKind) -> str:
 
 def _kind(pair: Matched, stated: ComparisonKind | None) -> tuple[ComparisonKind | None, str]:
     """None when nothing differs, which fits either kind."""
+    if not pair.paired:
+        return "systems", "they hold other items"
     judge, answers = judge_evidence(pair), _answer_evidence(pair)
     names = f"{pair.old.name} and {pair.new.name}"
     both = judge and answers and judge.differs and answers.differs

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harness.calibration import Sample
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_text
-from harness.render.text import clip, count, one_line
-from harness.stats.arrays import Floats, Mask
+from harness.render.text import clip, one_line
+from harness.stats.arrays import Codes, Floats, Mask, as_groups, rows_of
 from harness.verdicts.rules import passes
 from harness.verdicts.table import COPY_OF, Verdicts
 
@@ -53,13 +54,30 @@ class Side:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """Some of the rows of each side."""
+
+    old: Mask
+    new: Mask
+
+    def __and__(self, other: "Rows") -> "Rows":
+        return Rows(self.old & other.old, self.new & other.new)
+
+
+@dataclass(frozen=True)
 class Matched:
-    """The baseline and another source, cut to the rows that both have."""
+    """The baseline and another source, cut to the rows that both have, or else whole."""
 
     old: Side
     new: Side
     only_old: list[str]
     only_new: list[str]
+    paired: bool = True
+
+    @classmethod
+    def apart(cls, old: Side, new: Side) -> "Matched":
+        """Two independent samples."""
+        return cls(old, new, [], [], paired=False)
 
     @classmethod
     def of(cls, old: Side, new: Side) -> "Matched":
@@ -68,10 +86,13 @@ class Matched:
             raise InputError(
                 f"{old.name} and {new.name} have no id in common: one has "
                 f"{some(list(old.rows['id']))}, the other {some(list(new.rows['id']))}. "
-                "Give each item the same id in both, or name the column with --map id=COLUMN."
+                "Judges are compared on the same items, so give each the same id in both, or name "
+                "the column with --map id=COLUMN."
             )
-        alone = (list(side.rows["id"][~side.rows.index.isin(keys)]) for side in (old, new))
-        pair = cls(old.on(keys), new.on(keys), *alone)
+        only_old, only_new = (
+            list(side.rows["id"][~side.rows.index.isin(keys)]) for side in (old, new)
+        )
+        pair = cls(old.on(keys), new.on(keys), only_old, only_new)
         if np.isnan(pair.old.numbers("judge") + pair.new.numbers("judge")).all():
             raise InputError(f"No item has a verdict in both {old.name} and {new.name}.")
         return pair
@@ -83,6 +104,24 @@ class Matched:
         if groups.isna().all():  # copies of an item say no more than one of them
             groups = self.old.words(COPY_OF)
         return groups if 1 < groups.nunique() < groups.count() else None
+
+    @property
+    def every_row(self) -> Rows:
+        return Rows(*(np.ones(len(side.rows), dtype=bool) for side in (self.old, self.new)))
+
+    def common(self, rows: Rows) -> Rows:
+        """Where the items are the same, a row counts on both sides or on neither."""
+        return Rows(rows.old & rows.new, rows.old & rows.new) if self.paired else rows
+
+    def groups_of(self, rows: Rows) -> tuple[Codes | None, Codes | None]:
+        old, new = self._group_codes
+        return rows_of(old, rows.old), rows_of(new, rows.new)
+
+    @cached_property
+    def _group_codes(self) -> list[Codes | None]:
+        if self.paired:
+            return [as_groups(self.groups, len(self.old.rows))] * 2
+        return [Sample.whole(side.verdicts).groups for side in (self.old, self.new)]
 
     def in_split(self, split: str) -> Mask:
         either = (self.old.words("split") == split) | (self.new.words("split") == split)
@@ -112,19 +151,28 @@ def some(ids: Sequence[str]) -> str:
 
 
 def keyed(sources: Sequence[Verdicts]) -> tuple[list[Side], list[str]]:
-    """Index each source by id, or by the best stand-in when ids were made up on loading."""
+    """Index each source by id, or by the best stand-in when ids were made up on loading.
+
+    Rows that nothing can join get keys that no other source has.
+    """
     keys = [pd.Index(source.frame["id"], dtype=object) for source in sources]
     notes = []
+    can_join = True
     apart = any(not key.isin(keys[0]).all() and not keys[0].isin(key).all() for key in keys[1:])
     if apart and any(map(_has_hashed_ids, sources)):
         # Such an id changes with the answer, so it would join only the answers that stayed alike.
-        keys = [_questions(source) for source in sources]
-        notes.append("The items have no ids, so they were joined by their questions.")
+        questions = [_questions(source) for source in sources]
+        can_join = all(asked.is_unique and "" not in asked for asked in questions)
+        if can_join:
+            keys = questions
+            notes.append("The items have no ids, so they were joined by their questions.")
     elif all(key[0] == "row-1" and key[-1] == f"row-{len(key)}" for key in keys):
-        if len(set(map(len, keys))) > 1:
-            sizes = ", ".join(f"{s.name} has {count(len(s.frame), 'row')}" for s in sources)
-            raise InputError(f"The tables have no ids, and {sizes}. Add an id column to each.")
-        notes.append("The tables have no ids, so their rows were joined in order.")
+        can_join = len(set(map(len, keys))) == 1
+        if can_join:
+            notes.append("The tables have no ids, so their rows were joined in order.")
+    if not can_join:
+        keys = [f"{place}:" + key for place, key in enumerate(keys)]
+        notes.append("The items have no ids. If they are the same items, give each an id.")
     frames = (
         source.frame.set_axis(key.rename(None)) for source, key in zip(sources, keys, strict=True)
     )
@@ -148,10 +196,4 @@ def _questions(source: Verdicts) -> "pd.Index[Any]":
         asked = [row.get("question") for row in source.texts(source.frame["id"]).values()]
     else:
         asked = list(source.frame.get("question", pd.Series([""])).fillna(""))
-    questions = pd.Index(list(map(spaced, asked)), dtype=object)
-    if not questions.is_unique or "" in questions:
-        raise InputError(
-            f"The items of {source.name} cannot be joined: ids are missing, and not every item "
-            "has a question of its own. Give each item the same id in every source."
-        )
-    return questions
+    return pd.Index(list(map(spaced, asked)), dtype=object)

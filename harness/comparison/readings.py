@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.calibration import Evidence
+from harness.calibration import Evidence, Sample
 from harness.calibration.scores import score_range, scores_of
 from harness.stats import Estimate
 from harness.stats.arrays import Codes, Floats, Mask
+from harness.stats.paired import Paired
 from harness.stats.tally import Tally
 
 FEWEST_LABELS = 10
@@ -33,7 +34,7 @@ class Reading:
         if not evidence.target.has_outcomes and (scores := cls.of_scores(evidence)):
             return scores
         target = evidence.target
-        whole = target.whole(target.verdicts).about(target.question)
+        whole = Sample.whole(target.verdicts).about(target.question)
         labels = evidence.labels
         return cls._of(evidence, whole.outcomes(whole.judge), labels.outcomes(labels.human))
 
@@ -41,7 +42,7 @@ class Reading:
     def of_scores(cls, evidence: Evidence) -> "Reading | None":
         """None where there are only verdicts."""
         target = evidence.target
-        scores = scores_of(target.whole(target.verdicts).about(target.question))
+        scores = scores_of(Sample.whole(target.verdicts).about(target.question))
         if scores is None or np.isnan(scores[0]).all():
             return None
         low, high = score_range(target)
@@ -81,9 +82,17 @@ class Reading:
             self.judge, self.human, self.weights, scores=scores, skipped=self.skipped
         )
 
-    def in_units(self, estimate: Estimate, *, is_difference: bool = False) -> Estimate:
-        """An estimate from 0 to 1, on the scale of the scores."""
+    def difference_in_units(self, paired: Paired) -> Paired:
         low, high = self.scale or (0, 1)
-        start = 0 if is_difference else low
-        ends = {end: getattr(estimate, end) for end in ("value", "low", "high")}
-        return replace(estimate, **{end: start + (high - low) * at for end, at in ends.items()})
+        difference = _stretched(paired.difference, high - low)
+        return Paired(difference, paired.p_value, paired.variance * (high - low) ** 2)
+
+    def estimate(self, tally: Tally, groups: Codes | None) -> Estimate:
+        """One of this reading's tallies, with its interval, on the scale of the scores."""
+        low, high = self.scale or (0, 1)
+        return _stretched(tally.estimate(groups), high - low, low)
+
+
+def _stretched(estimate: Estimate, factor: float, start: float = 0) -> Estimate:
+    ends = {end: getattr(estimate, end) for end in ("value", "low", "high")}
+    return replace(estimate, **{end: start + factor * at for end, at in ends.items()})

@@ -1,38 +1,38 @@
-"""Same judge and questions, different answers: which version passes more often?"""
+"""Same judge, different answers: which version passes more often, or scores higher?"""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from harness.calibration import Evidence, Unmeasured, choose_evidence, measure
+from harness.calibration import Evidence, Sample, Unmeasured, choose_evidence, measure
 from harness.card import Card, make_card
 from harness.card.winner_warnings import Contestant, bias_warnings, unprobed_warning
 from harness.comparison import differences
-from harness.comparison.contrasts import Contrast, QuestionChange
-from harness.comparison.deciding import Study, lead_hidden_by_failures, verdict_of
-from harness.comparison.matching import Matched, Side
+from harness.comparison.contrasts import Contrast, QuestionChange, ScoreChange, Version
+from harness.comparison.deciding import (
+    Study,
+    lead_hidden_by_failures,
+    unpaired_lead_hidden,
+    verdict_of,
+    verdicts_of,
+)
+from harness.comparison.matching import Matched, Rows, Side
+from harness.comparison.measuring import Change
+from harness.comparison.readings import Reading
+from harness.comparison.slicing import Slicer, pooled_models
+from harness.comparison.versions import version_of
 from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.stats import Estimate, NoEstimate
-from harness.stats.arrays import Floats, Mask
 from harness.stats.estimate import ALPHA
-from harness.stats.paired import (
-    Labelled,
-    Paired,
-    corrected_difference,
-    holm,
-    paired_difference,
-    transferred_difference,
-)
+from harness.stats.paired import transferred_difference
 from harness.verdicts.table import Sampled
 
-FEWEST_LABELS = 30
-MOST_UNKNOWN = 0.05
-"""With more of a sample left blank, its labels may describe only the easy items."""
+AMPLE_LABELS = 30
+"""With fewer on a side, labels that leave a fall open do not overrule the judge on it."""
 LEAST_SKILL = 0.1
 """A judge whose TPR + TNR - 1 is below this tells nothing about two versions."""
 
@@ -46,11 +46,6 @@ class System:
     @classmethod
     def of(cls, side: Side, sampled: Sampled | None) -> "System":
         source = side.verdicts
-        if source.scale and source.pass_at is None:
-            raise InputError(
-                f"{source.name} holds scores. To compare pass rates, give the lowest score that "
-                f"passes, such as --pass-at {source.scale[1] - 1}."
-            )
         weights = pd.Series(side.numbers("label_weight"))
         if side.rows["human"].notna().all() and weights.max() > weights.min():
             raise InputError(
@@ -62,19 +57,30 @@ class System:
     def evidence_for(self, question: Question | None) -> Evidence:
         return self.evidence.about(question) if question else self.evidence
 
-    def labelled(self, question: Question | None, keys: pd.Index) -> Labelled | None:
-        """None unless enough of these very items have labels from a random draw."""
+    def reading(self, question: Question | None, side: Side) -> Reading:
+        """The verdicts on the rows of `side`, which are some of this system's."""
+        return self._on(side, Reading.of_verdicts(self.evidence_for(question)))
+
+    def scores(self, question: Question | None, side: Side) -> Reading | None:
+        """The scores behind those verdicts, where they are two things."""
         evidence = self.evidence_for(question)
-        if not evidence.sample or not evidence.sample.is_own:
-            return None
-        if evidence.sample.unknown > MOST_UNKNOWN * evidence.sample.labels:
-            return None
-        sample = evidence.labels
-        columns = {"human": sample.outcomes(sample.human), "weight": sample.weights}
-        known = pd.DataFrame(columns, index=self.side.rows.index[sample.rows]).reindex(keys)
-        if known["human"].count() < min(FEWEST_LABELS, len(keys)):
-            return None
-        return Labelled(self.side.on(keys).judged(question), known["human"], known["weight"])
+        scores = Reading.of_scores(evidence) if evidence.target.has_outcomes else None
+        return self._on(side, scores) if scores else None
+
+    def _on(self, side: Side, reading: Reading) -> Reading:
+        return reading.on(self.side.rows.index.get_indexer(side.rows.index))
+
+    def version(self) -> Version:
+        version = replace(version_of(self.card), corrected_rate=self.card.corrected_rate)
+        if not (scores := Reading.of_scores(self.evidence)):
+            return version
+        groups = Sample.whole(self.side.verdicts).groups
+        corrected = scores.corrected()
+        return replace(
+            version,
+            observed_mean_score=scores.estimate(scores.observed(), groups),
+            mean_score=scores.estimate(corrected, groups) if corrected else None,
+        )
 
     def error_rates(self, question: Question | None) -> tuple[Estimate, Estimate] | None:
         evidence = self.evidence_for(question)
@@ -84,102 +90,122 @@ class System:
         return (figures.tpr, figures.tnr) if figures.tpr and figures.tnr else None
 
 
-@dataclass(frozen=True)
-class Change:
-    """The difference in one verdict column, as observed and as far as labels correct it."""
-
-    gain: Floats
-    observed: Paired
-    best: Paired
-    correction: Literal["own labels", "shared error rates"] | None = None
-    labels: int | None = None
-    useless_judge: bool = False
-
-
-def study(pair: Matched, old: System, new: System, comparisons: int) -> Study:
-    before = pair.old.judged()
-    after = pair.new.judged()
-    graded = ~np.isnan(before + after)
-    dev = pair.in_split("dev")
-    # Where only labelled items have a split, it was made to tune the judge and not the system.
-    has_both = (dev | pair.in_split("test")).all() and 0 < (dev & graded).sum() < graded.sum()
-    rows = ~dev if has_both else np.ones_like(dev)
+def study(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
+    before = old.reading(None, pair.old)
+    after = new.reading(None, pair.new)
+    dev = _dev_rows(pair, before, after)
+    rows = Rows(~dev.old, ~dev.new) if dev else pair.every_row
     change = _change(pair, old, new, None, rows)
-    gain = after - before
+    distrust = _distrust(change, old, new)
+
+    def change_on(some: Rows) -> Change:
+        return Change.of(pair, before, after, some & rows)
+
     contrast = Contrast(
         name=pair.new.name,
-        fixed=int((change.gain > 0).sum()),
-        broken=int((change.gain < 0).sum()),
-        items=differences.counts(pair, len(change.gain)),
-        split="test" if has_both else None,
-        dev_difference=paired_difference(before, after, groups=pair.groups, weights=dev).difference
-        if has_both
-        else None,
+        paired=pair.paired,
+        fixed=change.fixed,
+        broken=change.broken,
+        items=differences.counts(pair, change.observed.difference.n),
+        split="test" if dev else None,
+        dev_difference=Change.of(pair, before, after, dev).observed.difference if dev else None,
         observed_difference=change.observed.difference,
         correction=change.correction,
-        questions=_by_question(pair, old, new, rows, comparisons),
-        changed_count=int(np.count_nonzero(gain[graded])),
-        changed_items=differences.changed_items(pair, {"broken": gain < 0, "fixed": gain > 0}),
-        warnings=list(_warnings(pair, old, new, change)),
+        mean_score=_score_change(pair, old, new, None, rows, slicer.comparisons),
+        slices=slicer.changes(pair, change_on, trusted=not distrust),
+        questions=_by_question(pair, old, new, rows, slicer.comparisons),
+        warnings=[*pooled_models([pair.old, pair.new]), *_warnings(pair, old, new, change)],
         notes=[*_assumption(change, old, new), *differences.left_out(pair)],
     )
-    withheld = _distrust(change, old, new) or lead_hidden_by_failures(
-        before, after, rows.astype(float)
-    )
+    if pair.paired:
+        gain = after.judge - before.judge
+        kinds = {"broken": gain < 0, "fixed": gain > 0}
+        contrast = replace(
+            contrast,
+            changed_count=int((abs(gain) > 0).sum()),
+            changed_items=differences.changed_items(pair, kinds),
+        )
+        hidden = lead_hidden_by_failures(before.judge, after.judge, rows.new.astype(float))
+    else:
+        hidden = unpaired_lead_hidden(before.judge, after.judge)
     sample = "labelled items of each version" if change.labels else "items"
-    return Study(contrast, change.best, withheld, sample, change.labels, change.observed.variance)
+    floor = change.observed.variance
+    withheld = distrust or hidden
+    return Study(contrast, change.best, withheld, sample, change.labels, floor, change.is_score)
+
+
+def _dev_rows(pair: Matched, before: Reading, after: Reading) -> Rows | None:
+    """Where only labelled items have a split, it was made to tune the judge and not the system."""
+    if not pair.paired:
+        return None
+    dev = pair.in_split("dev")
+    graded = ~np.isnan(before.judge + after.judge)
+    has_both = (dev | pair.in_split("test")).all() and 0 < (dev & graded).sum() < graded.sum()
+    return Rows(dev, dev) if has_both else None
 
 
 def _change(
-    pair: Matched, old: System, new: System, question: Question | None, rows: Mask
+    pair: Matched, old: System, new: System, question: Question | None, rows: Rows
 ) -> Change:
-    gain = pair.new.judged(question) - pair.old.judged(question)
-    rows = rows & ~np.isnan(gain)
-    keys = pair.old.rows.index[rows]
-    groups = None if pair.groups is None else pair.groups[rows]
-    before, after = (side.judged(question)[rows] for side in (pair.old, pair.new))
-    observed = paired_difference(before, after, groups=groups)
-    change = Change(gain[rows], observed, observed)
-
-    first, second = (system.labelled(question, keys) for system in (old, new))
-    if first and second:
-        with suppress(NoEstimate):
-            best = corrected_difference(first, second, groups=groups)
-            labels = min(first.human.count(), second.human.count())
-            return replace(change, best=best, correction="own labels", labels=int(labels))
+    change = Change.of(pair, old.reading(question, pair.old), new.reading(question, pair.new), rows)
+    if change.labels and (change.labels >= AMPLE_LABELS or not change.excuses_a_fall):
+        return change
+    change = change.uncorrected()
     known = filter(None, (system.error_rates(question) for system in (old, new)))
     if rates := max(known, key=lambda rates: rates[0].n + rates[1].n, default=None):
         with suppress(NoEstimate):
-            best = transferred_difference(observed, *rates)
+            best = transferred_difference(change.observed, *rates)
             return replace(change, best=best, correction="shared error rates")
         tpr, tnr = rates
-        if tpr.n + tnr.n >= FEWEST_LABELS and tpr.value + tnr.value - 1 < LEAST_SKILL:
+        if tpr.n + tnr.n >= AMPLE_LABELS and tpr.value + tnr.value - 1 < LEAST_SKILL:
             return replace(change, useless_judge=True)
     return change
 
 
+def _score_change(
+    pair: Matched, old: System, new: System, question: Question | None, rows: Rows, tests: int
+) -> ScoreChange | None:
+    before = old.scores(question, pair.old)
+    after = new.scores(question, pair.new)
+    if not before or not after or before.scale != after.scale:
+        return None
+    try:
+        change = Change.of(pair, before, after, rows)
+    except NoEstimate:
+        return None
+    ((verdict, p_value),) = verdicts_of([change.best], tests)
+    return ScoreChange(
+        difference=change.best.difference,
+        observed_difference=change.observed.difference,
+        correction=change.correction,
+        p_value=p_value,
+        verdict="undecided" if _distrust(change, old, new) else verdict,
+    )
+
+
 def _by_question(
-    pair: Matched, old: System, new: System, rows: Mask, comparisons: int
+    pair: Matched, old: System, new: System, rows: Rows, comparisons: int
 ) -> dict[str, QuestionChange]:
     shared = {question.id for question in pair.new.verdicts.questions}
     found = {}
     for question in pair.old.verdicts.questions:
-        if question.id in shared and old.evidence_for(question).target.has_outcomes:
+        if question.id in shared:
             with suppress(NoEstimate):
-                found[question.id] = _change(pair, old, new, question, rows)
-    adjusted = holm([min(1.0, change.best.p_value * comparisons) for change in found.values()])
+                found[question.id] = question, _change(pair, old, new, question, rows)
+    tests = verdicts_of([change.best for _, change in found.values()], comparisons)
     return {
-        name: QuestionChange(
+        question.id: QuestionChange(
             observed_difference=change.observed.difference,
             difference=change.best.difference,
-            fixed=int((change.gain > 0).sum()),
-            broken=int((change.gain < 0).sum()),
+            correction=change.correction,
+            fixed=change.fixed,
+            broken=change.broken,
+            is_score=change.is_score,
+            mean_score=_score_change(pair, old, new, question, rows, comparisons * len(found)),
             p_value=p_value,
-            verdict="undecided"
-            if _distrust(change, old, new)
-            else verdict_of(change.best, p_value),
+            verdict="undecided" if _distrust(change, old, new) else verdict,
         )
-        for (name, change), p_value in zip(found.items(), adjusted, strict=True)
+        for (question, change), (verdict, p_value) in zip(found.values(), tests, strict=True)
     }
 
 
@@ -205,7 +231,7 @@ def _assumption(change: Change, old: System, new: System) -> Iterator[str]:
         lead = "The labels cannot correct this difference, so it is the judge's opinion alone."
     else:
         lead = "There are no labels, so this difference is the judge's opinion alone."
-    yield f"{lead} To check that, label at least {FEWEST_LABELS} random items of each version."
+    yield f"{lead} To check that, label at least {AMPLE_LABELS} random items of each version."
 
 
 def _warnings(pair: Matched, old: System, new: System, change: Change) -> Iterator[str]:

@@ -91,6 +91,10 @@ class Tally:
     def variance(self, groups: Codes | None = None) -> float:
         return _spread(self.influence, groups) + self.unseen
 
+    def estimate(self, groups: Codes | None = None) -> Estimate:
+        method = method_name("Wilson" + ", post-stratified" * bool(self.labels), groups)
+        return share_estimate(self.value, self.variance(groups), len(self.values), method)
+
 
 def share_estimate(value: float, variance: float, n: int, method: str) -> Estimate:
     """Wilson's interval for a value from 0 to 1, at the sample size that its variance implies."""

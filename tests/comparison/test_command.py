@@ -46,10 +46,10 @@ def test_the_columns_tell_the_kind(old, new, kind):
         ({"prompt": "1", "length": 1}, {"prompt": "2", "length": 2}, None, "both ways"),
         ({"answer": "a"}, {"answer": "b"}, "judges", "answers differ on 4 items"),
         ({"judge_model": "x"}, {"judge_model": "y"}, "systems", "model differs"),
-        ({}, {"id": list("wxyz")}, None, "no id in common"),
+        ({}, {"id": list("wxyz")}, "judges", "no id in common"),
+        ({"judge_model": "x"}, {"judge_model": "y", "id": list("wxyz")}, None, "no id in common"),
         ({}, {"judge": list("abab")}, None, "one holds pairs"),
         ({"judge": [1, 0, None, None]}, {"judge": [None, None, 1, 0]}, "judges", "verdict in both"),
-        ({"question": "p", "answer": "a"}, {"question": "q", "answer": "b"}, None, "questions"),
     ],
 )
 def test_a_comparison_that_means_nothing_is_refused(old, new, kind, message):
@@ -57,10 +57,9 @@ def test_a_comparison_that_means_nothing_is_refused(old, new, kind, message):
         harness.compare(BARE.assign(**old), BARE.assign(**new), kind=kind)
 
 
-def test_systems_with_scores_need_a_pass_mark():
+def test_a_pass_mark_turns_scores_into_a_pass_rate():
     old, new = two_systems([3] * 20, [4] * 20)
-    with pytest.raises(InputError, match="--pass-at 4"):
-        harness.compare(old, new, scale=(1, 5))
+    assert harness.compare(old, new, scale=(1, 5)).measure == "mean score"
     assert harness.compare(old, new, scale=(1, 5), pass_at=4).comparisons[0].fixed == 20
 
 
@@ -75,8 +74,11 @@ def test_answers_without_ids_are_joined_by_their_questions():
     new.loc[:4, "answer"] = old["answer"]
     result = harness.compare(old, new.iloc[::-1])
     assert (result.kind, result.comparisons[0].fixed) == ("systems", 20)
-    with pytest.raises(InputError, match="same id"):
-        harness.compare(old.assign(question="?"), new.assign(question="?"))
+    assert (
+        not harness.compare(old.assign(question="?"), new.assign(question="?"))
+        .comparisons[0]
+        .paired
+    )
 
 
 def test_only_worse_with_the_flag_fails_a_job(cli, workdir):

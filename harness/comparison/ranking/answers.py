@@ -6,18 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from harness.calibration import Sample, choose_evidence
+from harness.calibration import choose_evidence
 from harness.comparison.ranking.entrants import opinion_warning, question_codes
 from harness.comparison.ranking.standings import Ranking, Standing
 from harness.comparison.readings import Reading
 from harness.render.text import count
-from harness.stats import Estimate
 from harness.stats.arrays import Codes, Floats
 from harness.stats.ranks import Joint, chance_of_all
-from harness.stats.tally import Tally, share_estimate
+from harness.stats.tally import Tally
 from harness.verdicts.table import Sampled, Verdicts
-
-METHOD = "Wilson, at the effective size"
 
 
 def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
@@ -30,13 +27,14 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
     for system, reading, tally, codes, (best, worst) in zip(
         systems, readings, tallies, questions, ranges, strict=True
     ):
+        groups = codes if np.bincount(codes).max() > 1 else None
         standing = Standing(
             name=system.name,
-            estimate=reading.in_units(_estimate(tally, Sample.whole(system).groups)),
+            estimate=reading.estimate(tally, groups),
             best_rank=best,
             worst_rank=worst,
             corrected=tally.labels > 0,
-            observed=reading.in_units(_estimate(reading.observed(), Sample.whole(system).groups)),
+            observed=reading.estimate(reading.observed(), groups),
             items=len(codes),
             labels=tally.labels,
         )
@@ -49,10 +47,6 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
         warnings=list(opinion_warning(standings)),
         notes=list(_notes(systems, questions, k)),
     )
-
-
-def _estimate(tally: Tally, groups: Codes | None = None) -> Estimate:
-    return share_estimate(tally.value, tally.variance(groups), len(tally.values), METHOD)
 
 
 def _samples_of_a_question(systems: Sequence[Verdicts], questions: Sequence[Codes]) -> int | None:
@@ -72,8 +66,8 @@ def _with_repeats(standing: Standing, judge: Floats, questions: Codes, k: int) -
     passes, samples = counts[counts["count"] >= k].to_numpy(dtype=float).T
     return replace(
         standing,
-        pass_at_k=_estimate(Tally.observed(1 - chance_of_all(samples - passes, samples, k))),
-        pass_all_k=_estimate(Tally.observed(chance_of_all(passes, samples, k))),
+        pass_at_k=Tally.observed(1 - chance_of_all(samples - passes, samples, k)).estimate(),
+        pass_all_k=Tally.observed(chance_of_all(passes, samples, k)).estimate(),
     )
 
 

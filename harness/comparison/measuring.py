@@ -1,0 +1,75 @@
+"""The difference between two systems on one measure, as observed and as labels correct it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from harness.comparison.contrasts import Correction
+from harness.comparison.deciding import verdict_of
+from harness.comparison.matching import Matched, Rows
+from harness.comparison.readings import Reading
+from harness.stats import NoEstimate
+from harness.stats.paired import Paired, paired_difference
+from harness.stats.tally import Tally, on_other_items, on_same_items
+
+
+@dataclass(frozen=True)
+class Change:
+    """Differences of scores are in the units of their scale."""
+
+    observed: Paired
+    best: Paired
+    fixed: int | None = None
+    broken: int | None = None
+    """How many items rose and fell. None where the sides have other items."""
+    is_score: bool = False
+    correction: Correction | None = None
+    labels: int | None = None
+    useless_judge: bool = False
+
+    @classmethod
+    def of(cls, pair: Matched, old: Reading, new: Reading, rows: Rows) -> Self:
+        """Corrected where both sides have labels of their own. Raises NoEstimate with no rows.
+
+        Args:
+            pair: The two sides.
+            old: The values of each row of the pair's old side.
+            new: Those of its new side.
+            rows: The rows to compare.
+        """
+        rows = pair.common(rows & Rows(~np.isnan(old.judge), ~np.isnan(new.judge)))
+        if not rows.old.any() or not rows.new.any():
+            raise NoEstimate("no item has a verdict from both versions")
+        old = old.on(rows.old)
+        new = new.on(rows.new)
+        old_groups, new_groups = pair.groups_of(rows)
+
+        def tested(before: Tally, after: Tally) -> Paired:
+            if pair.paired:
+                return new.difference_in_units(on_same_items(before, after, new_groups))
+            return new.difference_in_units(on_other_items(before, after, old_groups, new_groups))
+
+        if pair.paired and not new.scale:
+            observed = paired_difference(old.judge, new.judge, groups=new_groups)
+        else:
+            observed = tested(old.observed(), new.observed())
+        fixed = int((new.judge > old.judge).sum()) if pair.paired else None
+        broken = int((new.judge < old.judge).sum()) if pair.paired else None
+        change = cls(observed, observed, fixed, broken, is_score=new.scale is not None)
+        if (before := old.corrected()) and (after := new.corrected()):
+            labels = min(before.labels, after.labels)
+            best = tested(before, after)
+            return replace(change, best=best, correction="own labels", labels=labels)
+        return change
+
+    @property
+    def excuses_a_fall(self) -> bool:
+        """The judge sees a fall, which the labels are too few either to confirm or to rule out."""
+        seen = self.observed
+        best = self.best
+        is_open = best.difference.low <= seen.difference.value and best.difference.high >= 0
+        return verdict_of(seen, seen.p_value) == "worse" and is_open
+
+    def uncorrected(self) -> Self:
+        return replace(self, best=self.observed, correction=None, labels=None)
