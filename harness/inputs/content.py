@@ -32,7 +32,7 @@ def content_hash(values: Mapping[str, Any]) -> str:
             if text[:1] == "'" and unescape_csv(text) != text:
                 text = text.lstrip("'")
             if name in STRUCTURED and text[:1] in "[{":
-                text = _sorted_json(as_structure(text))
+                text = _sorted_json(as_structure(text, orjson.loads))  # it rounds, as stored
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         if text and not text.isspace():

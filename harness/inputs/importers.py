@@ -7,23 +7,22 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from harness.inputs import promptfoo
 from harness.inputs.columns import canonical, is_label, question_id
+from harness.inputs.problems import listed
 from harness.inputs.transcripts import as_question
-from harness.inputs.values import as_structure, as_text
+from harness.inputs.values import SPELLINGS, as_number, as_structure, as_text, as_word
 from harness.storage.digest import digest
 
 Json = dict[str, Any]
 
 _PROMPTFOO_ERROR = 2
-# Older releases mark a failed grader by nothing but its reason.
-_PROMPTFOO_GRADER_FAILED = re.compile(
-    r"No output$|API (call )?error|Could not extract JSON|\S+ produced malformed response"
-    r"|Error parsing|Rate limit exceeded|Request failed after"
-)
-_INSPECT_GRADES = {"C": True, "I": False, "N": False}
+_INSPECT_GRADES = {"C": True, "I": False, "N": False, "P": 0.5}
+PARTIAL_CREDIT = "partial credit"
+"""The status of an item that inspect-ai graded P."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class _Check:
     reason: str | None
     error: str | None
     model: str | None
+    is_partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def rows_of(document: Any) -> list[Json] | None:
     if _at(document, "eval", "task"):
         if document.get("status") != "success":
             logging.getLogger("harness").warning("The inspect-ai run did not finish every sample.")
-        return _rows([_inspect(sample) for sample in document.get("samples") or ()])
+        return _rows(_without_remarks([_inspect(each) for each in document.get("samples") or ()]))
     run = document.get("testRunData", document)
     lists = [run.get(key) or [] for key in ("testCases", "conversationalTestCases", "test_results")]
     cases = [_snake_case(case) for cases in lists for case in cases if isinstance(case, dict)]
@@ -85,6 +85,9 @@ def _rows(results: list[_Result]) -> list[Json]:
         checks = result.checks
         error = result.error or next(filter(None, (check.error for check in checks)), None)
         status = f"error: {as_text(error)[:200]}" if error else "graded" if checks else "not graded"
+        is_graded = status == "graded"
+        if is_graded and any(check.is_partial for check in checks):
+            status = PARTIAL_CREDIT
         row = {"id": _numbered(result.id, ids, "#"), **result.values, "status": status}
         if repeated:
             row.setdefault("group", groups.setdefault(test, result.id))
@@ -94,12 +97,12 @@ def _rows(results: list[_Result]) -> list[Json]:
             names: Counter[str] = Counter()
             for check in checks:
                 name = _numbered(question_id(check.name.casefold()).strip("_"), names, "_")
-                row[f"judge.{name}"] = check.verdict if status == "graded" else None
+                row[f"judge.{name}"] = check.verdict if is_graded else None
                 row[f"reason.{name}"] = check.reason
         elif checks:
             verdict = checks[0].verdict if verdict is None else verdict
             row["reason"] = checks[0].reason
-        rows.append(row | {"judge": verdict if status == "graded" else None})
+        rows.append(row | {"judge": verdict if is_graded else None})
     return rows
 
 
@@ -115,16 +118,14 @@ def _promptfoo(result: Json, index: int) -> _Result:
     parts = grading.get("componentResults") or [grading]
     for part in parts:
         assertion, reason = part.get("assertion") or {}, as_text(part.get("reason"))
-        failed = _at(part, "metadata", "graderError") or _PROMPTFOO_GRADER_FAILED.match(reason)
         grader = assertion.get("provider") or _at(result, "testCase", "options", "provider")
-        if assertion.get("type") == "human":
-            # A rating in promptfoo's viewer overwrites the result, so the judge's is rebuilt.
+        if promptfoo.is_rating(part):
             values["human"] = part["pass"]
-            verdict = all(other["pass"] for other in parts if other is not part)
+            verdict = promptfoo.verdict_before_rating(parts, _at(result, "testCase", "threshold"))
         elif part and reason != "No assertions" and not part.get("componentResults"):
             name = assertion.get("metric") or assertion.get("type") or "assertion"
             model = grader if isinstance(grader, str) else _at(grader, "id")
-            error = (reason or "the grader failed") if failed else None
+            error = (reason or "the grader failed") if promptfoo.grader_failed(part) else None
             checks.append(_Check(name, part["pass"], reason, error, model))
     # `error` is also set when an assertion merely fails.
     errored = result.get("failureReason") == _PROMPTFOO_ERROR or not grading
@@ -151,12 +152,26 @@ def _inspect(sample: Json) -> _Result:
         failed = failed or as_text(reason).startswith("Grade not found")
         for name, grade in (value if isinstance(value, dict) else {scorer: value}).items():
             error = (reason or "no score") if failed or grade is None else None
-            if grade == "P":
-                error = "partial credit is neither a pass nor a fail"
-            checks.append(
-                _Check(name, _INSPECT_GRADES.get(as_text(grade), grade), reason, error, model)
-            )
+            verdict = _INSPECT_GRADES.get(as_text(grade), grade)
+            checks.append(_Check(name, verdict, reason, error, model, is_partial=grade == "P"))
     return _Result(as_text(sample["id"]), values, checks, error=_at(sample, "error", "message"))
+
+
+def _without_remarks(results: list[_Result]) -> list[_Result]:
+    """A score may hold a remark beside its grades: a key whose values are mostly other text."""
+    leads: Counter[str] = Counter()
+    for check in (check for result in results for check in result.checks):
+        if check.verdict is not None:
+            leads[check.name] += 1 if _is_grade(check.verdict) else -1
+    remarks = {name for name, lead in leads.items() if lead <= 0}
+    if not remarks or len(remarks) == len(leads):
+        return results
+    logging.getLogger("harness").warning("Left out, as it holds no grades: %s.", listed(remarks))
+    return [replace(r, checks=[c for c in r.checks if c.name not in remarks]) for r in results]
+
+
+def _is_grade(value: Any) -> bool:
+    return as_word(value) in SPELLINGS["single"] or as_number(value) is not None
 
 
 def _deepeval(case: Json, index: int) -> _Result:

@@ -14,13 +14,14 @@ import orjson
 
 from harness.errors import InputError
 from harness.inputs import importers, limits
-from harness.inputs.columns import Header
-from harness.inputs.problems import quoted
+from harness.inputs.columns import Header, canonical
+from harness.inputs.problems import listed, quoted
 from harness.inputs.raw_rows import RawRow, not_an_object, read_objects
 from harness.inputs.text_files import encoding_of, read_lines, read_text
-from harness.inputs.values import as_plain
+from harness.inputs.values import as_plain, exact_json, whole_number
 
 _ZSTANDARD = 93
+_OF_THE_WHOLE_FILE = ("model", "model_a", "model_b", "judge_model", "split")
 _NESTS = frozenset([list, dict])
 
 
@@ -38,21 +39,21 @@ def read_json(path: Path, header: Header) -> Iterator[RawRow]:
             limits.DOCUMENT_BYTES,
             "Save it as .jsonl, one row a line.",
         )
-        return read_objects(str(path), _rows_of(_parse_json(read_text(path), path), header))
+        return read_objects(str(path), _rows_of(path, _parse_json(read_text(path), path), header))
     records = _read_lines(path, encoding)
     if (first := next(records, None)) is None:
         return records
     records = chain([first], records)
     if importers.is_promptfoo_result(dict(zip(first[1], first[2], strict=True))):
         results = [dict(zip(keys, cells, strict=True)) for _, keys, cells in records]
-        return read_objects(str(path), _rows_of(results, header))
+        return read_objects(str(path), _rows_of(path, results, header))
     return records
 
 
 def _read_lines(path: Path, encoding: str) -> Iterator[RawRow]:
     for number, line in enumerate(read_lines(path, encoding), 1):
         try:
-            row = orjson.loads(line)
+            row = exact_json(line)
         except orjson.JSONDecodeError:
             if line.isspace():
                 continue
@@ -68,9 +69,9 @@ def _read_lines(path: Path, encoding: str) -> Iterator[RawRow]:
 def _parse_json(text: str, path: Path, line: int = 1) -> Any:
     try:
         with suppress(orjson.JSONDecodeError):
-            return orjson.loads(text)
+            return exact_json(text)
         # Python writes NaN and half an emoji, which strict JSON forbids.
-        return as_plain(json.loads(text.lstrip("\ufeff"), strict=False))
+        return as_plain(json.loads(text.lstrip("\ufeff"), strict=False, parse_int=whole_number))
     except RecursionError:
         raise limits.too_deep(f"{path}, line {line}") from None
     except json.JSONDecodeError as error:
@@ -82,7 +83,7 @@ def _parse_json(text: str, path: Path, line: int = 1) -> Any:
         ) from None
 
 
-def _rows_of(document: Any, header: Header) -> Iterable[Any]:
+def _rows_of(path: Path, document: Any, header: Header) -> Iterable[Any]:
     """The rows of a JSON document: a list, another tool's results, or a shape that pandas saves."""
     if (imported := importers.rows_of(document)) is not None:
         return imported
@@ -97,14 +98,36 @@ def _rows_of(document: Any, header: Header) -> Iterable[Any]:
             return ({"id": key} | row for key, row in document.items())
         index = dict.fromkeys(chain.from_iterable(parts))
         return ({name: cells.get(key) for name, cells in document.items()} for key in index)
-    if named and len(parts) > 1 and all(isinstance(part, list) for part in parts):
-        return (dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True))
+    known = [
+        part
+        for name, part in document.items()
+        if header.knows(name) and canonical(name) not in _OF_THE_WHOLE_FILE
+    ]
+    are_lists = len(parts) > 1 and all(isinstance(part, list) for part in known)
+    # A list of objects may be the turns or the records of a single row.
+    if are_lists and any(not part or not isinstance(part[0], dict) for part in known):
+        return _rows_of_columns(path, document, header)
     tables = [
         part
         for name, part in document.items()
         if isinstance(part, list) and part and isinstance(part[0], dict) and not header.knows(name)
     ]
     return tables[0] if len(tables) == 1 and "answer" not in document else [document]
+
+
+def _rows_of_columns(path: Path, document: Mapping[str, Any], header: Header) -> Iterable[Any]:
+    """Rows from a list for each column. Any other entry, such as a note, holds for every row."""
+    lists = {name: part for name, part in document.items() if isinstance(part, list)}
+    sizes = {name: len(part) for name, part in lists.items() if header.knows(name)}
+    size = max(sizes.values())
+    if min(sizes.values()) < size:
+        raise InputError(
+            f"{path}: the lists {listed(sizes)} have {listed(sizes.values())} entries. "
+            "Give each an entry for every row, with null for a blank."
+        )
+    columns = {name: part for name, part in lists.items() if len(part) == size}
+    rest = {name: part for name, part in document.items() if not isinstance(part, list | dict)}
+    return (rest | {name: part[row] for name, part in columns.items()} for row in range(size))
 
 
 def read_inspect_log(path: Path, header: Header) -> Iterator[RawRow]:
@@ -122,7 +145,7 @@ def read_inspect_log(path: Path, header: Header) -> Iterator[RawRow]:
         log = load("header.json" if "header.json" in members else "_journal/start.json")
         names = [name for name in members if re.fullmatch(r"samples/.+\.json", name)]
         by_epoch = sorted(names, key=lambda name: (int(name[:-5].rpartition("_")[2]), name))
-        rows = _rows_of(log | {"samples": map(load, by_epoch)}, header)
+        rows = _rows_of(path, log | {"samples": map(load, by_epoch)}, header)
     return read_objects(str(path), rows)
 
 

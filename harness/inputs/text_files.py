@@ -10,29 +10,20 @@ import chardet
 from harness.errors import InputError
 from harness.inputs import limits
 
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_LEGACY = ("cp1252", "cp1250", "cp1251", "mac-roman", "cp932", "gb18030", "cp949", "big5")
 _SAMPLE_BYTES = 4 << 20
 
 
 def encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
-    found = chardet.detect(
-        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_UNICODE + _LEGACY, compat_names=False
-    )["encoding"]
-    if found in (None, "ascii"):
-        return "utf-8"
-    if found not in _UNICODE:
-        # Any bytes are valid in a legacy encoding, so UTF-8 with a stray byte would be garbled.
-        text = sample.decode(errors="replace")
-        if 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore")):
-            raise _undecodable(path, "utf-8")
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, compat_names=False)["encoding"]
+    encoding = "utf-8" if found in (None, "ascii") else str(found)
+    if not encoding.startswith("utf") and not sample.isascii():
         logging.getLogger("harness").warning(
-            "%s is not UTF-8, and was read as %s. If its accents look wrong, save it as UTF-8.",
-            *(path, found),
+            "%s is not UTF-8, and was read as %s. If its letters look wrong, save it as UTF-8.",
+            *(path, encoding),
         )
-    return str(found)
+    return encoding
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:

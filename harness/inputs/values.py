@@ -1,10 +1,12 @@
 """Single cells: labels in their many spellings, and text, lists and objects from any format."""
 
 import ast
+import json
 import math
 import re
 import unicodedata
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -14,6 +16,9 @@ from harness.inputs import limits
 from harness.inputs.problems import quoted
 
 Scale = tuple[int, int]
+
+_LONG_NUMBER = re.compile(r"[0-9][0-9]{18}")
+_COMPARISON = re.compile(r"(?:\[\[)?([ab])(?:_?([<>=])+_?([ab]))?(?:\]\])?")
 
 
 def _spellings(groups: dict[float, str]) -> dict[str, float]:
@@ -31,9 +36,9 @@ SPELLINGS = {
     # Not "first", "second" or numbers: they do not say which of the two answers is meant.
     "pair": _spellings(
         {
-            1.0: "a answer_a response_a model_a output_a a>b",
-            0.0: "b answer_b response_b model_b output_b b>a",
-            0.5: "tie draw equal same tie_(bothbad) a=b",
+            1.0: "a answer_a response_a model_a output_a a>b b<a",
+            0.0: "b answer_b response_b model_b output_b b>a a<b",
+            0.5: "tie draw equal same tie_(bothbad) a=b b=a",
         }
     ),
 }
@@ -77,7 +82,10 @@ def half_label(pass_at: float | None) -> float:
 
 
 def as_word(value: object) -> str:
-    return "_".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).rstrip(".\ufe0f")
+    """One spelling for each meaning: `Model A` is model_a, and `[[A >> B]]` is a>b."""
+    word = "_".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).rstrip(".\ufe0f")
+    comparison = _COMPARISON.fullmatch(word)
+    return "".join(comparison.groups("")) if comparison else word
 
 
 def as_number(value: object) -> float | None:
@@ -122,12 +130,22 @@ def as_plain(value: Any, depth: int = 0) -> Any:
     return None if text in ("<NA>", "NaT") else text
 
 
-def as_structure(value: Any) -> Any:
+def exact_json(text: str) -> Any:
+    """Parse strict JSON. orjson would round a whole number past 64 bits, so that becomes text."""
+    value = orjson.loads(text)
+    return json.loads(text, parse_int=whole_number) if _LONG_NUMBER.search(text) else value
+
+
+def whole_number(digits: str) -> int | str:
+    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else digits
+
+
+def as_structure(value: Any, parse: Callable[[str], Any] = exact_json) -> Any:
     """The list or object that a text holds, as JSON or as pandas prints it; else the value."""
     if not isinstance(value, str) or value[:1] + value[-1:] not in ("[]", "{}"):
         return value
     with suppress(ValueError, RecursionError):
-        return as_plain(orjson.loads(value))
+        return as_plain(parse(value))
     # Python's parser needs a few hundred bytes of memory for each character.
     if value.startswith(("['", '["', "[{'", "{'")) and len(value) < 500_000:
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):

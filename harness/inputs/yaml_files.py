@@ -1,5 +1,6 @@
 """YAML files, checked by pydantic, with errors that name the line and never echo a value."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,7 @@ STRICT = ConfigDict(
 
 _TAG = "tag:yaml.org,2002:"
 _SCIENTIFIC = re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+")
+_ESCAPED_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _QUOTE_IT = "If the text holds a colon or starts with a sign, put it in quotes."
 _EXPECTED = {
     "string_type": f"must be text. {_QUOTE_IT}",
@@ -64,7 +66,7 @@ def load_yaml(path: Path, model: type[Model], typed: Sequence[str] = ()) -> Mode
             f"Check the indentation, and the space after each colon. {_QUOTE_IT}"
         ) from None
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise InputError(f"{path}, line {line}: remove the control character.") from None
     except ValidationError as error:
         problems = Problems()
@@ -79,17 +81,20 @@ def load_yaml(path: Path, model: type[Model], typed: Sequence[str] = ()) -> Mode
 def _compose(path: Path, text: str) -> tuple[yaml.Node | None, str]:
     try:
         depth = 0
-        for event in yaml.parse(text, yaml.SafeLoader):
+        for event in yaml.parse(text, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > limits.NESTING:
                 raise limits.too_deep(str(path))
-        return yaml.compose(text, yaml.SafeLoader), text
+        return yaml.compose(text, yaml.CSafeLoader), text
     except yaml.MarkedYAMLError:
         # YAML forbids tabs and no-break spaces where editors and web pages put them.
-        if (spaced := text.expandtabs(2).replace("\xa0", " ")) == text:
+        mended = text.expandtabs(2).replace("\xa0", " ")
+        # JSON writes an emoji as two escapes, and YAML as one.
+        mended = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), mended)
+        if mended == text:
             raise
-        return _compose(path, spaced)
+        return _compose(path, mended)
 
 
 class _Reader:
@@ -150,8 +155,7 @@ def _scalar(node: yaml.ScalarNode, is_typed: bool) -> Any:
         return float(node.value)  # PyYAML takes 1e-3 for text
     if is_typed and kind in ("int", "float", "bool") and len(node.value) < 20:
         return yaml.safe_load(node.value)
-    # JSON writes an emoji as two escapes, which PyYAML leaves as two halves.
-    return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return node.value
 
 
 def _shown(key: object) -> str:

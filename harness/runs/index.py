@@ -17,6 +17,7 @@ from harness.grading.replies import GRADED, REPLIES, REPLY_FORMAT, Reply
 from harness.inputs.columns import LENGTHS, STRUCTURED, TEXTS, is_about_grading, is_label
 from harness.inputs.content import Keys, content_keys, set_digest
 from harness.inputs.fence import as_prompt_text
+from harness.inputs.length import count_words
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
 from harness.storage import journal
@@ -71,7 +72,7 @@ class Index:
                 self._add_columns(values, row)
             for answer, length in LENGTHS.items():
                 if values.get(length) is None and values.get(answer) is not None:
-                    values[length] = len(as_prompt_text(values[answer]).split())
+                    values[length] = count_words(as_prompt_text(values[answer]))
             for name, cells in self.dense.items():
                 cells.append(_short(values.get(name)))
             for name, labels in self.sparse.items():

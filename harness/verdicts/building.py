@@ -1,7 +1,6 @@
 """From raw columns to Verdicts: checks each column, then derives what follows."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -10,25 +9,24 @@ import pandas as pd
 
 from harness.errors import InputError
 from harness.inputs.columns import LENGTHS, RUN_FACTS, canonical, is_verdict
-from harness.inputs.content import HASH
+from harness.inputs.importers import PARTIAL_CREDIT
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.rubric import Question, check_scale
 from harness.inputs.values import (
-    BLANKS,
     Scale,
     as_number,
-    as_plain,
     as_structure,
-    as_text,
-    as_word,
     half_label,
 )
 from harness.stats.arrays import Floats
 from harness.verdicts.cells import (
+    FRACTIONS,
     Cells,
     Coded,
     Place,
     find_questions,
+    first_value,
+    holds_fractions,
     kind_of,
     label_reader,
     question_columns,
@@ -36,6 +34,8 @@ from harness.verdicts.cells import (
     stored_question,
 )
 from harness.verdicts.derived import derive
+from harness.verdicts.descriptions import tidy_descriptions
+from harness.verdicts.dialects import blank_undecided, by_position_hint, partial_credit_note
 from harness.verdicts.exported_evidence import (
     EVIDENCE,
     ExportedEvidence,
@@ -43,12 +43,9 @@ from harness.verdicts.exported_evidence import (
     label_checksum,
 )
 from harness.verdicts.findings import Validation
+from harness.verdicts.raters import fill_median_fractions
 from harness.verdicts.rules import Kind, passes
 from harness.verdicts.table import COPY_OF, Sampled, Verdicts
-
-_GRADED = ("graded", "ok", "success", "succeeded", "done", "complete", "completed")
-_NAMES = ("group", "position", "model", "model_a", "model_b", "judge_model", "prompt")
-_SPLITS = {"development": "dev", "val": "dev", "valid": "dev", "validation": "dev"}
 
 
 def with_question_names(
@@ -70,7 +67,7 @@ def build_verdicts(
     size = len(columns["id"])
     # An export repeats what holds for the whole run in columns of its own.
     about = [name for name in columns if name.startswith("rubric.") or name in RUN_FACTS]
-    facts = {name: v for name in about if (v := _first(columns.pop(name))) is not None}
+    facts = {name: v for name in about if (v := first_value(columns.pop(name))) is not None}
     evidence = facts.pop(EVIDENCE, None)
     measured = {"content", *LENGTHS.values()}
     filled = {n for n, cells in columns.items() if evidence and pd.notna(cells).any()} - measured
@@ -80,13 +77,23 @@ def build_verdicts(
     columns = with_question_names(columns, rubric)
     notes: list[str] = []
     problems = Problems()
-    _tidy(columns, place, problems)
+    tidy_descriptions(columns, place, problems)
+    if not encoded:
+        notes += blank_undecided(columns)
     if "status" in columns:
+        notes += partial_credit_note(columns)
         _drop_ungraded(table, columns, notes)
 
     coded = {name: Coded.of(column) for name, column in columns.items() if is_verdict(name)}
-    sided = [name for name in ("answer_a", "length_a") if _first(columns.get(name)) is not None]
+    sided = [
+        name for name in ("answer_a", "length_a") if first_value(columns.get(name)) is not None
+    ]
     kind = kind_of(coded, sided)
+    stated = scale
+    if kind == "single" and not rubric and not encoded and holds_fractions(coded, pass_at):
+        scale = scale or FRACTIONS
+    if scale == FRACTIONS and pass_at is not None:
+        pass_at = float(pass_at)  # with a whole mark, 0.5 would be the label of raters who split
     _check_options(table, kind, coded, scale, pass_at)
     questions = find_questions(table, coded, rubric, scale, pass_at)
     scales = _scales(coded, questions, scale) if kind == "single" else {}
@@ -101,7 +108,7 @@ def build_verdicts(
 
     overall = {name: scales.get(name) for name in coded if "." not in name and coded[name].filled}
     own_scale = next(filter(None, overall.values()), None)
-    if own_scale and not scale:
+    if own_scale and not stated:
         notes.append(f"The scores were read as a scale from {own_scale[0]} to {own_scale[1]}.")
     if own_scale and not all(overall.values()):
         if pass_at is None:
@@ -113,6 +120,10 @@ def build_verdicts(
         own_scale = None
     if pass_at is not None and not any(scales.values()):
         raise InputError(f"{table} holds no scores, so --pass-at does not apply. Leave it out.")
+    if scale == FRACTIONS:
+        fill_median_fractions(numbers, pass_at)
+    if not encoded:
+        notes += by_position_hint(numbers)
     derive(numbers, kind, questions, own_scale, pass_at)
     blank = np.full(size, np.nan)
     judged = [name for name in coded if name.startswith("judge") and coded[name].filled]
@@ -189,68 +200,16 @@ def _copies(contents: Cells | None) -> Cells | None:
     return codes
 
 
-def _first(column: Cells | None) -> Any:
-    return None if column is None else next(iter(column[pd.notna(column)]), None)
-
-
-def _tidy(columns: dict[str, Cells], place: Place, problems: Problems) -> None:
-    """Give the columns that describe an item their documented types."""
-    for name, column in list(columns.items()):
-        if read := _READERS.get(name):
-            cells = Coded.of(column).convert(read, name, place, problems)
-            columns[name] = cells.astype(float) if read in (_length, _amount) else cells
-        elif name == "content" and not HASH.fullmatch(str(_first(column))):
-            del columns[name]
-
-
-def _length(value: Any) -> float | None:
-    # A count of words has no decimals, so 1,200 and 1.200 are both twelve hundred.
-    grouped = isinstance(value, str) and re.fullmatch(
-        r"[1-9]\d{0,2}([,.'’\s]\d{3})+", value.strip()
-    )
-    return _amount(re.sub(r"\D", "", value) if grouped else value)
-
-
-def _amount(value: Any) -> float | None:
-    number = as_number(value)
-    if number is None and as_word(value) in BLANKS:
-        return None
-    if number is None or number < 0:
-        raise ValueError(f"{quoted(value)} is not accepted. Write a number, or leave it blank.")
-    return number
-
-
-def _name(value: Any) -> str | None:
-    return (value if type(value) is str else as_text(as_plain(value))).strip() or None
-
-
-def _split(value: Any) -> str | None:
-    word = as_word(value)
-    return None if word in BLANKS else _SPLITS.get(word, word)
-
-
-def _status(value: Any) -> str | None:
-    return "graded" if as_word(value) in _GRADED else _name(value)
-
-
-_READERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(LENGTHS.values(), _length),
-    **dict.fromkeys(_NAMES, _name),
-    "label_weight": _amount,
-    "split": _split,
-    "status": _status,
-}
-
-
 def _drop_ungraded(table: str, columns: dict[str, Cells], notes: list[str]) -> None:
     status = columns["status"]
     ungraded = pd.notna(status) & (status != "graded")
     judged = [name for name in columns if name.startswith("judge") and is_verdict(name)]
-    if "judge" in columns and (dropped := (ungraded & pd.notna(columns["judge"])).sum()):
+    unexplained = ungraded & (status != PARTIAL_CREDIT)
+    if "judge" in columns and (dropped := (unexplained & pd.notna(columns["judge"])).sum()):
         if ungraded.all():
             raise InputError(
                 f"{table}: no row has the status 'graded', so no verdict would count. If status "
-                f"means something else here ({quoted(status[0])}), rename the column."
+                f"means something else here ({quoted(status[0])}), ignore it with --map status=."
             )
         notes.append(f"{dropped:,} verdicts were left out because their status is not graded.")
     for name in judged:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from harness.errors import InputError
 from harness.inputs.items import names_question, unknown_question
-from harness.inputs.problems import Problems
+from harness.inputs.problems import Problems, quoted
 from harness.inputs.rubric import Question
 from harness.inputs.values import BLANKS, SPELLINGS, Scale, as_number, as_word, parse_label
 from harness.verdicts.rules import Kind
@@ -20,6 +20,8 @@ Cells = NDArray[Any]
 Place = Callable[[str, int], str]
 """Where the cell of a column and a row index came from."""
 
+FRACTIONS = (0, 1)
+"""The one scale whose scores need not be whole. On it, a pass is 1 and a fail is 0."""
 _USUAL_SCALES = ((1, 5), (1, 10), (0, 10))
 
 
@@ -58,6 +60,10 @@ class Coded:
         return converted[self.codes]
 
 
+def first_value(column: Cells | None) -> Any:
+    return None if column is None else next(iter(column[pd.notna(column)]), None)
+
+
 def question_columns(names: Iterable[str], questions: Sequence[Question]) -> dict[str, str]:
     """New names for columns that spell a question in another case, or with an underscore."""
     names = list(names)
@@ -91,12 +97,26 @@ def kind_of(coded: Mapping[str, Coded], others: Iterable[str]) -> Kind:
 def scale_of(columns: Iterable[Coded], stated: Scale | None) -> Scale | None:
     """The scale that these columns are on, or None for pass and fail."""
     numbers = {as_number(value) for column in columns for value in column.filled}
+    if stated == FRACTIONS:
+        return stated
     numbers = {number for number in numbers if number is None or number.is_integer()}
     if stated is None:
         # With every score of a usual scale present, and no other, there is nothing to guess.
         return next((s for s in _USUAL_SCALES if numbers == set(range(s[0], s[1] + 1))), None)
     is_binary = numbers <= {0, 1, None} and (None in numbers or (0 in numbers and stated[0] > 0))
     return None if is_binary else stated
+
+
+def holds_fractions(coded: Mapping[str, Coded], pass_at: float | None) -> bool:
+    """Whether the scores run from 0 to 1. A label of 0.5 is no sign: raters may have split."""
+    is_between = pass_at is not None and 0 < pass_at < 1
+    for name, column in coded.items():
+        numbers = {as_number(value) for value in column.distinct}
+        if any(number is not None and not 0 <= number <= 1 for number in numbers):
+            return False
+        plain = {None, 0, 1} if name.startswith("judge") else {None, 0, 0.5, 1}
+        is_between = is_between or not numbers <= plain
+    return is_between
 
 
 def find_questions(
@@ -119,8 +139,10 @@ def find_questions(
     for name, columns in found.items():
         own = scale_of(columns, scale)
         required = own is None or pass_at is not None
-        mark = int(pass_at) if own and pass_at is not None else None
-        questions.append(Question(id=name, text=name, scale=own, pass_at=mark, required=required))
+        asked = Question(id=name, text=name, scale=own, required=False)
+        # A rubric's own pass marks are whole, and a table's need not be.
+        marked = {"pass_at": pass_at if own else None, "required": required}
+        questions.append(asked.model_copy(update=marked))
     return tuple(questions)
 
 
@@ -144,6 +166,8 @@ def label_reader(
     def read(value: Any) -> float | None:
         if encoded and kind == "pair" and isinstance(value, float) and value in (0, 0.5, 1):
             return value
+        if scale == FRACTIONS and not encoded:
+            return _fraction(value)
         try:
             return parse_label(value, kind, scale, half)
         except ValueError as error:
@@ -152,3 +176,13 @@ def label_reader(
             raise
 
     return read
+
+
+def _fraction(value: Any) -> float | None:
+    word = as_word(value)
+    number = SPELLINGS["single"].get(word, as_number(value))
+    if word not in BLANKS and (number is None or not 0 <= number <= 1):
+        raise ValueError(
+            f"{quoted(value)} is not accepted. Write a score from 0 to 1, or leave it blank."
+        )
+    return number

@@ -15,14 +15,15 @@ from harness.inputs import limits
 from harness.inputs.columns import ANSWERS, LENGTHS, TEXTS, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash
 from harness.inputs.items import repeated_id
+from harness.inputs.length import count_words
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.rubric import Question
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.inputs.values import Scale, as_plain, as_text
 from harness.verdicts.building import build_verdicts, with_question_names
-from harness.verdicts.cells import (
-    Cells,
-)
+from harness.verdicts.cells import Cells
+from harness.verdicts.dialects import name_by_answer
+from harness.verdicts.raters import merge_raters, rater_column
 from harness.verdicts.table import Verdicts
 
 ROWS_WITH_TEXTS = 20_000
@@ -63,6 +64,10 @@ def read_verdicts(
     columns = _by_column(table, rows())
     if not numbers:
         raise InputError(f"{table} has no rows.")
+    name_by_answer(table, columns)
+    if (kept := merge_raters(table, columns)) is not None:
+        numbers = [numbers[index] for index in kept]
+        joined = {new: joined[old] for new, old in enumerate(kept.tolist()) if old in joined}
     problems = Problems()
     for key, label in unjoined.items():
         problems.add(label.place, f"{table} has no id {quoted(key)}. Correct or remove the row.")
@@ -112,11 +117,9 @@ def _array(column: "pd.Series[Any]") -> Cells:
 def _read_labels(source: Source) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     problems = Problems()
-    for row in read_rows(source):
+    for row in _labelled_rows(source):
         key = row.values.get("id")
         row.values = {k: v for k, v in row.values.items() if is_label(k) and v is not None}
-        if not row.values:
-            continue
         if key is None:
             problems.add(row.place, "a label needs the id of its item, in a column named id.")
         elif rows.setdefault(key, row) is not row:
@@ -125,6 +128,23 @@ def _read_labels(source: Source) -> dict[str, Row]:
     if not rows:
         raise InputError(f"{source_name(source)} has no labels. Put them in a column named human.")
     return rows
+
+
+def _labelled_rows(source: Source) -> list[Row]:
+    """The rows that hold a label, with those of an item's several raters as one."""
+    rows = []
+    for row in read_rows(source):
+        labels = {k: v for k, v in row.values.items() if is_label(k) and v is not None}
+        if labels:
+            keys = filter(None, ["id", rater_column(list(row.values))])
+            rows.append(replace(row, values=labels | {key: row.values.get(key) for key in keys}))
+    columns = _by_column(source_name(source), (row.values for row in rows))
+    if (kept := merge_raters(source_name(source), columns)) is None:
+        return rows
+    return [
+        replace(rows[old], values={name: cells[new] for name, cells in columns.items()})
+        for new, old in enumerate(kept)
+    ]
 
 
 def _by_column(table: str, rows: Iterator[dict[str, Any]]) -> dict[str, Cells]:
@@ -146,7 +166,7 @@ def _measure(values: dict[str, Any]) -> None:
     answers = [answer for answer in ANSWERS if values.get(answer) is not None]
     for answer in answers:
         if values.get(LENGTHS[answer]) is None:
-            values[LENGTHS[answer]] = len(as_text(values[answer]).split())
+            values[LENGTHS[answer]] = count_words(as_text(values[answer]))
     if answers and not HASH.fullmatch(as_text(values.get("content"))):
         values["content"] = content_hash(values)
 

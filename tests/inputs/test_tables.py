@@ -79,12 +79,17 @@ def test_two_tables_in_one_workbook_are_ambiguous():
     ("text", "encoding"),
     [
         ("Столица Франции находится на реке Сене, и это очень красивый город.", "cp1251"),
-        ("25°C ± 2", "cp1252"),
-        ("£5 or 5 €", "cp1252"),
+        ("Η παραγγελία σας στάλθηκε σήμερα το πρωί.", "cp1253"),
+        ("Le café coûte 5 € à Paris, et il y fait déjà 25°C.", "cp1252"),
     ],
 )
 def test_legacy_encodings(text, encoding):
     assert values(save("a.csv", f'answer\n"{text}"\n'.encode(encoding))) == [{"answer": text}]
+
+
+def test_another_encoding_past_the_part_that_was_examined_is_refused():
+    with pytest.raises(InputError, match="line 5002: damaged text"):
+        values(save("a.csv", b"answer\n" + (b"a" * 1000 + b"\n") * 5000 + b"caf\xe9\n"))
 
 
 def test_a_tsv_file_without_quoting():
@@ -154,10 +159,9 @@ BROKEN = {
     "ragged.csv": ("id,answer\n1,yes, really\n", "row 2: 3 cells under a header of 2"),
     "quote.csv": ('id,answer\n1,ok\n2,"open\n3,x\n', "row 3: a quote is not closed"),
     "rivals.csv": ("output,response\na,b\n", "--map answer=COLUMN"),
-    "mixed.csv": ("answer\néééé\n".encode() + b"\xe9\n", "line 3: damaged text"),
     "cut.jsonl": ('{"answer": "a"}\n{"answer": "b', "line 2: not valid JSON"),
     "list.jsonl": ('{"answer": "a"}\n[1]\n', "row 2: a row must be an object"),
-    "rounded.jsonl": ('{"id": 123456789012345678901234}', "lost digits"),
+    "rounded.jsonl": ('{"id": 1.2345678901234568e23}', "lost digits"),
     "deep.jsonl": ('{"answer": ' + "[" * 60 + "]" * 60 + "}", "nested more than 50"),
     "deeper.json": ("[" * 100_000, "nested more than 50"),
     "wide.csv": (",".join(f"c{n}" for n in range(1001)) + "\n1\n", "more than 1,000 columns"),

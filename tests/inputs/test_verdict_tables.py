@@ -174,7 +174,7 @@ def test_labels_join_by_id():
         (table("id judge judge_model", "a 1 x", "a 0 y"), {}, "two judges"),
         ([{"id": "a", "judge": 1}, {"judge": 1}], {}, "row 2: no id"),
         (table("grade", "1"), {}, "--map judge=COLUMN"),
-        (table("judge status", "1 open"), {}, "rename the column"),
+        (table("judge status", "1 open"), {}, "--map status="),
         (table("id judge", "a 1"), {"labels": table("id human", "b 1")}, "row 1: .*no id 'b'"),
     ],
 )

@@ -58,7 +58,7 @@ def test_a_rubric_reads_as_written(text, encoding):
         ("required: no", "required: yes", "line 7: a required scale needs pass_at"),
         ("café", "!!python/name:os.getcwd ''", "line 1: YAML tags"),
         ("café", "a\x00b", "line 1: remove the control character"),
-        ("rules:", "rules: " + "[" * 5000, "nested more than 50"),
+        ("rules:", "rules: " + "[" * 5000, "nest"),
         ("rules:", "rules: &loop [*loop]", "nested more than 50"),
         ("rules:", BOMB, "aliases"),
         ("rules:", "#" * 200_000, "the limit is 200,000"),

@@ -1,0 +1,70 @@
+"""The columns that describe an item, such as its length, group and status."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from harness.inputs.columns import LENGTHS
+from harness.inputs.content import HASH
+from harness.inputs.problems import Problems, quoted
+from harness.inputs.values import BLANKS, as_number, as_plain, as_text, as_word
+from harness.verdicts.cells import Cells, Coded, Place, first_value
+
+_GRADED = ("graded", "ok", "success", "succeeded", "done", "complete", "completed")
+_NAMES = ("group", "position", "model", "model_a", "model_b", "judge_model")
+_SPLITS = {"development": "dev", "val": "dev", "valid": "dev", "validation": "dev"}
+
+
+def tidy_descriptions(columns: dict[str, Cells], place: Place, problems: Problems) -> None:
+    """Give the columns that describe an item their documented types."""
+    for name, column in list(columns.items()):
+        if read := _READERS.get(name):
+            cells = Coded.of(column).convert(read, name, place, problems)
+            columns[name] = cells.astype(float) if read in (_length, _amount) else cells
+        elif name == "content" and not HASH.fullmatch(str(first_value(column))):
+            del columns[name]
+
+
+def _length(value: Any) -> float | None:
+    # A count of words has no decimals, so 1,200 and 1.200 are both twelve hundred.
+    grouped = isinstance(value, str) and re.fullmatch(
+        r"[1-9]\d{0,2}([,.'’\s]\d{3})+", value.strip()
+    )
+    return _amount(re.sub(r"\D", "", value) if grouped else value)
+
+
+def _amount(value: Any) -> float | None:
+    number = as_number(value)
+    if number is None and as_word(value) in BLANKS:
+        return None
+    if number is None or number < 0:
+        raise ValueError(f"{quoted(value)} is not accepted. Write a number, or leave it blank.")
+    return number
+
+
+def _name(value: Any) -> str | None:
+    return (value if type(value) is str else as_text(as_plain(value))).strip() or None
+
+
+def _version(value: Any) -> str | None:
+    """pandas reads the version 1.0 as a number, which as text would be 1."""
+    return _name(str(value) if isinstance(value, float) else value)
+
+
+def _split(value: Any) -> str | None:
+    word = as_word(value)
+    return None if word in BLANKS else _SPLITS.get(word, word)
+
+
+def _status(value: Any) -> str | None:
+    return "graded" if as_word(value) in _GRADED else _name(value)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(LENGTHS.values(), _length),
+    **dict.fromkeys(_NAMES, _name),
+    "label_weight": _amount,
+    "prompt": _version,
+    "split": _split,
+    "status": _status,
+}
