@@ -55,7 +55,7 @@ def _read_lines(path: Path, encoding: str) -> Iterator[RawRow]:
         try:
             row = exact_json(line)
         except orjson.JSONDecodeError:
-            if line.isspace():
+            if line.isspace() or line.startswith("```"):  # copied from a chat
                 continue
             row = _parse_json(line, path, number)
         if type(row) is not dict:

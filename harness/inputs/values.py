@@ -91,7 +91,7 @@ def as_word(value: object) -> str:
 def as_number(value: object) -> float | None:
     """Reads a decimal comma too. True and False are not numbers."""
     try:
-        number = float(str(value).replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", str(value)).replace(",", "."))
     except ValueError:
         return None
     return number if math.isfinite(number) else None

@@ -90,6 +90,7 @@ def _compose(path: Path, text: str) -> tuple[yaml.Node | None, str]:
     except yaml.MarkedYAMLError:
         # YAML forbids tabs and no-break spaces where editors and web pages put them.
         mended = text.expandtabs(2).replace("\xa0", " ")
+        mended = re.sub(r"(?m)^```.*", "", mended)  # copied from a chat
         # JSON writes an emoji as two escapes, and YAML as one.
         mended = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), mended)
         if mended == text:

@@ -48,6 +48,8 @@ def _name(value: Any) -> str | None:
 
 def _version(value: Any) -> str | None:
     """pandas reads the version 1.0 as a number, which as text would be 1."""
+    if as_word(value) in BLANKS:
+        return None
     return _name(str(value) if isinstance(value, float) else value)
 
 

@@ -156,6 +156,7 @@ def test_fractions_are_scores_from_0_to_1():
     assert (verdicts.scale, column(verdicts, "judge")) == ((0, 1), [1, 0.857, 0.25])
     assert "0 to 1" in harness.report(path).to_html()
     assert harness.report(path, pass_at=0.8).observed_rate.value == pytest.approx(2 / 3)
+    assert column(read_verdicts([{"judge": "０．９"}]), "judge") == [0.9]
     halves = table("judge human", "0.5 fail", "1 pass")
     assert harness.report(halves, pass_at=1).observed_rate.value == 0.5
 
@@ -211,6 +212,7 @@ def test_a_list_for_each_column():
 def test_a_prompt_version_survives_pandas():
     frame = pd.read_csv(save("a.csv", 'judge,prompt\n1,"1.0"\n'))
     assert read_verdicts(frame).prompt_version == "1.0"
+    assert read_verdicts(table("judge prompt", "1 v2", "0 n/a")).prompt_version == "v2"
 
 
 def test_yaml_on_one_line():

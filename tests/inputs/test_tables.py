@@ -44,6 +44,7 @@ SAVED = {
     "fenced.csv": f"```csv\n{CSV}```\n",
     "bom.jsonl": ("\n" + JSONL.replace("}\n", "}\r\n\r\n")).encode("utf-8-sig"),
     "powershell.jsonl": JSONL.encode("utf-16"),
+    "fenced.jsonl": f"```jsonl\n{JSONL}```\n",
     "lines.json": JSONL,
     "array.jsonl": json.dumps(ROWS, indent=2),
     "wrapped.json": json.dumps({"version": 1, "data": ROWS}),

@@ -32,6 +32,7 @@ def load(model, text, encoding="utf-8"):
         (RUBRIC, "utf-8"),
         (RUBRIC.replace("\n", "\r\n"), "utf-8-sig"),
         (RUBRIC, "utf-16"),
+        (f"```yaml\n{RUBRIC}```\n", "utf-8"),
         (RUBRIC, "cp1252"),
         (RUBRIC.replace("\n    ", "\n\t\t").replace("\n  ", "\n\t"), "utf-8"),
         (RUBRIC.replace("version: ", "version:\xa0"), "utf-8"),
