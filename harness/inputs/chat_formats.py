@@ -30,6 +30,15 @@ def is_transcript(value: object) -> bool:
     return isinstance(value, list) and any(_is_message(_unwrapped(each)) for each in value)
 
 
+def is_plainly_transcript(value: object) -> bool:
+    """For a column that may hold any data: every entry is a message, and in a well-known role."""
+    return (
+        isinstance(value, list)
+        and any(map(_is_well_known, value))
+        and all(_is_well_known(each) or _is_provider_item(each) for each in value)
+    )
+
+
 def read_turns(messages: list[Any]) -> list[Turn]:
     """The turns, without thinking, and each tool's result under the name of its call."""
     turns: list[Turn] = []
@@ -52,7 +61,7 @@ def _unwrapped(message: Any) -> dict[str, Any]:
     if isinstance(message, list) and len(message) == 2 and as_text(message[0]) in _KNOWN_ROLES:
         return {"role": message[0], "content": message[1]}
     if not isinstance(message, dict):
-        return {"type": "a message without a role"}
+        return {}
     if isinstance(message.get("kwargs"), dict) and isinstance(message.get("id"), list):
         message = {"type": "".join(map(as_text, message["id"][-1:]))} | message["kwargs"]
     for key in ("data", "message"):
@@ -69,12 +78,23 @@ def _role(message: dict[str, Any]) -> str | None:
     if not role:
         role = as_text(message.get("type")).casefold().removesuffix("chunk").removesuffix("message")
         if role not in _KNOWN_ROLES or first_of(message, *_CONTENT, "tool_calls") is None:
-            return "user" if "parts" in message else None  # Gemini's default
+            return "user" if message.keys() == {"parts"} else None  # Gemini's default
     return ROLES.get(role, role)
 
 
 def _is_message(message: dict[str, Any]) -> bool:
     return _role(message) is not None or message.get("type") == "function_call"
+
+
+def _is_well_known(entry: Any) -> bool:
+    message = _unwrapped(entry)
+    says_something = first_of(message, *_CONTENT, "tool_calls", "function_call") is not None
+    is_item = message.get("type") == "function_call"
+    return is_item or (says_something and _role(message) in _KNOWN_ROLES | _CALL_ROLES)
+
+
+def _is_provider_item(entry: Any) -> bool:
+    return isinstance(entry, dict) and ("type" in entry or "role" in entry)
 
 
 def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:

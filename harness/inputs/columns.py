@@ -1,7 +1,7 @@
 """Column names: the documented ones, their aliases, and what --map changes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -97,6 +97,8 @@ class Layout:
     """One for each cell of a row."""
     paths: tuple[tuple[str, int | None, tuple[str, ...]], ...]
     """What --map adds: a name, the cell that it comes from, and the steps into that cell."""
+    task_input: int | None = None
+    """The cell of an `input` that the question, an `instruction`, is to be carried out on."""
 
 
 class Header:
@@ -122,7 +124,10 @@ class Header:
         taken = {cell for _, cell, steps in paths if not steps}
         claims: dict[str, list[int]] = {}
         names = [key.strip() for key in keys]
+        task_input = self._task_input(keys, taken)
         for cell, key in enumerate(keys):
+            if cell == task_input:
+                continue
             name = canonical(key) or names[cell]
             if name in self._mapping or (cell in taken and canonical(key)):
                 names[cell] = f"original_{name}" if name == names[cell] else names[cell]
@@ -144,7 +149,15 @@ class Header:
         if asked and "prompt" in names and not present.isdisjoint(ANSWERS):
             cell = names.index("prompt")
             names[cell] = "question" if _squeezed(keys[cell]) == "prompt" else "prompt"
-        return Layout(tuple(names), paths)
+        return Layout(tuple(names), paths, task_input)
+
+    def _task_input(self, keys: Sequence[str], taken: Container[int | None]) -> int | None:
+        cells = {_squeezed(key): cell for cell, key in enumerate(keys)}
+        has_question = "question" in map(_squeezed, self._seen)
+        asked = self._mapping.get("question", "question" if has_question else "instruction")
+        is_instructed = _squeezed(asked) == "instruction" and "instruction" in cells
+        is_free = "input" in cells and cells["input"] not in taken
+        return cells["input"] if is_instructed and is_free else None
 
     def follow(self, name: str, value: Any, steps: Sequence[str]) -> Any:
         """The value at the end of a --map path, or None."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,49 @@ import orjson
 from numpy.typing import NDArray
 
 from harness.inputs.columns import STRUCTURED, TEXTS
+from harness.inputs.conversation import Conversation, conversation_of
 from harness.inputs.escapes import unescape_csv
+from harness.inputs.first_reading import first_texts, is_readable
+from harness.inputs.images import IMAGE_COLUMNS, images_of
+from harness.inputs.problems import quoted
+from harness.inputs.turns import ToolResult, every_part
 from harness.inputs.values import as_structure, as_text
 from harness.storage.digest import digest
 
+ALWAYS_PART = frozenset({*TEXTS, *IMAGE_COLUMNS, "messages"})
+"""The columns that are part of an item under any rubric."""
 HASH = re.compile(r"[0-9a-f]{32}")
 Keys = NDArray[np.uint64]
 """The first half of each content hash, as a number, so that a million of them are quick to join."""
 
 
-def content_hash(values: Mapping[str, Any]) -> str:
-    """A hash of the question, context, reference and answers that no file format changes."""
+def content_hash(values: Mapping[str, Any], columns: Iterable[str] = ()) -> str:
+    """A hash of all that a judge is shown of an item, which no file format changes.
+
+    Args:
+        values: The item's columns, as `read_rows` gives them.
+        columns: Those that the rubric makes part of an item, beside its texts and images.
+    """
+    conversation = conversation_of(values)
+    if conversation and (earlier := _as_first_hashed(values, conversation)):
+        values = {**values, **earlier}
+    texts = _texts(values, TEXTS)
+    if images := images_of(values, conversation):
+        texts["images"] = digest([image.url for image in images])
+    if columns:
+        others = [name for name in columns if name not in ALWAYS_PART]
+        texts |= _texts({name: _untyped(values.get(name)) for name in others}, others)
+    return digest(texts)
+
+
+def texts_hash(values: Mapping[str, Any]) -> str:
+    """A hash of the question, context, reference and answers alone."""
+    return digest(_texts(values, TEXTS))
+
+
+def _texts(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
     texts = {}
-    for name in TEXTS:
+    for name in names:
         text = values.get(name)
         if text is None:
             continue
@@ -37,7 +67,36 @@ def content_hash(values: Mapping[str, Any]) -> str:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         if text and not text.isspace():
             texts[name] = text if text.isascii() else unicodedata.normalize("NFC", text)
-    return digest(texts)
+    return texts
+
+
+def _untyped(cell: Any) -> str:
+    """A CSV file holds a list, a number or a truth value as text."""
+    text = _sorted_json(as_structure(cell))
+    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
+
+
+def _as_first_hashed(values: Mapping[str, Any], conversation: Conversation) -> dict[str, Any]:
+    """The texts that the first release made of a transcript, unless they leave something out."""
+    messages = as_structure(values["messages"])
+    results = [p.call_id for p in every_part(conversation.turns) if isinstance(p, ToolResult)]
+    calls = [call.id for call in conversation.tool_calls]
+    if not is_readable(messages) or conversation.tools or conversation.has_outside_turn:
+        return {}
+    if any(map(_has_unread_field, messages)):
+        return {}
+    if any("tool_call_id" in each for each in messages) and results != calls[: len(results)]:
+        return {}  # nothing but their order told which result belonged to which call
+    if conversation.answer_at is None or conversation.is_answer_given:
+        return first_texts({**values, "question": None})
+    texts = first_texts({"messages": messages})
+    return texts if texts["answer"] is not None else {}
+
+
+def _has_unread_field(message: Mapping[str, Any]) -> bool:
+    if message.get("role") in ("tool", "function"):
+        return message.get("status") == "error" or bool(message.get("error"))
+    return any(map(message.get, ("function_call", "refusal", "name", "text", "additional_kwargs")))
 
 
 def content_keys(contents: Sequence[str]) -> Keys:
@@ -68,3 +127,7 @@ class DefaultIds:
             self._repeats[stem] = self._repeats.get(stem, 1) + 1
             key = f"{stem}-{self._repeats[stem]}"
         return key
+
+
+def repeated_id(key: str, first_row: int) -> str:
+    return f"the id {quoted(key)} is a duplicate of row {first_row}. Give each row its own id."

@@ -2,17 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 
 class Fenced:
     """A value that templates use as usual, and that prints inside its fence."""
 
+    tag: str
     fence: str
 
 
-class _Text(Fenced, str): ...
+class _Text(Fenced, str):
+    def __getitem__(self, key: Any) -> Any:
+        return refenced(super().__getitem__(key), [self])
 
 
 class _Records(Fenced, list[Any]): ...
@@ -42,11 +45,33 @@ def fence(material: Mapping[str, Any]) -> dict[str, Fenced]:
     seed = everything.encode()
     while (mark := hashlib.sha256(seed).hexdigest()[:6]) in everything:
         seed += b"."
-    fenced: dict[str, Fenced] = {}
-    for name, value in material.items():
-        if isinstance(value, list):
-            fenced[name] = _Records(value)
-        else:
-            fenced[name] = _Record(value) if isinstance(value, dict) else _Text(texts[name])
-        fenced[name].fence = f"<{name}-{mark}>\n{texts[name]}\n</{name}-{mark}>"
+    return {
+        name: _fenced(value, texts[name], f"{name}-{mark}") for name, value in material.items()
+    }
+
+
+def refenced(result: Any, sources: Iterable[Any]) -> Any:
+    """What a template makes of fenced text stays in a fence. A number or a truth needs none."""
+    source = next((each for each in sources if isinstance(each, Fenced)), None)
+    if source is None or isinstance(result, Fenced):
+        return result
+    if isinstance(result, Iterator):
+        result = list(result)
+    if not isinstance(result, str | list | dict):
+        return result
+    text = as_prompt_text(result)
+    tag = source.tag
+    while tag in text:  # a filter can make a mark that the item's own text did not contain
+        tag += hashlib.sha256((tag + text).encode()).hexdigest()[:6]
+    return _fenced(result, text, tag)
+
+
+def _fenced(value: Any, text: str, tag: str) -> Fenced:
+    fenced: Fenced
+    if isinstance(value, list):
+        fenced = _Records(value)
+    else:
+        fenced = _Record(value) if isinstance(value, dict) else _Text(text)
+    fenced.tag = tag
+    fenced.fence = f"<{tag}>\n{text}\n</{tag}>"
     return fenced

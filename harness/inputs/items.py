@@ -1,13 +1,18 @@
 """Items: the rows to be graded, checked and given ids."""
 
-import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.errors import InputError
-from harness.inputs.columns import is_label, is_verdict
-from harness.inputs.content import DefaultIds, content_hash
+from harness.inputs.columns import is_label
+from harness.inputs.content import HASH, DefaultIds, content_hash, repeated_id, texts_hash
+from harness.inputs.conversation import conversation_of
+from harness.inputs.first_reading import first_texts
+from harness.inputs.images import IMAGE_COLUMNS, check_image, images_of, with_files_read
+from harness.inputs.pairing import paired
+from harness.inputs.turns import Unread, every_part
 from harness.inputs.problems import Problems, listed, quoted, suggestion
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.inputs.values import as_text, half_label, parse_label
@@ -15,11 +20,8 @@ from harness.inputs.values import as_text, half_label, parse_label
 if TYPE_CHECKING:
     from harness.inputs.rubric import Question
 
-__all__ = ["Item", "check_labels", "content_hash", "read_items"]
+__all__ = ["Item", "check_labels", "content_hash", "read_items", "repeated_id"]
 
-_SHARED = ("question", "context", "reference")
-_BY_SIDE = ("answer", "model", "length")
-_ABOUT_ONE_ANSWER = (*_BY_SIDE, "messages", "status", "reason", "content", "label_weight")
 
 
 @dataclass(slots=True)
@@ -29,6 +31,9 @@ class Item:
     """The hash of what is graded."""
     values: dict[str, Any]
     place: str
+    first_content: str
+    """The hash that the first release gave this row, which saw less of some items."""
+    is_transcript: bool
 
     @property
     def kind(self) -> Literal["single", "pair"]:
@@ -36,30 +41,54 @@ class Item:
 
 
 def read_items(
-    source: Source, mapping: Mapping[str, str] | None = None, against: Source | None = None
+    source: Source,
+    mapping: Mapping[str, str] | None = None,
+    against: Source | None = None,
+    columns: Sequence[str] = (),
+    keeps_first_hash: Callable[[str], bool] | None = None,
 ) -> Iterator[Item]:
-    """Stream the items. With `against`, pair each with the answer of the same id there.
+    """Stream the items. After a faulty row nothing more is yielded, and the error names them all.
 
-    After a faulty row nothing more is yielded, and the error names all such rows.
+    Args:
+        source: The table.
+        mapping: Each --map NAME=COLUMN.
+        against: Another table, whose answer with the same id makes a pair with each of these.
+        columns: Those that the rubric makes part of an item.
+        keeps_first_hash: Takes an item's hash, where the first release gave it another, and says
+            whether that one is to stay.
     """
     problems, default_ids = Problems(), DefaultIds()
     rows = _answered(source, mapping, problems)
     if against is not None:
-        rows = _paired(rows, _answered(against, mapping, problems), problems)
+        rows = paired(rows, _answered(against, mapping, problems), problems)
     numbers: dict[str, int] = {}
     for row in rows:
-        content = content_hash(row.values)
+        content, first_content = _hashes(row, columns, keeps_first_hash)
         key = row.values["id"] = row.values.get("id") or default_ids.next(content, numbers)
         if key in numbers:
             problems.add(row.place, repeated_id(key, numbers[key]))
         numbers.setdefault(key, row.number)
         if not problems:
-            yield Item(key, content, row.values, row.place)
+            yield Item(key, content, row.values, row.place, first_content, row.is_transcript)
     problems.raise_any()
 
 
-def repeated_id(key: str, first_row: int) -> str:
-    return f"the id {quoted(key)} is a duplicate of row {first_row}. Give each row its own id."
+def _hashes(
+    row: Row, columns: Sequence[str], keeps_first_hash: Callable[[str], bool] | None
+) -> tuple[str, str]:
+    """The item's hash, and the first release's."""
+    values = row.values
+    content = by_itself = first_content = content_hash(values)
+    if columns:
+        content = content_hash(values, columns)
+    if row.as_written is not None or not values.keys().isdisjoint(IMAGE_COLUMNS):
+        first_content = texts_hash(values | first_texts(row.as_written or values))
+    if content != first_content and keeps_first_hash and keeps_first_hash(content):
+        content = first_content
+    # An export is read without its rubric, so it carries any hash that its texts do not give.
+    if content != by_itself or HASH.fullmatch(str(values.get("content"))):
+        values["content"] = content
+    return content, first_content
 
 
 def check_labels(item: Item, rubric_questions: Iterable["Question"]) -> None:
@@ -98,8 +127,14 @@ def _answered(
     first: Row | None = None
     needed: tuple[str, ...] = ("answer",)
     columns: dict[str, Any] = {}
+    folder = _image_folder(source, mapping)
     for row in read_rows(source, mapping):
         values = row.values
+        try:
+            _check_parts(row, folder)
+        except ValueError as error:
+            problems.add(row.place, error)
+            continue
         is_pair = values.get("answer_a") is not None or values.get("answer_b") is not None
         if is_pair or values.get("answer") is not None:
             own = ("answer_a", "answer_b") if is_pair else ("answer",)
@@ -127,86 +162,34 @@ def _answered(
         else:
             yield row
     if first is None and not columns:
+        problems.raise_any()
         raise InputError(f"{source_name(source)} has no rows to grade.")
     if first is None and "answer" not in columns:
-        hint = " A transcript must end with the assistant's turn." if "messages" in columns else ""
+        hint = " No transcript has an assistant's turn." if "messages" in columns else ""
         raise InputError(
             f"{source_name(source)} has no answer column (or answer_a and answer_b).{hint} "
             f"Its columns are {listed(columns)}. Name the right one with --map answer=COLUMN."
         )
 
 
-def _keyed(rows: Iterator[Row]) -> Iterator[tuple[str, Row]]:
-    """Each row under its id, or else under what was asked. Repeats of that pair off in order."""
-    default_ids = DefaultIds()
-    numbers: dict[str, int] = {}
-    for row in rows:
-        if row.values.get("answer_a") is not None:
-            raise InputError(f"{row.place}: --against needs single answers, but this is a pair.")
-        key = row.values.get("id")
-        if key is None:
-            asked = {name: row.values.get(name) for name in ("question", "context")}
-            if not any(asked.values()):
-                raise InputError(f"{row.place}: --against needs an id or a question to join by.")
-            key = default_ids.next(content_hash(asked), numbers)
-        if key in numbers:
-            raise InputError(f"{row.place}: {repeated_id(key, numbers[key])}")
-        numbers[key] = row.number
-        yield key, row
+def _image_folder(source: Source, mapping: Mapping[str, str] | None) -> Path | None:
+    """Where the paths of images start, if the user has asked for files to be read."""
+    if not (mapping or {}).get("images"):
+        return None
+    return Path(source).expanduser().parent if isinstance(source, str | Path) else Path()
 
 
-def _paired(firsts: Iterator[Row], seconds: Iterator[Row], problems: Problems) -> Iterator[Row]:
-    # Only rows that are out of step wait in memory, so files in the same order stream.
-    waiting: dict[str, Row] = {}
-    others = _keyed(seconds)
-    paired = alone = 0
-    for key, first in _keyed(firsts):
-        while key not in waiting and (other := next(others, None)):
-            waiting[other[0]] = other[1]
-        if (second := waiting.pop(key, None)) is None:
-            alone += 1
-            continue
-        paired += 1
-        if _differs("question", first, second):
-            problems.add(
-                first.place,
-                f"the id {quoted(key)} has another question in {second.place}. "
-                "Both answers must reply to the same question.",
+def _check_parts(row: Row, image_folder: Path | None) -> None:
+    """Raise a ValueError for anything in the row that a judge could not be shown."""
+    values = row.values
+    if image_folder:
+        values["images"] = with_files_read(values.get("images"), image_folder)
+    conversation = conversation_of(values)
+    for part in every_part(conversation.turns if conversation else ()):
+        if isinstance(part, Unread):
+            raise ValueError(
+                f"the transcript has a part that cannot be graded: {quoted(part.kind)}. "
+                "Text, images, tool calls and their results can. Rewrite it as text, or remove it."
             )
-        elif not problems:
-            yield Row(first.table, first.number, _pair_values(first, second))
-    unmatched = len(waiting) + sum(1 for _ in others)
-    problems.raise_any()
-    if not paired:
-        raise InputError(
-            "--against found no pairs, because the two tables share no id. "
-            "Give both the same ids, or give neither any, to join them by question and context."
-        )
-    if alone or unmatched:
-        logging.getLogger("harness").warning(
-            "Paired %d items. Left out %d that only the first table has, "
-            "and %d that only the --against table has.",
-            *(paired, alone, unmatched),
-        )
-
-
-def _differs(name: str, first: Row, second: Row) -> bool:
-    a, b = first.values.get(name), second.values.get(name)
-    return None not in (a, b) and a != b and content_hash({name: a}) != content_hash({name: b})
-
-
-def _pair_values(first: Row, second: Row) -> dict[str, Any]:
-    values = {
-        name: value
-        for name, value in first.values.items()
-        if not (is_verdict(name) or name.partition(".")[0] in _ABOUT_ONE_ANSWER)
-    }
-    for name in _SHARED:
-        if values.get(name) is None and second.values.get(name) is not None:
-            values[name] = second.values[name]
-    if _differs("context", first, second):
-        # Two systems may retrieve different records, and each answer rests on its own.
-        values["context"] = [first.values["context"], second.values["context"]]
-    for side, row in (("a", first), ("b", second)):
-        values |= {f"{name}_{side}": row.values[name] for name in _BY_SIDE if name in row.values}
-    return values
+    for image in images_of(values, conversation):
+        check_image(image)

@@ -1,6 +1,6 @@
 """A versioned Jinja prompt, rendered in a sandbox."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,37 +8,14 @@ import jinja2
 from jinja2 import nodes
 from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.errors import InputError
-from harness.inputs.fence import Fenced
+from harness.inputs.sandbox import MAX_PROMPT_CHARACTERS, compile_prompt, parse_prompt, start_counting
 from harness.inputs.text_files import read_text
 
 Message = dict[str, str]
 
-MAX_PROMPT_CHARACTERS = 20_000_000
 RUBRIC_VARIABLES = frozenset({"rubric", "rules", "questions", "reply_format"})
-
-
-class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        sizes = [len(n) if isinstance(n, Sized) else abs(n) for n in (left, right)]
-        if operator == "**" or sizes[0] * sizes[1] > MAX_PROMPT_CHARACTERS:
-            raise SecurityError("a prompt cannot use **, or multiply to so large a size")
-        return super().call_binop(context, operator, left, right)
-
-
-def _printed(value: Any) -> Any:
-    if isinstance(value, Fenced):
-        return value.fence
-    return "" if value is None else value
-
-
-_SANDBOX = _Sandbox(
-    undefined=jinja2.StrictUndefined, finalize=_printed, trim_blocks=True, lstrip_blocks=True
-)
 
 
 class Prompt:
@@ -50,8 +27,8 @@ class Prompt:
     def __init__(self, text: str, version: str, place: str) -> None:
         self.text, self.version, self.place = text, version, place
         try:
-            tree = _SANDBOX.parse(text)
-            self._template = _SANDBOX.from_string(text)
+            tree = parse_prompt(text)
+            self._template = compile_prompt(text)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{place}, line {error.lineno}: {error.message}") from None
         for other in tree.find_all((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)):
@@ -81,6 +58,7 @@ class Prompt:
             raise InputError(f"{path}: cannot read the prompt: {error.strerror}.") from None
 
     def render(self, variables: Mapping[str, Any]) -> list[Message]:
+        start_counting()
         context = self._template.new_context(dict(variables))
         try:
             if not self._roles:

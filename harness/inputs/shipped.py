@@ -1,5 +1,6 @@
 """Where the built-in prompts, rubrics and examples are."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from harness.errors import EXAMPLE_MODEL
@@ -9,8 +10,10 @@ _PACKAGE = Path(__file__).parents[1]
 ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
 
-def default_prompt(kind: str) -> Path:
-    return ROOT / "prompts" / kind / "1.0.jinja"
+def default_prompt(kind: str, needs: Container[str] = ()) -> Path:
+    """A rubric that needs `messages` grades the whole conversation, and not only its answer."""
+    folder = "transcript" if kind == "single" and "messages" in needs else kind
+    return ROOT / "prompts" / folder / "1.0.jinja"
 
 
 def find_rubric(rubric: str | Path | None) -> Path:

@@ -12,7 +12,7 @@ from harness.inputs.columns import ANSWERS, Header, Layout
 from harness.inputs.formats import READERS
 from harness.inputs.problems import unopened
 from harness.inputs.raw_rows import RawRow, read_objects
-from harness.inputs.transcripts import as_question, unfold_transcript
+from harness.inputs.transcripts import may_unfold, unfold
 from harness.inputs.values import as_text
 
 if TYPE_CHECKING:
@@ -28,6 +28,9 @@ class Row:
     number: int
     """As a spreadsheet shows it; for JSONL, the line; otherwise counted from 1."""
     values: dict[str, Any]
+    as_written: dict[str, Any] | None = None
+    """The values before a transcript or the like gave the question and the answer."""
+    is_transcript: bool = False
 
     @property
     def place(self) -> str:
@@ -65,17 +68,21 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
         values.pop("", None)
         if "" in cells or layout.paths:
             values = {k: None if v == "" and k not in ANSWERS else v for k, v in values.items()}
-        if "messages" in values:
-            unfold_transcript(values)
-        if type(values.get("question")) is list:
-            values["question"] = as_question(values["question"])
+        as_written = None
+        is_transcript = False
+        if layout.task_input is not None or may_unfold(values):
+            as_written = dict(values)
+            if layout.task_input is not None and cells[layout.task_input] not in (None, ""):
+                task = values["question"], cells[layout.task_input]
+                values["question"] = "\n\n".join(filter(None, map(as_text, task)))
+            is_transcript = unfold(values)
         if (key := values.get("id")) is not None:
             if type(key) is float and abs(key) >= 2**53:
                 raise InputError(
                     f"{table}, row {number}: the id {key} has lost digits. Store the ids as text."
                 )
             values["id"] = (key if type(key) is str else as_text(key)).strip() or None
-        yield Row(table, number, values)
+        yield Row(table, number, values, as_written, is_transcript)
     if last_keys:
         header.check_mapping()
 

@@ -1,63 +1,128 @@
-"""A chat transcript as a question and an answer."""
+"""Finds a row's transcript wherever its format keeps it, and fills in the question and answer."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from harness.inputs.values import as_structure, as_text
+from harness.inputs import langfuse
+from harness.inputs.chat_formats import is_transcript, read_turns
+from harness.inputs.chat_parts import first_of, without_thinking
+from harness.inputs.columns import ANSWERS
+from harness.inputs.conversation import read_conversation
+from harness.inputs.envelopes import Request, reply_messages, request_of
+from harness.inputs.first_reading import is_readable
+from harness.inputs.turns import transcript_text
+from harness.inputs.values import as_structure
 
-_ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "model": "assistant"}
+_OTEL_INPUT = "gen_ai.input.messages"
+_REQUESTS = ("contents", "request", "inputs")
+_REPLIES = ("answer", "outputs", "choices", "candidates")
+_HOLDERS = frozenset({"messages", *_REQUESTS, "observations", "attributes", _OTEL_INPUT})
+_TEXTS = ("question", *ANSWERS)
 
 
-def is_transcript(value: object) -> bool:
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(isinstance(turn, dict) and ("role" in turn or "from" in turn) for turn in value)
-    )
+def may_unfold(values: Mapping[str, Any]) -> bool:
+    """A quick test that spares plain rows the rest."""
+    for name in _TEXTS:
+        cell = values.get(name)
+        if cell is not None and (type(cell) is not str or cell.lstrip()[:1] in "[{<"):
+            return True
+    return not _HOLDERS.isdisjoint(values)
 
 
-def unfold_transcript(values: dict[str, Any]) -> None:
-    """Fill in `answer` from the last turn, and `question` from all the turns before it."""
-    messages = as_structure(values["messages"])
-    if not is_transcript(messages):
-        return
-    turns = _turns(messages)
-    answered = any(values.get(name) is not None for name in ("answer", "answer_a"))
-    if turns[-1][0] == "assistant" and (not answered or turns[-1][1] == values.get("answer")):
-        values["answer"] = turns.pop()[1]
-    if values.get("question") is None or (turns and values["question"] == turns[-1][1]):
-        values["question"] = _joined(turns) or None
+def unfold(values: dict[str, Any]) -> bool:
+    """Gather the transcript in `messages`, and make `question` and `answer` of it.
+
+    Returns whether there is one. Unfolding the result again changes nothing, so an export is read
+    as the items that it holds.
+    """
+    _gather(values)
+    for name in ANSWERS:
+        if isinstance(values.get(name), str):
+            values[name] = without_thinking(values[name])
+    conversation, messages = read_conversation(values)
+    if conversation:
+        values["messages"] = messages
+        values["question"] = conversation.question or None
+        if conversation.answer is not None:
+            values["answer"] = conversation.answer
+    return conversation is not None
 
 
 def as_question(value: Any) -> Any:
     """A list of turns as one text; anything else as it is."""
-    return _joined(_turns(value)) if is_transcript(value) else value
+    return transcript_text(read_turns(value)) if is_readable(value) else value
 
 
-def _joined(turns: list[tuple[str, str | None]]) -> str:
-    if len(turns) == 1 and turns[0][0] == "user":
-        return turns[0][1] or ""
-    return "\n\n".join(f"{role}: {text or ''}" for role, text in turns)
+def _gather(values: dict[str, Any]) -> None:
+    if values.get("messages") is None:
+        langfuse.gather(values)
+        _gather_span(values)
+    request = _request(values)
+    # A text is what the model wrote, even if it looks like a message, unless it answers a request.
+    is_logged = request is not None and not is_transcript(as_structure(values.get("messages")))
+    replies: list[Any] = []
+    for name in _REPLIES:
+        cell = as_structure(values.get(name)) if is_logged else values.get(name)
+        if replies := reply_messages(cell if name in ("answer", "outputs") else {name: cell}):
+            if name == "answer":
+                values["answer"] = None
+            break
+    if request is None and not replies:
+        return
+    messages = request.messages if request else []
+    if request is None and values.get("question") is not None:
+        messages = [{"role": "user", "content": values.pop("question")}]
+    if replies and (name == "answer" or values.get("answer") is None):
+        messages = _continued(messages, replies)
+    values["messages"] = messages
+    if request and request.tools and not values.get("tools"):
+        values["tools"] = request.tools
 
 
-def _turns(messages: list[dict[str, Any]]) -> list[tuple[str, str | None]]:
-    turns = []
-    for message in messages:
-        role = as_text(message.get("role") or message.get("from")).casefold()
-        content = message.get("content", message.get("value", message.get("parts")))
-        blocks = content if isinstance(content, list) else [content]
-        parts = [text for block in blocks if (text := _block_text(block)) is not None]
-        if message.get("tool_calls"):
-            parts.append(f"tool calls: {as_text(message['tool_calls'])}")
-        turns.append((_ROLES.get(role, role), "\n".join(parts) if parts else None))
-    return turns
+def _request(values: dict[str, Any]) -> Request | None:
+    messages = as_structure(values.get("messages"))
+    if is_transcript(messages):
+        if asked := request_of(as_structure(values.get("question"))):
+            values["question"] = None
+            return Request(_continued(asked.messages, messages), asked.tools)
+        return Request(messages)
+    for name in ("messages", "question", *_REQUESTS):
+        cell = values.get(name)
+        found = Request(cell) if name == "question" and is_readable(cell) else None
+        if found := found or request_of(as_structure(cell)):
+            if name == "question":
+                values["question"] = None
+            return found
+    return None
 
 
-def _block_text(block: Any) -> str | None:
-    if not isinstance(block, dict):
-        return None if block is None else as_text(block)
-    kind = as_text(block.get("type"))
-    if kind in ("reasoning", "thinking", "redacted_thinking"):
-        return None
-    if any(medium in kind for medium in ("image", "audio", "video", "file", "document")):
-        return f"[{kind}]"
-    return as_text(block if block.get("text") is None else block["text"])
+def _gather_span(values: dict[str, Any]) -> None:
+    """OpenTelemetry's GenAI attributes: as columns, in an object, or in OTLP's list of pairs."""
+    attributes = as_structure(values.get("attributes"))
+    if isinstance(attributes, list):
+        pairs = (pair for pair in attributes if isinstance(pair, dict))
+        attributes = {str(pair.get("key")): _otlp_text(pair.get("value")) for pair in pairs}
+    span = values | attributes if isinstance(attributes, dict) else values
+    asked = as_structure(span.get(_OTEL_INPUT))
+    if not isinstance(asked, list):
+        return
+    said = as_structure(span.get("gen_ai.output.messages"))
+    values["messages"] = asked + (said[:1] if isinstance(said, list) else [])  # one for each choice
+    for name, key in (("system", "system_instructions"), ("tools", "tool.definitions")):
+        if span.get(f"gen_ai.{key}"):
+            values[name] = as_structure(span[f"gen_ai.{key}"])
+
+
+def _otlp_text(value: Any) -> Any:
+    return first_of(value, "stringValue", "string_value") if isinstance(value, dict) else value
+
+
+def _continued(messages: list[Any], later: list[Any]) -> list[Any]:
+    """Some replies hold the whole conversation, with or without its system prompt."""
+    earlier = read_turns(messages)
+    turns = read_turns(later)
+    if earlier and turns[: len(earlier)] == earlier:
+        return later
+    if earlier[1:] and earlier[0].role == "system" and turns[: len(earlier) - 1] == earlier[1:]:
+        return messages[:1] + later
+    return messages + later
