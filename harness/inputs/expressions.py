@@ -11,7 +11,7 @@ import jinja2
 from jinja2 import nodes
 from jinja2.parser import Parser
 
-from harness.inputs.prompt import _SANDBOX
+from harness.inputs.sandbox import SANDBOX
 from harness.inputs.values import as_text
 
 
@@ -39,9 +39,9 @@ def _text(value: object) -> str:
     return str(value) if isinstance(value, jinja2.Undefined) else as_text(value)
 
 
-_LANGUAGE = _SANDBOX.overlay()
-_LANGUAGE.tests = _SANDBOX.tests | {"json": _is_json, "matching": _matches}
-_LANGUAGE.filters = _SANDBOX.filters | {"from_json": _from_json}
+_LANGUAGE = SANDBOX.overlay()
+_LANGUAGE.tests = SANDBOX.tests | {"json": _is_json, "matching": _matches}
+_LANGUAGE.filters = SANDBOX.filters | {"from_json": _from_json}
 # The same item must always get the same verdict.
 del _LANGUAGE.filters["random"]
 

@@ -45,9 +45,7 @@ def fence(material: Mapping[str, Any]) -> dict[str, Fenced]:
     seed = everything.encode()
     while (mark := hashlib.sha256(seed).hexdigest()[:6]) in everything:
         seed += b"."
-    return {
-        name: _fenced(value, texts[name], f"{name}-{mark}") for name, value in material.items()
-    }
+    return {name: _fenced(value, texts[name], f"{name}-{mark}") for name, value in material.items()}
 
 
 def refenced(result: Any, sources: Iterable[Any]) -> Any:

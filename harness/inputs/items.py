@@ -12,16 +12,15 @@ from harness.inputs.conversation import conversation_of
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import IMAGE_COLUMNS, check_image, images_of, with_files_read
 from harness.inputs.pairing import paired
-from harness.inputs.turns import Unread, every_part
 from harness.inputs.problems import Problems, listed, quoted, suggestion
 from harness.inputs.tables import Row, Source, read_rows, source_name
+from harness.inputs.turns import Unread, every_part
 from harness.inputs.values import as_text, half_label, parse_label
 
 if TYPE_CHECKING:
     from harness.inputs.rubric import Question
 
 __all__ = ["Item", "check_labels", "content_hash", "read_items", "repeated_id"]
-
 
 
 @dataclass(slots=True)

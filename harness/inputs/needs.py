@@ -1,4 +1,4 @@
-"""Refuses a table that lacks a column which its rubric needs, or whose rows it cannot tell apart."""
+"""Refuses a table that lacks a column which its rubric needs, or has rows that it confuses."""
 
 import shlex
 from collections.abc import Iterable, Iterator

@@ -94,14 +94,17 @@ def _differs(name: str, first: Row, second: Row) -> bool:
 
 
 def _from_where_they_part(first: Row, second: Row) -> tuple[Row, Row]:
-    """Two agents take their own steps, so each one's answer is all that follows the shared turns."""
-    one, other = conversation_of(first.values), conversation_of(second.values)
+    """Two agents take their own steps, so each one's answer is all after the shared turns."""
+    one = conversation_of(first.values)
+    other = conversation_of(second.values)
     if not one or not other:
         return first, second
     both = set(map(repr, one.turns)) & set(map(repr, other.turns))
     # A system prompt that only one of them had is what is being compared, and no part of the task.
     sides = [[t for t in c.turns if t.role != "system" or repr(t) in both] for c in (one, other)]
-    alike = takewhile(lambda turns: turns[0] == turns[1], zip(*(s[:-1] for s in sides), strict=False))
+    alike = takewhile(
+        lambda turns: turns[0] == turns[1], zip(*(s[:-1] for s in sides), strict=False)
+    )
     shared = [turn for turn, _ in alike]
     asked = [[turn for turn in turns if turn.role == "user"] for turns in sides]
     if not asked[0] or asked[0] != asked[1]:

@@ -10,7 +10,12 @@ from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context
 
 from harness.errors import InputError
-from harness.inputs.sandbox import MAX_PROMPT_CHARACTERS, compile_prompt, parse_prompt, start_counting
+from harness.inputs.sandbox import (
+    MAX_PROMPT_CHARACTERS,
+    compile_prompt,
+    parse_prompt,
+    start_counting,
+)
 from harness.inputs.text_files import read_text
 
 Message = dict[str, str]

@@ -42,7 +42,7 @@ class _PromptSandbox(_Sandbox):
             result = self.binop_table[operator](left, right)
         return refenced(_within_size(result), (left, right))
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         _step()
         result = super().call(context, function, *args, **kwargs)
         owner = getattr(function, "__self__", None)
