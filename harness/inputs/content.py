@@ -3,11 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from harness.inputs.columns import STRUCTURED, TEXTS
 from harness.inputs.conversation import Conversation, conversation_of
@@ -19,10 +17,14 @@ from harness.inputs.turns import ToolResult, every_part
 from harness.inputs.values import as_structure, as_text
 from harness.storage.digest import digest
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 ALWAYS_PART = frozenset({*TEXTS, *IMAGE_COLUMNS, "messages"})
 """The columns that are part of an item under any rubric."""
 HASH = re.compile(r"[0-9a-f]{32}")
-Keys = NDArray[np.uint64]
+Keys: TypeAlias = "NDArray[np.uint64]"
 """The first half of each content hash, as a number, so that a million of them are quick to join."""
 
 
@@ -100,6 +102,8 @@ def _has_unread_field(message: Mapping[str, Any]) -> bool:
 
 
 def content_keys(contents: Sequence[str]) -> Keys:
+    import numpy as np  # slow to load, and not needed to read items
+
     halves = bytes.fromhex("".join([content[:16] for content in contents]))
     return np.frombuffer(halves, dtype=">u8").astype(np.uint64)
 

@@ -37,7 +37,7 @@ def test_a_filter_keeps_the_fence(expression, shown):
     "template",
     [
         "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
-        "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(60) }}",
+        "{% macro m(n) %}{{ m(n - 1) ~ m(n - 1) if n else '' }}{% endmacro %}{{ m(60) }}",
     ],
 )
 def test_a_prompt_that_loops_for_ever_is_stopped(template, monkeypatch):
