@@ -41,7 +41,7 @@ def export(run: Run, path: Path) -> None:
         ):
             errors = [reply.detail for reply in replies if reply and reply.detail]
             kept = {name: values.get(name) for name in own} | {"error": "; ".join(errors) or None}
-            yield kept | cells | reasons(run.rubric, replies) | facts | once
+            yield kept | cells | reasons(replies) | facts | once
             once = {}
 
     write_table(path, rows(), columns)

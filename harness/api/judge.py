@@ -16,6 +16,7 @@ from harness.grading.dry_run import DryRun
 from harness.grading.shared_session import SharedSession
 from harness.grading.verdict import Verdict
 from harness.inputs import shipped
+from harness.inputs.conditions import AbsentColumns
 from harness.inputs.items import read_items
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
@@ -233,11 +234,14 @@ class Judge:
         """Runs on the one loop of `grading.loop`, so the session needs no lock."""
         (checked,) = read_items([item])
         maker = self._maker(checked.kind)
+        absent = AbsentColumns(maker.definition.rubric)
+        absent.see(checked.values)
+        absent.refuse()
         calls = [maker.make(checked.values, o) for o in orders(checked.kind, 0, checked.id)]
         if not self._session or self._session.process != os.getpid():
             self._session = SharedSession(maker.definition)
         since = changed_at(workspace, maker.definition.fingerprint)
-        return Verdict.of(self.rubric, await self._session.answer(calls, workspace, since))
+        return Verdict.of(calls[0].form.item, await self._session.answer(calls, workspace, since))
 
     def _workspace(self, out: str | Path | None = None) -> Workspace:
         """The working folder: the named one, else that of the run in `out`, else the current."""

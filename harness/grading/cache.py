@@ -35,18 +35,20 @@ class Cache:
 
     def recall(self, call: Call, since: float) -> Reply | None:
         """Replies from before `since` do not count, because the judge has changed since."""
+        if not call.form.allowed:
+            return reading.unasked(call)
         if call.fresh:
             return None
         with _plain_errors(self._path):
             query = "SELECT reply FROM replies WHERE key = ? AND at >= ?"
-            row = self._db.execute(query, (call.key, since)).fetchone()
+            row = self._db.execute(query, (call.cache_key, since)).fetchone()
         return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
 
     def remember(self, call: Call, reply: Reply) -> None:
         if call.fresh or reply.status != GRADED:
             return
         with _plain_errors(self._path):
-            values = (reply.key, reply.at, orjson.dumps(reply))
+            values = (call.cache_key, reply.at, orjson.dumps(reply))
             self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", values)
 
     def close(self) -> None:

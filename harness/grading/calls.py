@@ -14,7 +14,10 @@ from harness.grading.reply_form import ReplyForm
 from harness.grading.secrets import params_for_hashing
 from harness.inputs.fence import fence
 from harness.inputs.prompt import Message
+from harness.inputs.rubric import Rubric
 from harness.storage.digest import digest
+from harness.verdicts.item_questions import ItemQuestions
+from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, Choice
 
 Order = Literal["ab", "ba"]
 CallId = tuple[str, Order | None, str | None, str]
@@ -24,6 +27,7 @@ ORDERS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab",
 """The calls that grade one item of each kind."""
 BACKGROUND = ("question", "context", "reference")
 _LABEL_COLUMN = re.compile(r"(human(_\d+)?|judge(_ab|_ba)?|reason)($|\.)")
+_MOST_ASKINGS = 1024
 _OTHER_SIDE = {"_a": "_b", "_b": "_a"}
 _SHOWN_OF_RUBRIC: dict[str, Any] = {
     "name": True,
@@ -41,7 +45,7 @@ class Call:
     """For a pair, which answer is shown first."""
     messages: list[Message]
     key: str
-    """A hash of the whole request."""
+    """A hash of the whole request, and after a dash one of what code adds to its reply."""
     form: ReplyForm
     variant: str | None = None
     """What an experiment changed, or None for the item as it is."""
@@ -51,6 +55,11 @@ class Call:
     @property
     def call_id(self) -> CallId:
         return self.id, self.order, self.variant, self.key
+
+    @property
+    def cache_key(self) -> str:
+        """A check or a weight changes the outcome, and not what the judge would say."""
+        return self.key.partition("-")[0]
 
     def rendered(self) -> "Call":
         return self
@@ -88,24 +97,23 @@ def orders(kind: str, seed: int, item_id: str) -> tuple[Order | None, ...]:
     return ORDERS[kind][::-1] if kind == "pair" and draw(seed, item_id) % 2 else ORDERS[kind]
 
 
-class CallMaker:
-    def __init__(self, definition: Definition) -> None:
-        self.definition = definition
-        self.form = ReplyForm(definition.kind, definition.rubric)
-        prompt = definition.prompt
-        needed = [{"answer"}]
-        if definition.kind == "pair":
-            needed = [{"first", "answer_a"}, {"second", "answer_b"}]
-        self._unshown = [max(names) for names in needed if not names & prompt.variables]
+class _Asking:
+    """What the calls of items with the same questions share."""
+
+    def __init__(self, definition: Definition, item: ItemQuestions) -> None:
+        self.form = ReplyForm(definition.kind, definition.rubric, item)
         # Plain data, because a template may call any public method of what it is given.
-        data = definition.rubric.model_dump(include=_SHOWN_OF_RUBRIC)
-        self._fixed = {
+        data = self.form.rubric.model_dump(include=_SHOWN_OF_RUBRIC)
+        for shown, question in zip(data["questions"], item.asked, strict=True):
+            if question.may_not_apply:
+                shown["text"] += f' If this does not apply, answer "{JUDGES_NOT_APPLICABLE}".'
+        self.variables = {
             "rubric": data,
             "rules": data["rules"],
             "questions": data["questions"],
             "reply_format": self.form.example,
         }
-        self._settings = digest(
+        self.settings = digest(
             [
                 definition.model_identity,
                 definition.hashed_endpoint,
@@ -113,6 +121,30 @@ class CallMaker:
                 self.form.schema,
             ]
         ).encode()
+        weights = [criterion.weight for criterion in item.criteria]
+        self.key_ending = (
+            f"-{digest([item.decided, weights])[:8]}" if item.decided or weights else ""
+        )
+
+
+class CallMaker:
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        prompt = definition.prompt
+        rubric = definition.rubric
+        needed = [{"answer"}]
+        if definition.kind == "pair":
+            needed = [{"first", "answer_a"}, {"second", "answer_b"}]
+            _refuse_scores(rubric)
+        if rubric.criteria and "rubric" not in prompt.variables:
+            needed.append({"questions"})
+        self._unshown = [max(names) for names in needed if not names & prompt.variables]
+        self._askings: dict[object, _Asking] = {}
+
+    def questions_of(
+        self, values: Mapping[str, Any], decided: dict[str, Choice] | None = None
+    ) -> ItemQuestions:
+        return ItemQuestions.of(self.definition.rubric, self.definition.kind, values, decided)
 
     def make(
         self,
@@ -120,20 +152,39 @@ class CallMaker:
         order: Order | None,
         variant: str | None = None,
         fresh: bool = False,
+        decided: dict[str, Choice] | None = None,
     ) -> Call:
-        messages = self.definition.prompt.render(self._variables(values, order))
+        """`decided` is what is already known of the item's checks and of what applies to it."""
+        asking = self._asking(self.questions_of(values, decided))
+        messages = self.definition.prompt.render(self._variables(values, order) | asking.variables)
         if self._unshown:
             raise InputError(
                 f"{self.definition.prompt.place} never shows {{{{ {self._unshown[0]} }}}}. "
                 f"Add it, or use a prompt from prompts/{self.definition.kind}/."
             )
-        key = hashlib.sha256(self._settings + orjson.dumps(messages)).hexdigest()[:32]
-        return Call(values["id"], order, messages, key, self.form, variant, fresh)
+        request = hashlib.sha256(asking.settings + orjson.dumps(messages)).hexdigest()[:32]
+        key = request + asking.key_ending
+        return Call(values["id"], order, messages, key, asking.form, variant, fresh)
 
     def all_orders(
-        self, values: Mapping[str, Any], variant: str | None = None, fresh: bool = False
+        self,
+        values: Mapping[str, Any],
+        variant: str | None = None,
+        fresh: bool = False,
+        decided: dict[str, Choice] | None = None,
     ) -> list[Call]:
-        return [self.make(values, order, variant, fresh) for order in ORDERS[self.definition.kind]]
+        each_order = ORDERS[self.definition.kind]
+        return [self.make(values, order, variant, fresh, decided) for order in each_order]
+
+    def _asking(self, item: ItemQuestions) -> _Asking:
+        if item.criteria:  # seldom the same twice
+            return _Asking(self.definition, item)
+        key = tuple(item.decided.items())
+        if key not in self._askings:
+            if len(self._askings) >= _MOST_ASKINGS:
+                self._askings.clear()
+            self._askings[key] = _Asking(self.definition, item)
+        return self._askings[key]
 
     def _variables(self, values: Mapping[str, Any], order: Order | None) -> dict[str, Any]:
         # Labels and earlier verdicts would give the answer away.
@@ -146,4 +197,13 @@ class CallMaker:
         else:
             fenced = fence(material | {"first": shown["answer_a"], "second": shown["answer_b"]})
             fenced |= {"answer_a": fenced["first"], "answer_b": fenced["second"]}
-        return dict.fromkeys(BACKGROUND) | shown | fenced | self._fixed
+        return dict.fromkeys(BACKGROUND) | shown | fenced
+
+
+def _refuse_scores(rubric: Rubric) -> None:
+    if rubric.pass_at or rubric.criteria or any(each.weight != 1 for each in rubric.questions):
+        raise InputError(
+            f"The rubric {rubric.name} has weights, criteria or a pass_at, which score single "
+            "answers, and these items are pairs. Grade each system's answers on their own and use "
+            "`judge compare`, or remove those keys."
+        )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from harness.verdicts.rules import Choice
+from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, NOT_APPLICABLE, Choice
 
 Choices = Mapping[str, Sequence[Choice]]
 """The verdicts that each question allows, by its id."""
@@ -121,12 +121,13 @@ def _spelling(verdict: Any) -> Any:
         return "yes" if verdict else "no"
     if isinstance(verdict, str):
         word = verdict.strip().removesuffix(".").lower()
+        word = JUDGES_NOT_APPLICABLE if word == NOT_APPLICABLE else word
         return int(word) if re.fullmatch(r"-?[0-9]{1,9}", word) else word
     return verdict
 
 
 def _either(choices: Sequence[Choice]) -> str:
-    if isinstance(choices[0], int):
+    if isinstance(choices[-1], int):
         return f"a whole number from {choices[0]} to {choices[-1]}"
     return " or ".join(map(str, choices))
 

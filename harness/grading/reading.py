@@ -40,7 +40,15 @@ def failed(call: Call, fault: Fault) -> Reply:
 
 def reused(call: Call, cached: Reply) -> Reply:
     """The same request may belong to another id or order, or to other pass marks."""
-    reply = replace(cached, id=call.id, order=call.order, variant=call.variant, cached=True)
+    reply = replace(
+        cached, id=call.id, order=call.order, variant=call.variant, key=call.key, cached=True
+    )
+    return _scored(call, reply)
+
+
+def unasked(call: Call) -> Reply:
+    """The record of an item that leaves the judge nothing to answer."""
+    reply = Reply(*call.call_id, GRADED, time.time(), said={}, reasons={}, cost=0.0, cached=True)
     return _scored(call, reply)
 
 
@@ -70,8 +78,8 @@ def _read(call: Call, reply: Reply) -> None:
 
 def _scored(call: Call, reply: Reply) -> Reply:
     if reply.said is not None:
-        reply.verdicts = rules.meaning(reply.said, reply.order)
-        reply.outcome = rules.outcome(reply.kind, call.form.rubric.questions, reply.verdicts)
+        reply.verdicts = rules.meaning(reply.said, reply.order) | call.form.item.decided
+        reply.outcome = call.form.item.outcome(reply.verdicts)
     return reply
 
 

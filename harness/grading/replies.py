@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.grading.calls import Call, CallId, CallsByItem, Order
-from harness.inputs.rubric import Rubric
 from harness.storage import journal
 from harness.storage.stored import check_format, damaged
 from harness.verdicts.rules import Choice, Kind
@@ -71,13 +70,11 @@ class Reply:
 _FIELDS = {field.name for field in fields(Reply)}
 
 
-def reasons_of(rubric: Rubric, replies: Sequence[Reply | None]) -> dict[str, str]:
+def reasons_of(replies: Sequence[Reply | None]) -> dict[str, str]:
     """By question. A pair's reason speaks of `first` and `second`, so it comes with its order."""
     read = [reply for reply in replies if reply and reply.reasons]
-    return {
-        question.id: " | ".join(_reason(reply, question.id) for reply in read)
-        for question in (rubric.questions if read else ())
-    }
+    asked = read[0].reasons or () if read else ()
+    return {name: " | ".join(_reason(reply, name) for reply in read) for name in asked}
 
 
 def _reason(reply: Reply, question: str) -> str:

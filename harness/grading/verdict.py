@@ -1,27 +1,29 @@
 """The judge's verdict on one item, as `Judge.grade` returns it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from harness.errors import JudgeError
 from harness.grading.replies import GRADED, Reply, reasons_of
-from harness.inputs.rubric import Rubric
+from harness.inputs.rubric import Question
 from harness.verdicts import rules
-from harness.verdicts.rules import Choice
+from harness.verdicts.item_questions import NOTHING_APPLIES, ItemQuestions
+from harness.verdicts.rules import NOT_APPLICABLE, Choice
 
 
 @dataclass(frozen=True)
 class QuestionVerdict:
     verdict: Choice
-    """`yes`, `no` or a score. For a pair: `a`, `b` or `tie`."""
+    """`yes`, `no` or a score. For a pair: `a`, `b` or `tie`. Or else `not applicable`."""
     reason: str
     passed: bool | None
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """When the call failed, `status` says why, and `passed` and `winner` are None."""
+    """When there is no verdict, `status` says why, and `passed` and `winner` are None."""
 
     status: str
     passed: bool | None = None
@@ -29,6 +31,8 @@ class Verdict:
     questions: dict[str, QuestionVerdict] = field(default_factory=dict)
     error: str | None = None
     replies: tuple[Reply, ...] = field(default=(), repr=False)
+    score: float | None = None
+    """A single answer's weighted score, from 0 to 1."""
 
     def __bool__(self) -> bool:
         if self.passed is None:
@@ -37,23 +41,45 @@ class Verdict:
         return self.passed
 
     @classmethod
-    def of(cls, rubric: Rubric, replies: Sequence[Reply]) -> Self:
+    def of(cls, item: ItemQuestions, replies: Sequence[Reply]) -> Self:
         if failed := next((reply for reply in replies if reply.status != GRADED), None):
             return cls(str(failed.status), error=failed.detail, replies=tuple(replies))
-        first, last = replies[0], replies[-1]
-        assert first.said and first.verdicts and last.verdicts
-        reasons = reasons_of(rubric, replies)
-        questions = {}
-        for question in rubric.questions:
-            verdict, reason = first.verdicts[question.id], reasons[question.id]
-            if first.order:
-                winner = rules.winner(verdict, last.verdicts[question.id])
-                questions[question.id] = QuestionVerdict(winner, reason, None)
-            else:
-                has_no_mark = question.scale and question.pass_at is None
-                passed = None if has_no_mark else bool(rules.passes(verdict, question.pass_at))
-                questions[question.id] = QuestionVerdict(first.said[question.id], reason, passed)
+        first = replies[0]
+        last = replies[-1]
+        reasons = reasons_of(replies)
+        questions = {
+            each.id: _question_verdict(each, first, last, reasons.get(each.id, ""))
+            for each in item.questions
+        }
+        if first.outcome is None or last.outcome is None:
+            error = "no question that decides the outcome applies to this item"
+            return cls(NOTHING_APPLIES, questions=questions, error=error, replies=tuple(replies))
         if first.order:
-            winner = rules.winner(str(first.outcome), str(last.outcome))
+            winner = rules.winner(first.outcome, last.outcome)
             return cls(GRADED, winner=str(winner), questions=questions, replies=tuple(replies))
-        return cls(GRADED, bool(first.outcome), questions=questions, replies=tuple(replies))
+        assert first.verdicts
+        numbers = {name: rules.verdict_number(said) for name, said in first.verdicts.items()}
+        score = float(rules.score(item.questions, numbers))
+        return cls(
+            GRADED,
+            bool(first.outcome),
+            questions=questions,
+            replies=tuple(replies),
+            score=None if math.isnan(score) else score,
+        )
+
+
+def _question_verdict(
+    question: Question, first: Reply, last: Reply, reason: str
+) -> QuestionVerdict:
+    assert first.verdicts and last.verdicts
+    verdict = first.verdicts[question.id]
+    if first.order:
+        return QuestionVerdict(rules.winner(verdict, last.verdicts[question.id]), reason, None)
+    if verdict == NOT_APPLICABLE or not question.has_pass_mark:
+        return QuestionVerdict(verdict, reason, None)
+    is_met = bool(rules.passes(verdict, question.pass_at))
+    if not question.scale:
+        verdict = "yes" if is_met else "no"
+    is_fault = question.weight < 0
+    return QuestionVerdict(verdict, reason, is_met != is_fault)

@@ -178,7 +178,7 @@ def _reason(before: list[Reply], after: list[Reply], rubric: Rubric) -> str:
     ]
     moved = [
         f"{question}: {reason}"
-        for question, reason in reasons_of(rubric, after).items()
+        for question, reason in reasons_of(after).items()
         if any(old[question] != new[question] for old, new in pairs)
     ]
     return clip("\n".join(moved), LONGEST_TEXT)

@@ -12,7 +12,6 @@ import yaml
 from harness.grading.calls import ORDERS
 from harness.grading.replies import Reply, reasons_of
 from harness.inputs.columns import is_about_grading
-from harness.inputs.rubric import Rubric
 from harness.runs.folder import RUBRIC, Run
 from harness.verdicts.loading import make_verdicts
 from harness.verdicts.table import Verdicts
@@ -60,8 +59,8 @@ def _read_texts(run: Run, ids: list[str]) -> Iterator[dict[str, Any]]:
     """The items' columns, and the judge's reasons."""
     for values, replies in run.index.entries(map(run.index.rows.__getitem__, ids)):
         own = {name: value for name, value in values.items() if not is_about_grading(name)}
-        yield own | reasons(run.rubric, replies)
+        yield own | reasons(replies)
 
 
-def reasons(rubric: Rubric, replies: list[Reply | None]) -> dict[str, str]:
-    return {f"reason.{name}": text for name, text in reasons_of(rubric, replies).items()}
+def reasons(replies: list[Reply | None]) -> dict[str, str]:
+    return {f"reason.{name}": text for name, text in reasons_of(replies).items()}

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from math import nan
 from pathlib import Path
@@ -16,13 +16,15 @@ from harness.grading.calls import ORDERS, draw
 from harness.grading.replies import GRADED, REPLIES, REPLY_FORMAT, Reply
 from harness.inputs.columns import LENGTHS, STRUCTURED, TEXTS, is_about_grading, is_label
 from harness.inputs.content import Keys, content_keys, set_digest
+from harness.inputs.criteria import criterion_id, read_criteria
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.length import count_words
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
 from harness.storage import journal
 from harness.storage.stored import check_format
-from harness.verdicts.rules import verdict_number
+from harness.verdicts.item_questions import NOTHING_APPLIES, ItemQuestions
+from harness.verdicts.rules import NOT_APPLICABLE, Choice, verdict_number
 from harness.verdicts.table import PENDING
 
 ITEMS = "items.jsonl"
@@ -43,13 +45,23 @@ class Index:
         """The items' other columns, and lengths."""
         self.columns: dict[str, None] = {}
         """The items' own columns, in order."""
+        self._rubric = rubric
+        self._kind = manifest.judge.kind
+        self._decided: list[dict[str, Choice]] = []
+        self._distinct_decided: dict[object, dict[str, Choice]] = {}
+        self._weights: list[Sequence[float]] = []
         self._item_offsets, self._call_keys = array("q"), array("q")
         self._read_items()
         if set_digest(sum(int(content, 16) for content in self.contents)) != manifest.items_digest:
             raise _damaged_items(folder)
         shape = len(self.ids), len(self._orders)
         self._reply_offsets = np.full(shape, -1)
-        self.verdicts = np.full((*shape, 1 + len(rubric.questions)), nan, dtype=np.float32)
+        self.criteria = [
+            criterion_id(n + 1) for n in range(max(map(len, self._weights), default=0))
+        ]
+        """The ids of the items' own questions, as many as any item has."""
+        self.question_ids = [*(question.id for question in rubric.questions), *self.criteria]
+        self.verdicts = np.full((*shape, 1 + len(self.question_ids)), nan, dtype=np.float32)
         """By item and order: the outcome, then each question's verdict."""
         self._failures: dict[tuple[int, int], str] = {}
         self.details: dict[str, str] = {}
@@ -58,7 +70,7 @@ class Index:
         self.spent = self.cost = 0.0
         self.unpriced = False
         self.oldest_verdict = np.inf
-        self._read_replies([question.id for question in rubric.questions])
+        self._read_replies()
         self.status = self._statuses(manifest.seed)
 
     def _read_items(self) -> None:
@@ -68,6 +80,11 @@ class Index:
             self.contents.append(line["content"])
             self._item_offsets.append(offset)
             self._call_keys.extend(map(hash, line["keys"]))
+            decided = line.get("decided", {})
+            self._decided.append(self._distinct_decided.setdefault(tuple(decided.items()), decided))
+            if column := self._rubric.criteria:
+                criteria = read_criteria(column, values.get(column))
+                self._weights.append(array("d", (each.weight for each in criteria)))
             if not values.keys() <= self.columns.keys():
                 self._add_columns(values, row)
             for answer, length in LENGTHS.items():
@@ -87,7 +104,7 @@ class Index:
             elif _describes_item(name) or (name in LENGTHS and values[name] is not None):
                 self.dense.setdefault(LENGTHS.get(name, name), [None] * rows)
 
-    def _read_replies(self, questions: list[str]) -> None:
+    def _read_replies(self) -> None:
         rows = {item_id: row for row, item_id in enumerate(self.ids)}
         path = self._folder / REPLIES
         for offset, reply in journal.read(path):
@@ -103,15 +120,23 @@ class Index:
             self.cost += cost or 0
             self._reply_offsets[row, place] = offset
             if reply["status"] == GRADED:
-                said = [reply["outcome"], *map(reply["verdicts"].get, questions)]
-                self.verdicts[row, place] = list(map(verdict_number, said))
-                self._failures.pop((row, place), None)
-                self.reported_models[reply["model"]] += 1
-                self.oldest_verdict = min(self.oldest_verdict, reply["at"])
+                self._keep_verdicts(row, place, reply)
             else:
                 self.verdicts[row, place] = nan
                 self._failures[row, place] = intern(reply["status"])
                 self.details[reply["status"]] = reply["detail"]
+
+    def _keep_verdicts(self, row: int, place: int, reply: dict[str, Any]) -> None:
+        outcome = nan if reply["outcome"] is None else reply["outcome"]
+        said = (reply["verdicts"].get(name, NOT_APPLICABLE) for name in self.question_ids)
+        self.verdicts[row, place] = list(map(verdict_number, [outcome, *said]))
+        self._failures.pop((row, place), None)
+        if reply["outcome"] is None:
+            self._failures[row, place] = NOTHING_APPLIES
+            self.details[NOTHING_APPLIES] = "the judge answered n/a to every deciding question"
+        if reply["said"]:  # otherwise code decided it all, and no model was asked
+            self.reported_models[reply["model"]] += 1
+            self.oldest_verdict = min(self.oldest_verdict, reply["at"])
 
     def _statuses(self, seed: int) -> list[str]:
         status = [GRADED] * len(self.ids)
@@ -134,6 +159,21 @@ class Index:
     def rows(self) -> dict[str, int]:
         """Each item's row, by its id."""
         return {item_id: row for row, item_id in enumerate(self.ids)}
+
+    def decided(self, row: int) -> dict[str, Choice]:
+        """The results of the row's checks, and the questions that do not apply to it."""
+        return self._decided[row]
+
+    def weights(self, row: int) -> Sequence[float]:
+        """Those of the row's own criteria."""
+        return self._weights[row] if self._weights else ()
+
+    def questions_of(self, row: int) -> ItemQuestions:
+        """With the criteria's texts, which are read from disk."""
+        values: dict[str, Any] = {}
+        if self._rubric.criteria:
+            ((values, _),) = self.entries([row])
+        return ItemQuestions.of(self._rubric, self._kind, values, self._decided[row])
 
     def entries(self, rows: Iterable[int]) -> Iterator[tuple[dict[str, Any], list[Reply | None]]]:
         """Each row's values, and its latest reply in each order."""

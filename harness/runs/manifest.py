@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from harness.grading.definition import Definition
 from harness.grading.secrets import public_url, without_secrets
+from harness.render.text import count
 from harness.storage.stored import Stored
 
 
@@ -74,5 +75,14 @@ class Manifest(Stored):
     items_digest: str
     """The same hash over the items that the run took."""
     seed: int
+    left_out: int = 0
+    """Rows of the source that are no items of the set, since no deciding question applies."""
     spent: float | None = 0.0
     """Dollars paid for this run, its probes and its checks. None is unknown."""
+
+
+def left_out_note(rows: int) -> str:
+    return (
+        f"No question that decides the outcome applies to {count(rows, 'row')} of the file. "
+        "Such a row neither passes nor fails, and is left out of the run and of every rate."
+    )

@@ -1,10 +1,12 @@
 """Checks every row and lines the items up, before anything is paid for."""
 
+import logging
 import uuid
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,9 +16,12 @@ from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.grading.calls import ORDERS, Call, CallId, CallMaker, Order, draw, orders
+from harness.inputs.conditions import AbsentColumns
 from harness.inputs.content import Keys, set_digest
 from harness.inputs.items import Item, check_labels
+from harness.runs.manifest import left_out_note
 from harness.storage import journal
+from harness.verdicts.rules import Choice
 
 Selection = Literal["all", "sample", "labelled"]
 SeedFor = Callable[[str, Selection], int]
@@ -29,13 +34,14 @@ class _QueuedCall:
     values: dict[str, Any]
     order: Order | None
     key: str
+    decided: dict[str, Choice]
 
     @property
     def call_id(self) -> CallId:
         return self.values["id"], self.order, None, self.key
 
     def rendered(self) -> Call:
-        return self.maker.make(self.values, self.order)
+        return self.maker.make(self.values, self.order, decided=self.decided)
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Plan:
     source_digest: str
     items_digest: str
     selection: Selection
+    left_out: int = 0
+    """Rows of the source that are no items of the set, since no deciding question applies."""
 
     def __len__(self) -> int:
         return len(self.queue)
@@ -65,7 +73,7 @@ class Plan:
                 values = line["values"]
                 keys = dict(zip(ORDERS[kind], line["keys"], strict=True))
                 yield [
-                    _QueuedCall(self.maker, values, order, keys[order])
+                    _QueuedCall(self.maker, values, order, keys[order], line.get("decided", {}))
                     for order in orders(kind, self.seed, values["id"])
                 ]
 
@@ -73,8 +81,18 @@ class Plan:
         return replace(self, selection="labelled")
 
     def first_call(self) -> Call:
-        _, line = next(journal.read(self.path))
-        return self.maker.make(line["values"], ORDERS[self.maker.definition.kind][0])
+        """The first that is sent, or the first item's if code decides them all."""
+        order = ORDERS[self.maker.definition.kind][0]
+        questions = self.maker.questions_of
+        lines = (line for _, line in journal.read(self.path))
+        first = next(lines)
+        sent = (
+            line
+            for line in chain([first], lines)
+            if questions(line["values"], line.get("decided", {})).asked
+        )
+        line = next(sent, first)
+        return self.maker.make(line["values"], order, decided=line.get("decided", {}))
 
 
 @contextmanager
@@ -109,22 +127,39 @@ def _plan(
     ids = []
     source_keys = array("Q")
     source_sum = kept_sum = 0
+    left_out = 0
+    absent = AbsentColumns(definition.rubric)
     with journal.naming(path), path.open("wb") as file:
         for item in items:
+            absent.see(item.values)
+            with _naming(item):
+                questions = maker.questions_of(item.values)
+            if not questions.deciding:
+                left_out += 1
+                continue
             source_keys.append(int(item.content[:16], 16))
             source_sum += int(item.content, 16)
             if is_labelled and not is_labelled(item):
                 continue
-            check_labels(item, definition.rubric.questions)
-            try:
-                keys = [call.key for call in maker.all_orders(item.values)]
-            except InputError as error:
-                raise InputError(f"{item.place}: {error}") from None
+            check_labels(item, questions.questions)
+            with _naming(item):
+                calls = maker.all_orders(item.values, decided=questions.decided)
+            keys = [call.key for call in calls]
             kept_sum += int(item.content, 16)
             offsets.append(file.tell())
             ids.append(item.id)
             line = {"content": item.content, "keys": keys, "values": item.values}
+            if questions.decided:
+                line["decided"] = questions.decided
             file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    absent.refuse()
+    if left_out and not source_keys:
+        raise InputError(
+            "No question that decides the outcome applies to any item. "
+            "Check the rubric's applies_if and criteria against the items' columns."
+        )
+    if left_out:
+        logging.getLogger("harness").warning("%s", left_out_note(left_out))
     if not offsets:
         raise InputError("None of these items has a label yet. Label some with `judge label RUN`.")
     starts = np.array(offsets)
@@ -145,7 +180,16 @@ def _plan(
         set_digest(source_sum),
         set_digest(kept_sum),
         selection,
+        left_out,
     )
+
+
+@contextmanager
+def _naming(item: Item) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{item.place}: {error}") from None
 
 
 def _keep_only(path: Path, starts: NDArray[np.int64], rows: NDArray[np.intp]) -> int:

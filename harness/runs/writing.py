@@ -83,6 +83,7 @@ def start(workspace: Workspace, folder: Path, plan: Plan, source: str) -> Plan:
         selection=plan.selection,
         items_digest=plan.items_digest,
         seed=plan.seed,
+        left_out=plan.left_out,
     )
     if earlier:
         manifest.spent = earlier.spent

@@ -1,10 +1,11 @@
 """How a verdict or a label follows from others. Code decides this, never the judge.
 
 Each rule takes single numbers or whole columns alike, in which NaN means none. A single answer has
-1 for a pass and 0 for a fail, or its score. A pair has A_WINS, TIE or B_WINS.
+1 for a pass and 0 for a fail, or its score. A pair has A_WINS, TIE or B_WINS. Either has
+INAPPLICABLE for a question that does not apply to it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any, Literal
 
@@ -25,6 +26,15 @@ TIE = 0.5
 B_WINS = 0.0
 PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
 PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
+NOT_APPLICABLE = "not applicable"
+"""As files store it. `n/a` would be read as a blank."""
+INAPPLICABLE = -(2.0**30)
+"""The same as a number: on no scale, and exact in float32 and in JSON."""
+_NUMBERS = PAIR_NUMBERS | {NOT_APPLICABLE: INAPPLICABLE}
+JUDGES_NOT_APPLICABLE = "n/a"
+"""As the judge says it."""
+_ROUNDING = 1e-9
+"""Weights of 0.1 and 0.7 must reach a mark of 0.8."""
 
 
 def passes(values: Numbers, pass_at: float | None) -> Numbers:
@@ -37,24 +47,86 @@ def passes(values: Numbers, pass_at: float | None) -> Numbers:
     return (values >= pass_at) + (values == half_label(pass_at)) / 2 + 0.0 * values
 
 
-def overall(kind: Kind, questions: Sequence[Question], answers: Mapping[str, Numbers]) -> Numbers:
-    """The outcome of an item, from its `answers` by question id.
+def deciding(questions: Sequence[Question], pass_at: float | None) -> list[Question]:
+    """The questions that bear on an item's outcome, under a rubric with this `pass_at`."""
+    by_score = pass_at is not None
+    return [q for q in questions if q.required or (by_score and q.has_pass_mark and q.weight)]
 
-    A single answer passes when every required question does, and one that fails is enough to
-    fail it. Of a pair, the answer that wins more required questions wins.
+
+def overall(
+    kind: Kind,
+    questions: Sequence[Question],
+    answers: Mapping[str, Numbers],
+    pass_at: float | None = None,
+    weights: Mapping[str, Numbers] | None = None,
+) -> Numbers:
+    """The outcome of an item, from its `answers` by question id. `weights` are as for `score`.
+
+    A single answer passes when every required question does and its score reaches `pass_at`, if
+    that is given. One of those that fails is enough to fail it. Of a pair, the answer that wins
+    more required questions wins. An item to which no deciding question applies has no outcome.
     """
+    given = {q.id: answers.get(q.id, np.nan) for q in deciding(questions, pass_at)}
     required = [question for question in questions if question.required]
-    given = [answers.get(question.id, np.nan) for question in required]
     if kind == "pair":
-        return TIE + np.sign(sum(given) - TIE * len(given)) / 2
-    marks = [passes(each, q.pass_at) for each, q in zip(given, required, strict=True)]
-    return np.where(reduce(np.fmin, marks, 1.0) == 0, 0.0, reduce(np.minimum, marks, 1.0))
+        leads = (_or_else(given[q.id], given[q.id] - TIE, 0.0) for q in required)
+        result = TIE + np.sign(sum(leads)) / 2
+    else:
+        marks = [_or_else(given[q.id], passes(given[q.id], q.pass_at), 1.0) for q in required]
+        if pass_at is not None:
+            share = _share(*_points(questions, answers, weights or {}))
+            marks.append((share >= pass_at - _ROUNDING) + 0.0 * share)
+        result = np.where(reduce(np.fmin, marks, 1.0) == 0, 0.0, reduce(np.minimum, marks, 1.0))
+    return np.where(_none_applies(given.values()), np.nan, result)
 
 
-def score(questions: Sequence[Question], answers: Mapping[str, Numbers]) -> Numbers:
-    """A single answer's score from 0 to 1: the share of the questions that it passes."""
-    scored = [q for q in questions if not q.scale or q.pass_at is not None]
-    return sum(passes(answers.get(q.id, np.nan), q.pass_at) for q in scored) / len(scored)
+def score(
+    questions: Sequence[Question],
+    answers: Mapping[str, Numbers],
+    weights: Mapping[str, Numbers] | None = None,
+) -> Numbers:
+    """A single answer's score from 0 to 1. NaN if an answer is missing, or no question applies.
+
+    It is the weights of the questions that pass, over the positive weights of those that apply.
+    Where only faults apply, it is 1 without a fault and 0 with one.
+
+    Args:
+        questions: Those that have no pass mark are passed over.
+        answers: By question id.
+        weights: For the questions whose weight differs from item to item, by id.
+    """
+    scored = (answers.get(q.id, np.nan) for q in questions if q.has_pass_mark and q.weight)
+    share = _share(*_points(questions, answers, weights or {}))
+    return np.where(_none_applies(scored), np.nan, share)
+
+
+def _points(
+    questions: Sequence[Question], answers: Mapping[str, Numbers], weights: Mapping[str, Numbers]
+) -> tuple[Numbers, Numbers]:
+    """The weights that an item earned, and the most that it could have."""
+    earned: Numbers = 0.0
+    possible: Numbers = 0.0
+    for question in questions:
+        if question.has_pass_mark and question.weight:
+            given = answers.get(question.id, np.nan)
+            weight = weights.get(question.id, question.weight)
+            earned = earned + _or_else(given, weight * passes(given, question.pass_at), 0.0)
+            possible = possible + _or_else(given, np.maximum(weight, 0), 0.0)
+    return earned, possible
+
+
+def _share(earned: Numbers, possible: Numbers) -> Numbers:
+    is_faultless = (earned == 0) + 0.0 * earned
+    share = earned / np.where(possible > 0, possible, 1)
+    return np.where(possible > 0, np.clip(share, 0, 1), is_faultless)
+
+
+def _or_else(given: Numbers, value: Numbers, where_inapplicable: float) -> Numbers:
+    return np.where(given == INAPPLICABLE, where_inapplicable, value)
+
+
+def _none_applies(answers: Iterable[Numbers]) -> Numbers:
+    return reduce(np.logical_and, (given == INAPPLICABLE for given in answers), np.True_)
 
 
 def both_orders(ab: Numbers, ba: Numbers) -> Numbers:
@@ -66,8 +138,14 @@ def majority(votes: Floats, *, is_scale: bool = False, pass_at: float | None = N
     """The label of each item, from a row of `votes` for each rater. Raters are equal.
 
     It is the most common vote, and an even split is a half. On a scale it is the median, in
-    which a half rounds to the even score unless the raters split over the pass mark.
+    which a half rounds to the even score unless the raters split over the pass mark. A question
+    does not apply if most raters say so, and otherwise the others decide.
     """
+    abstain = votes == INAPPLICABLE
+    if abstain.any():
+        others = majority(np.where(abstain, np.nan, votes), is_scale=is_scale, pass_at=pass_at)
+        are_most = 2 * abstain.sum(axis=0) > np.count_nonzero(~np.isnan(votes), axis=0)
+        return np.where(are_most, INAPPLICABLE, others)
     voters = np.count_nonzero(~np.isnan(votes), axis=0)
     if is_scale:
         middle = np.array([(voters - 1) // 2, voters // 2])
@@ -84,33 +162,39 @@ def majority(votes: Floats, *, is_scale: bool = False, pass_at: float | None = N
 
 def meaning(said: Mapping[str, Choice], order: str | None) -> dict[str, Choice]:
     """Yes and no as 1 and 0, a score as it is, and a pair's `first` or `second` as a or b."""
-    names: dict[Choice, Choice] = {"yes": 1, "no": 0}
+    names: dict[Choice, Choice] = {"yes": 1, "no": 0, JUDGES_NOT_APPLICABLE: NOT_APPLICABLE}
     if order:
-        names = {"first": order[0], "second": order[1]}
+        names |= {"first": order[0], "second": order[1]}
     return {question: names.get(word, word) for question, word in said.items()}
 
 
 def outcome(
-    kind: Kind, questions: Sequence[Question], answers: Mapping[str, Choice]
+    kind: Kind,
+    questions: Sequence[Question],
+    answers: Mapping[str, Choice],
+    pass_at: float | None = None,
 ) -> Choice | None:
     """`overall` for one item's stored answers. None when they do not settle it."""
     numbers = {question: verdict_number(answer) for question, answer in answers.items()}
-    number = float(overall(kind, questions, numbers))
+    number = float(overall(kind, questions, numbers, pass_at))
     return None if np.isnan(number) else verdict_choice(number, kind)
 
 
 def winner(ab: Choice, ba: Choice) -> Choice:
     """`both_orders` for one pair's stored verdicts."""
-    return PAIR_WORDS[float(both_orders(verdict_number(ab), verdict_number(ba)))]
+    number = float(both_orders(verdict_number(ab), verdict_number(ba)))
+    return NOT_APPLICABLE if number == INAPPLICABLE else PAIR_WORDS[number]
 
 
 def verdict_number(verdict: Choice | float) -> float:
     """A verdict or a label as a table holds it."""
-    return PAIR_NUMBERS[verdict] if isinstance(verdict, str) else verdict
+    return _NUMBERS[verdict] if isinstance(verdict, str) else verdict
 
 
 def verdict_choice(number: float, kind: Kind) -> Any:
     """A table's number as files store it. Only the label of raters who split is no whole number."""
+    if number == INAPPLICABLE:
+        return NOT_APPLICABLE
     if kind == "pair":
         return PAIR_WORDS[number]
     return int(number) if number == int(number) else number

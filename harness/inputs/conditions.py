@@ -1,0 +1,169 @@
+"""Works out a question's `applies_if` or `check` for one item."""
+
+import inspect
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NoReturn
+
+from harness.errors import InputError
+from harness.inputs.columns import ANSWERS, TEXTS, canonical
+from harness.inputs.conversation import conversation_of
+from harness.inputs.expressions import compiled
+from harness.inputs.functions import PythonFunction
+from harness.inputs.rubric import TOOLS_CALLED, Condition, Rubric, names_read
+from harness.inputs.values import as_structure
+
+_NUMERAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
+_TRUTHS = {"true": True, "false": False}
+
+
+class _Numeral(str):
+    """A number that a file holds as text, as CSV does. It compares as either."""
+
+    __hash__ = str.__hash__
+
+    def _sides(self, other: Any) -> tuple[Any, Any]:
+        if isinstance(other, int | float | _Numeral):
+            return float(self), float(other)
+        return str(self), other
+
+    def _order(self, other: Any) -> int:
+        mine, theirs = self._sides(other)
+        return int(mine > theirs) - int(mine < theirs)
+
+    def __eq__(self, other: object) -> bool:
+        mine, theirs = self._sides(other)
+        return bool(mine == theirs)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __lt__(self, other: Any) -> bool:
+        return self._order(other) < 0
+
+    def __le__(self, other: Any) -> bool:
+        return self._order(other) <= 0
+
+    def __gt__(self, other: Any) -> bool:
+        return self._order(other) > 0
+
+    def __ge__(self, other: Any) -> bool:
+        return self._order(other) >= 0
+
+    def __bool__(self) -> bool:
+        return float(self) != 0
+
+    def __mul__(self, other: Any) -> NoReturn:
+        raise TypeError(f"the file holds {self} as text, so convert it first, as in `n | float`")
+
+    __rmul__ = __mul__
+
+    def __add__(self, other: Any) -> str:
+        return str(self) + other if type(other) is str else self * other
+
+
+class _Unlisted(Exception):
+    """Not a KeyError, which `get` would take for a blank."""
+
+
+class ItemColumns(Mapping[str, Any]):
+    """What a condition may read: only what is part of the item, so that copies fare alike."""
+
+    def __init__(self, rubric: Rubric, values: Mapping[str, Any]) -> None:
+        self._names = (*TEXTS, *rubric.item_columns)
+        self._values = values
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._names if self._values.get(name) is not None)
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+    def __contains__(self, name: Any) -> bool:
+        return self[name] is not None
+
+    def __getitem__(self, name: str) -> Any:
+        column = canonical(name) or name
+        if column not in self._names:
+            raise _Unlisted(f"it reads `{name}`, which is not part of the item. List it in `needs`")
+        cell = self._values.get(column)
+        if column == TOOLS_CALLED:
+            return self._tools_called(as_structure(cell))
+        return cell if column in TEXTS else _typed(cell)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return default if self[name] is None else self[name]
+
+    def _tools_called(self, own: Any) -> Any:
+        if isinstance(own, list):
+            return [call.get("name") if isinstance(call, dict) else call for call in own]
+        if own:
+            return [name.strip() for name in own.split(",")]
+        conversation = conversation_of(self._values)
+        return conversation.tools_called if conversation else []
+
+
+def _typed(cell: Any) -> Any:
+    """A cell as JSON would have held it, so that the file's format decides nothing."""
+    if not isinstance(cell, str):
+        return cell
+    if not cell.strip():
+        return None
+    if _NUMERAL.fullmatch(cell):
+        return _Numeral(cell)
+    return _TRUTHS.get(cell.casefold(), as_structure(cell))
+
+
+def holds(condition: Condition, item: ItemColumns, about: str) -> bool:
+    """Raises InputError, which starts with `about`, if the condition fails to give an answer."""
+    if isinstance(condition, PythonFunction) and condition.call is None:
+        raise InputError(
+            f"{about} is the Python function {condition.function}, which no file holds. "
+            "Grade from Python, with a Judge whose rubric has the function."
+        )
+    try:
+        if isinstance(condition, PythonFunction) and condition.call:
+            result = condition.call(item)
+        else:
+            expression = compiled(str(condition))
+            result = expression.evaluate({name: item[name] for name in expression.names})
+        is_true = bool(result)
+        if callable(result) or inspect.isawaitable(result) or isinstance(result, Iterator):
+            raise TypeError(f"it gives a {type(result).__name__}, and not true or false")
+    except Exception as error:  # an expression can raise anything that Python can
+        raise InputError(
+            f"{about} fails on this item: {str(error) or type(error).__name__}. "
+            "Correct the rubric or the row."
+        ) from None
+    return is_true
+
+
+def _readers(rubric: Rubric) -> dict[str, str]:
+    """Who reads each column. Some row must have it, or a misspelt name would pass for a blank."""
+    readers = {rubric.criteria: "the rubric's `criteria`"} if rubric.criteria else {}
+    for question in rubric.questions:
+        for condition in (question.applies_if, question.check):
+            names = names_read(condition) if isinstance(condition, str) else ()
+            readers |= {canonical(name) or name: f"the question {question.id}" for name in names}
+    return {name: reader for name, reader in readers.items() if name not in ANSWERS}
+
+
+class AbsentColumns:
+    """Finds the columns that a rubric reads and that no row has."""
+
+    def __init__(self, rubric: Rubric) -> None:
+        self._absent = _readers(rubric)
+
+    def see(self, values: Mapping[str, Any]) -> None:
+        for name in self._absent.keys() & values.keys():
+            del self._absent[name]
+        if TOOLS_CALLED in self._absent and conversation_of(values):
+            del self._absent[TOOLS_CALLED]
+
+    def refuse(self) -> None:
+        for name, reader in self._absent.items():
+            what = "a transcript or the column" if name == TOOLS_CALLED else "the column"
+            raise InputError(
+                f"No item has {what} `{name}`, which {reader} reads. Correct the name, put it in "
+                f"quotes if it is a text, or name the column with --map {name}=COLUMN."
+            )
