@@ -36,12 +36,12 @@ ALIASES = {
 }
 _PLAIN = (
     "judge_ab judge_ba length_a length_b position model model_a model_b judge_model split status "
-    "label_weight sampled looks content"
+    "label_weight content judge_ba_by_position"
 )
 RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence")
 """What an export says of its whole run, beside `rubric.<question>`."""
 _ABOUT_GRADING = ("reason", "rubric", "status", "content", "judge_model", "prompt", *RUN_FACTS)
-NAMES = (*ALIASES, *_PLAIN.split())
+NAMES = (*ALIASES, *_PLAIN.split(), *RUN_FACTS)
 _CANONICAL = {
     spelling.replace("_", ""): name
     for name in NAMES

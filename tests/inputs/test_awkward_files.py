@@ -215,6 +215,11 @@ def test_a_prompt_version_survives_pandas():
     assert read_verdicts(table("judge prompt", "1 v2", "0 n/a")).prompt_version == "v2"
 
 
+def test_an_export_with_reworded_headers_still_tells_of_drift():
+    verdicts = read_verdicts([{"Judge": 1, "Judge Drifted": "It passes more than it did."}])
+    assert verdicts.validation.status == "drifted"
+
+
 def test_yaml_on_one_line():
     text = 'name: "\\ud83d\\ude00"\nversion: 1\nquestions:\n- {id: right, text: Is it right?}\n'
     rubric = Rubric.from_file(save("a.yaml", text))
