@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from harness.api.probing import probe
     from harness.api.ranking import rank
     from harness.api.reporting import report
+    from harness.api.tracking import history
     from harness.api.validating import validate
     from harness.errors import HarnessError
     from harness.inputs.rubric import Rubric
     from harness.probes.catalog import Probe
     from harness.runs.folder import Run
-    from harness.validation.judge_history import history
 
 # Each is imported on first use, so that `judge --help` and `harness.stats` stay light.
 _HOMES = {
@@ -27,7 +27,7 @@ _HOMES = {
     "compare": "api.comparing",
     "draw_labels": "api.labelling",
     "store_labels": "api.labelling",
-    "history": "validation.judge_history",
+    "history": "api.tracking",
     "probe": "api.probing",
     "rank": "api.ranking",
     "report": "api.reporting",

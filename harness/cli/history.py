@@ -10,12 +10,12 @@ from harness.cli.options import emit, output_options
 @click.command()
 @output_options
 def history(**forms: Any) -> None:
-    """Show agreement with people over time, by judge version.
+    """Show each run's rate, and the judge's agreement with people, over time.
 
     \b
     Example:
       judge history --html history.html
     """
-    from harness.validation import judge_history
+    from harness.api import tracking
 
-    emit(judge_history.history(), **forms)
+    emit(tracking.history(), **forms)

@@ -54,12 +54,16 @@ class Reading:
     def _of(cls, evidence: Evidence, judge: Floats, labels: Floats) -> "Reading":
         human = np.full(len(judge), np.nan)
         weights = np.full(len(judge), np.nan)
-        skipped = 0.0
-        if evidence.basis == "own" and (sample := evidence.sample):
-            human[evidence.labels.rows] = labels
-            weights[evidence.labels.rows] = evidence.labels.weights
-            skipped = sample.unknown / max(sample.labels + sample.unknown, 1)
-        return cls(judge, human, weights, skipped)
+        if not _has_own_sample(evidence):
+            return cls(judge, human, weights, 0.0)
+        human[evidence.labels.rows] = labels
+        weights[evidence.labels.rows] = evidence.labels.weights
+        # A label may give an overall verdict and no score.
+        drawn = evidence.labels.labelled
+        unscored = np.isnan(labels[drawn]).mean() if drawn.any() else 0.0
+        sample = evidence.sample
+        skipped = sample.unknown / max(sample.labels + sample.unknown, 1) if sample else 0.0
+        return cls(judge, human, weights, min(skipped + unscored, 1.0))
 
     def on(self, rows: Codes | Mask) -> "Reading":
         return replace(
@@ -91,6 +95,13 @@ class Reading:
         """One of this reading's tallies, with its interval, on the scale of the scores."""
         low, high = self.scale or (0, 1)
         return _stretched(tally.estimate(groups), high - low, low)
+
+
+def _has_own_sample(evidence: Evidence) -> bool:
+    if evidence.sample or evidence.target.has_outcomes:
+        return evidence.sample is not None and evidence.sample.is_own
+    is_drawn = evidence.origin == "own" and evidence.sampled in ("random", "by-verdict")
+    return is_drawn and not evidence.labels.uses_dev
 
 
 def _stretched(estimate: Estimate, factor: float, start: float = 0) -> Estimate:

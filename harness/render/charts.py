@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class LineChart:
     line: float | None = None
     line_label: str = ""
     unit: Unit = "rate"
+    marks: Mapping[int, str] = field(default_factory=dict)
+    """Events to point out, by their step."""
 
 
 Chart = IntervalChart | ConfusionChart | BarChart | LineChart

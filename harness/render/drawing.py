@@ -1,9 +1,11 @@
 """Charts as inline SVG, drawn by matplotlib."""
 
 import io
+import math
 import re
 import textwrap
 import warnings
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -22,6 +24,9 @@ from harness.storage.digest import digest
 WIDTH = 4.6  # inches: two fit a page, and one stays legible on a phone
 INK, QUIET, RULE, RED = "#1c2430", "#566171", "#dde2e9", "#a82a20"
 SERIES = ("#2f6bb8", "#e0912f", "#4a9a7c", "#8a67b0", "#7d8794")
+MARKERS = "osD^v"
+LONGEST_LABEL = 200
+TEXT_LINE = 0.17  # inches
 STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, so every script works
     "text.parse_math": False,
@@ -62,20 +67,32 @@ def _draw(chart: Chart, figure: Figure, axes: Axes) -> list[str]:
     """Draw the chart, and return what it shows in words for a screen reader."""
     match chart:
         case IntervalChart():
-            figure.set_figheight(0.85 + 0.45 * len(chart.rows))
-            return _intervals(chart, axes)
+            return _intervals(chart, figure, axes)
         case ConfusionChart():
             figure.set_figheight(min(4.2, 1.4 + 0.4 * len(chart.levels)))
             return _confusion(chart, axes)
         case BarChart():
             figure.set_figheight(0.7 + len(chart.groups) * (0.2 + 0.2 * len(chart.series)))
-            return _bars(chart, axes)
+            return _bars(chart, figure, axes)
         case LineChart():
-            return _lines(chart, axes)
+            return _lines(chart, figure, axes)
 
 
 def _label(text: str, width: int = 18) -> str:
     return textwrap.fill(clip(one_line(text), 2 * width), width)
+
+
+def _labels(texts: Sequence[str], width: int = 18) -> list[str]:
+    """Cut short, but not so short that two read alike."""
+    plain = [one_line(text) for text in texts]
+    limit = 3 * width
+    while len({clip(text, limit) for text in plain}) < len(set(plain)) and limit < LONGEST_LABEL:
+        limit += width
+    return [textwrap.fill(clip(text, limit), width) for text in plain]
+
+
+def _lines_in(labels: Sequence[str]) -> list[int]:
+    return [label.count("\n") + 1 for label in labels]
 
 
 def _ticks(axis: Axis, unit: Unit) -> None:
@@ -86,14 +103,17 @@ def _ticks(axis: Axis, unit: Unit) -> None:
     axis.grid(True)
 
 
-def _legend(axes: Axes, names: list[str], handles: list[Any]) -> None:
-    if len(names) > 1:
-        labels = [_label(name, 24) for name in names]
-        columns = 2 if max(map(len, labels)) > 12 else 4
-        axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+def _legend(figure: Figure, names: list[str], handles: list[Any]) -> None:
+    """It goes below the plot, which keeps its height however many entries there are."""
+    labels = _labels(names, 56)
+    longest = max(map(len, labels), default=0)
+    columns = 1 if longest > 24 else 2 if longest > 12 else 4
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    lines = math.ceil(sum(_lines_in(labels)) / columns)
+    figure.set_figheight(figure.get_figheight() + 1.2 * TEXT_LINE * lines)
 
 
-def _intervals(chart: IntervalChart, axes: Axes) -> list[str]:
+def _intervals(chart: IntervalChart, figure: Figure, axes: Axes) -> list[str]:
     for row, (_, estimate) in enumerate(chart.rows):
         axes.plot([estimate.low, estimate.high], [row, row], color=SERIES[0], linewidth=2.5)
         axes.plot(estimate.value, row, "o", color=SERIES[0], markeredgecolor="white", markersize=8)
@@ -109,7 +129,10 @@ def _intervals(chart: IntervalChart, axes: Axes) -> list[str]:
         axes.axvline(chart.line, color=RED, linestyle="--", linewidth=1.2, zorder=1)
         above = axes.get_xaxis_transform()
         axes.text(chart.line, 1.03, _label(chart.line_label), transform=above, ha="center", c=RED)
-    axes.set_yticks(range(len(chart.rows)), [_label(name) for name, _ in chart.rows])
+    labels = _labels([name for name, _ in chart.rows])
+    row_height = max(0.45, TEXT_LINE * max(_lines_in(labels), default=1))
+    figure.set_figheight(0.85 + row_height * len(labels))
+    axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(chart.rows) - 0.6, -0.7)
     axes.margins(x=0.12)
     if chart.unit == "rate":
@@ -142,7 +165,7 @@ def _confusion(chart: ConfusionChart, axes: Axes) -> list[str]:
     return description
 
 
-def _bars(chart: BarChart, axes: Axes) -> list[str]:
+def _bars(chart: BarChart, figure: Figure, axes: Axes) -> list[str]:
     height = 0.76 / len(chart.series)
     handles: list[Any] = []
     description = []
@@ -156,15 +179,16 @@ def _bars(chart: BarChart, axes: Axes) -> list[str]:
             f"{name}, {group}: {number(rate)}"
             for group, rate in zip(chart.groups, rates, strict=True)
         ]
-    axes.set_yticks(range(len(chart.groups)), [_label(group) for group in chart.groups])
+    axes.set_yticks(range(len(chart.groups)), _labels(chart.groups))
     axes.set(xlim=(0, 1.17), ylim=(len(chart.groups) - 0.5, -0.5))
     _ticks(axes.xaxis, "rate")
     axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
-    _legend(axes, list(chart.series), handles)
+    if len(handles) > 1:
+        _legend(figure, list(chart.series), handles)
     return description
 
 
-def _lines(chart: LineChart, axes: Axes) -> list[str]:
+def _lines(chart: LineChart, figure: Figure, axes: Axes) -> list[str]:
     handles: list[Any] = []
     description = []
     for place, (name, estimates) in enumerate(chart.series.items()):
@@ -173,7 +197,10 @@ def _lines(chart: LineChart, axes: Axes) -> list[str]:
         lows = [e.low for e in known.values()]
         highs = [e.high for e in known.values()]
         axes.vlines(list(known), lows, highs, color=colour, alpha=0.45, linewidth=2)
-        handles += axes.plot(list(known), [e.value for e in known.values()], "o-", color=colour)
+        marker = MARKERS[place // len(SERIES) % len(MARKERS)]
+        values = [e.value for e in known.values()]
+        size = 6 if len(chart.steps) < 40 else 3
+        handles += axes.plot(list(known), values, marker=marker, markersize=size, color=colour)
         description += [
             f"{name}, {chart.steps[step]}: {with_interval(estimate, chart.unit)}"
             for step, estimate in known.items()
@@ -182,9 +209,13 @@ def _lines(chart: LineChart, axes: Axes) -> list[str]:
         axes.axhline(chart.line, color=RED, linestyle="--", linewidth=1.2, zorder=1)
         beside = axes.get_yaxis_transform()
         axes.text(1.01, chart.line, _label(chart.line_label, 10), transform=beside, c=RED)
-    shown = range(0, len(chart.steps), 1 + len(chart.steps) // 5)
-    axes.set_xticks(shown, [_label(chart.steps[step], 10) for step in shown])
+    for step, event in chart.marks.items():
+        axes.axvline(step, color=RED, linestyle=":", linewidth=1.2, zorder=1)
+        axes.text(step, 1.03, event, transform=axes.get_xaxis_transform(), ha="center", c=RED)
+        description.append(f"{event}, {chart.steps[step]}")
+    shown = range(0, len(chart.steps), math.ceil(len(chart.steps) / 4) or 1)
+    axes.set_xticks(shown, _labels([chart.steps[step] for step in shown], 11))
     axes.set_xlim(-0.5, len(chart.steps) - 0.5)
     _ticks(axes.yaxis, chart.unit)
-    _legend(axes, list(chart.series), handles)
+    _legend(figure, list(chart.series), handles)
     return description

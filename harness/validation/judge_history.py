@@ -1,14 +1,15 @@
-"""`judge history`: agreement with people over time, by judge version."""
+"""What `judge history` shows: the runs' rates, and agreement with people by judge version."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
-from harness.render import Document, LineChart, Printable, Section, Sentence, Table
+from harness.render import Bullets, Document, LineChart, Part, Printable, Section, Sentence, Table
 from harness.render.text import Cell, measured
 from harness.stats import Estimate
 from harness.storage.workspace import Workspace
 from harness.validation.records import Check, Record, checks, records
+from harness.validation.run_rates import RunRate, rate_parts
 from harness.validation.showing import judge_title
 
 
@@ -27,36 +28,46 @@ class Entry:
 @dataclass(frozen=True)
 class History(Printable):
     entries: list[Entry]
+    runs: list[RunRate]
+    unread: dict[str, str]
+    """Why a run has no rate here, by its folder."""
 
     def document(self) -> Document:
+        unread = Bullets([f"{run} is left out: {why}" for run, why in self.unread.items()])
+        runs = [Section("Runs", [*rate_parts(self.runs), unread])] * bool(self.runs or self.unread)
+        return Document("Judge history", [*runs, *self._agreement()])
+
+    def _agreement(self) -> Iterator[Part]:
         if not self.entries:
-            hint = "No judge has been validated in this folder. Start with: judge validate RUN"
-            return Document("Judge history", [Sentence(hint)])
+            yield Sentence(
+                "No judge has been validated in this folder. Start with: judge validate RUN"
+            )
+            return
         judges = list(dict.fromkeys(entry.judge for entry in self.entries))
         # A repeat holds as many human fails as passes, so its agreement is on another footing.
-        plotted = [entry for entry in self.entries if entry.event != "repeat"]
-        chart = LineChart(
-            "Agreement with people",
-            [f"{entry.at[:10]} {entry.event}" for entry in plotted],
-            {j: [e.agreement if e.judge == j else None for e in plotted] for j in judges},
-        )
-        columns = ["Date", "Event", "Run", "Agreement", "Kappa", "Result"]
-        sections = [
-            Section(judge, [Table(columns, [_row(e) for e in self.entries if e.judge == judge])])
-            for judge in judges
+        steps = [
+            each for each in self.entries if each.event != "repeat" or each.result == "drifted"
         ]
-        return Document("Judge history", [chart, *sections])
+        series = {
+            judge: [
+                e.agreement if e.judge == judge and e.event != "repeat" else None for e in steps
+            ]
+            for judge in judges
+        }
+        drifts = {place: "drift" for place, each in enumerate(steps) if each.result == "drifted"}
+        dates = [entry.at[:10] for entry in steps]
+        chart = LineChart("Agreement with people, by judge version", dates, series, marks=drifts)
+        yield Section("Validation", [chart])
+        columns = ["Date", "Event", "Run", "Agreement", "Kappa", "Result"]
+        for judge in judges:
+            rows = [_row(entry) for entry in self.entries if entry.judge == judge]
+            yield Section(judge, [Table(columns, rows)])
 
 
-def history(workspace: str | Path | None = None) -> History:
-    """Every record, review and drift in the working folder, oldest first.
-
-    Args:
-        workspace: The working folder. By default, the one around the current folder.
-    """
-    folder = Workspace.at(workspace) if workspace else Workspace.current()
-    filed: list[Record | Check] = [*records(folder), *checks(folder)]
-    return History([_entry(each) for each in sorted(filed, key=lambda each: each.at)])
+def judge_entries(workspace: Workspace) -> list[Entry]:
+    """Every record, review and drift, oldest first."""
+    filed: list[Record | Check] = [*records(workspace), *checks(workspace)]
+    return [_entry(each) for each in sorted(filed, key=lambda each: each.at)]
 
 
 def _entry(filed: Record | Check) -> Entry:

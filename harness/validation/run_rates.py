@@ -1,0 +1,72 @@
+"""Each run's rate, with what it rests on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from harness.calibration.evidence import Basis
+from harness.render import Detail, LineChart, Part, Sentence, Table
+from harness.render.text import Cell, count, measured
+from harness.stats import Estimate
+
+RUNS_IN_TERMINAL = 20
+RESTS_ON = {
+    "own": "its own labels",
+    "carried": "a carried sample",
+    "calibration": "another set's error rates",
+    "record": "the validation record",
+    "none": "the judge alone, uncorrected",
+}
+
+
+@dataclass(frozen=True)
+class RunRate:
+    at: str
+    run: str
+    """The run's folder, from the working folder."""
+    judge: str
+    fingerprint: str
+    items: int
+    measure: Literal["pass rate", "win rate", "mean score"]
+    rate: Estimate | None
+    """Corrected, unless it rests on `none`."""
+    observed_rate: Estimate | None
+    rests_on: Basis
+
+    @property
+    def name(self) -> str:
+        return self.run.removeprefix("runs/")
+
+
+def rate_parts(runs: list[RunRate]) -> list[Part]:
+    """A plot for each measure, and a table."""
+    parts: list[Part] = []
+    for measure in dict.fromkeys(run.measure for run in runs):
+        plotted = [run for run in runs if run.measure == measure and run.rate]
+        series = {
+            f"On {words}": [run.rate if run.rests_on == basis else None for run in plotted]
+            for basis, words in RESTS_ON.items()
+            if any(run.rests_on == basis for run in plotted)
+        }
+        if plotted:
+            title = f"{measure.capitalize()} of each run, with its 95% interval"
+            steps = [run.name for run in plotted]
+            unit: Literal["number", "rate"] = "number" if measure == "mean score" else "rate"
+            parts.append(LineChart(title, steps, series, unit=unit))
+    brief: list[Part] = [_table(runs[-RUNS_IN_TERMINAL:])]
+    if earlier := runs[:-RUNS_IN_TERMINAL]:
+        brief.append(Sentence(f"--html and --json also give {count(len(earlier), 'earlier run')}."))
+    return [*parts, Detail([_table(runs)], brief)]
+
+
+def _table(runs: list[RunRate]) -> Table:
+    has_several = len({run.fingerprint for run in runs}) > 1
+    rows: dict[str, dict[str, Cell]] = {
+        run.name: {
+            "Date": run.at[:10],
+            "Rate": measured(run.rate, "number" if run.measure == "mean score" else "rate"),
+            "Rests on": RESTS_ON[run.rests_on],
+            "Judge": run.fingerprint[:8] if has_several else None,
+        }
+        for run in runs
+    }
+    return Table.of(rows, "Run")
