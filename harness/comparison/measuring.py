@@ -10,6 +10,7 @@ from harness.comparison.deciding import verdict_of
 from harness.comparison.matching import Matched, Rows
 from harness.comparison.readings import Reading
 from harness.stats import NoEstimate
+from harness.stats.estimate import ALPHA
 from harness.stats.paired import Paired, paired_difference
 from harness.stats.tally import Tally, on_other_items, on_same_items
 
@@ -63,12 +64,10 @@ class Change:
             return replace(change, best=best, correction="own labels", labels=labels)
         return change
 
-    @property
-    def excuses_a_fall(self) -> bool:
-        """The judge sees a fall, which the labels are too few either to confirm or to rule out."""
+    def leaves_a_fall_open(self, level: float = ALPHA) -> bool:
+        """The judge sees a fall, which the labels neither confirm at this level nor rule out."""
         seen = self.observed
-        best = self.best
-        is_open = best.difference.low <= seen.difference.value and best.difference.high >= 0
+        is_open = self.best.p_value >= level and self.best.difference.low <= seen.difference.value
         return verdict_of(seen, seen.p_value) == "worse" and is_open
 
     def uncorrected(self) -> Self:

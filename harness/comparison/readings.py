@@ -12,7 +12,6 @@ from harness.stats.paired import Paired
 from harness.stats.tally import Tally
 
 FEWEST_LABELS = 10
-"""Below what `judge label` needs to decide a bar, so that a sample that stopped early counts."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,8 @@ class Reading:
     weights: Floats
     skipped: float
     """The share of that sample whose label is not known."""
+    fewest_labels: int = FEWEST_LABELS
+    """How many a correction needs. A sample that the tool drew counts however early it stopped."""
     scale: tuple[float, float] | None = None
     """For scores: what 0 and 1 stand for."""
 
@@ -63,7 +64,9 @@ class Reading:
         unscored = np.isnan(labels[drawn]).mean() if drawn.any() else 0.0
         sample = evidence.sample
         skipped = sample.unknown / max(sample.labels + sample.unknown, 1) if sample else 0.0
-        return cls(judge, human, weights, min(skipped + unscored, 1.0))
+        is_drawn = sample and sample.origin == "drawn"
+        fewest = min(int(drawn.sum()), FEWEST_LABELS) if is_drawn else FEWEST_LABELS
+        return cls(judge, human, weights, min(skipped + unscored, 1.0), fewest)
 
     def on(self, rows: Codes | Mask) -> "Reading":
         return replace(
@@ -79,7 +82,7 @@ class Reading:
 
     def corrected(self) -> Tally | None:
         """None with too few labels."""
-        if self.labels < min(FEWEST_LABELS, len(self.judge)):
+        if self.labels < max(min(self.fewest_labels, len(self.judge)), 1):
             return None
         scores = self.scale is not None
         return Tally.corrected(

@@ -46,9 +46,7 @@ class Slicer:
         # Labels are few in a slice. Unless they settle it, a fall that the judge sees stands.
         level = ALPHA / max(len(found) * self.comparisons, 1)
         for key, change in found.items():
-            is_open = change.best.p_value >= level
-            allows_fall = change.best.difference.low <= change.observed.difference.value < 0
-            if is_open and allows_fall and change.observed.p_value < ALPHA:
+            if change.leaves_a_fall_open(level):
                 found[key] = change.uncorrected()
         tests = verdicts_of([change.best for change in found.values()], self.comparisons)
         return [

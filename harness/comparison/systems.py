@@ -148,7 +148,7 @@ def _change(
     pair: Matched, old: System, new: System, question: Question | None, rows: Rows
 ) -> Change:
     change = Change.of(pair, old.reading(question, pair.old), new.reading(question, pair.new), rows)
-    if change.labels and (change.labels >= AMPLE_LABELS or not change.excuses_a_fall):
+    if change.labels and (change.labels >= AMPLE_LABELS or not change.leaves_a_fall_open()):
         return change
     change = change.uncorrected()
     known = filter(None, (system.error_rates(question) for system in (old, new)))
