@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from harness.inputs.problems import listed, quoted, suggestion
 from harness.inputs.values import as_plain, as_text
 from harness.stats import NoEstimate
 from harness.stats.estimate import ALPHA
+from harness.stats.paired import Paired
 from harness.verdicts.derived import UNFINISHED
 from harness.verdicts.table import COPY_OF
 
@@ -24,6 +25,8 @@ FEW_VALUES = 50
 MOST_VALUES = 1000
 FEWEST_ITEMS = 10
 """A smaller slice could hardly show a change, and would only weaken the others' tests."""
+SHARE_FOR_FALLS = 0.8
+"""Of the 5% chance of a false finding. A missed fall costs more than a missed rise."""
 BLANK = "(blank)"
 AUTHORS = ("model", "model_a", "model_b")
 
@@ -48,7 +51,9 @@ class Slicer:
         for key, change in found.items():
             if change.leaves_a_fall_open(level):
                 found[key] = change.uncorrected()
-        tests = verdicts_of([change.best for change in found.values()], self.comparisons)
+        tests = verdicts_of(
+            [_watching_falls(each.best) for each in found.values()], self.comparisons
+        )
         return [
             SliceChange(
                 column=column,
@@ -65,6 +70,12 @@ class Slicer:
                 found.items(), tests, strict=True
             )
         ]
+
+
+def _watching_falls(test: Paired) -> Paired:
+    """The same two-sided test, with unequal tails."""
+    share = SHARE_FOR_FALLS if test.difference.value < 0 else 1 - SHARE_FOR_FALLS
+    return replace(test, p_value=min(test.p_value / 2 / share, 1.0))
 
 
 def _slices(pair: Matched, asked: Sequence[str]) -> Iterator[tuple[str, str, Rows]]:

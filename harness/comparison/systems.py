@@ -144,13 +144,20 @@ def _dev_rows(pair: Matched, before: Reading, after: Reading) -> Rows | None:
     return Rows(dev, dev) if has_both else None
 
 
+def _own_change(pair: Matched, before: Reading, after: Reading, rows: Rows) -> Change:
+    change = Change.of(pair, before, after, rows)
+    are_few = (change.labels or 0) < AMPLE_LABELS
+    return change.uncorrected() if are_few and change.leaves_a_fall_open() else change
+
+
 def _change(
     pair: Matched, old: System, new: System, question: Question | None, rows: Rows
 ) -> Change:
-    change = Change.of(pair, old.reading(question, pair.old), new.reading(question, pair.new), rows)
-    if change.labels and (change.labels >= AMPLE_LABELS or not change.leaves_a_fall_open()):
+    change = _own_change(
+        pair, old.reading(question, pair.old), new.reading(question, pair.new), rows
+    )
+    if change.correction:
         return change
-    change = change.uncorrected()
     known = filter(None, (system.error_rates(question) for system in (old, new)))
     if rates := max(known, key=lambda rates: rates[0].n + rates[1].n, default=None):
         with suppress(NoEstimate):
@@ -170,7 +177,7 @@ def _score_change(
     if not before or not after or before.scale != after.scale:
         return None
     try:
-        change = Change.of(pair, before, after, rows)
+        change = _own_change(pair, before, after, rows)
     except NoEstimate:
         return None
     ((verdict, p_value),) = verdicts_of([change.best], tests)

@@ -198,9 +198,10 @@ def _lines(chart: LineChart, figure: Figure, axes: Axes) -> list[str]:
         highs = [e.high for e in known.values()]
         axes.vlines(list(known), lows, highs, color=colour, alpha=0.45, linewidth=2)
         marker = MARKERS[place // len(SERIES) % len(MARKERS)]
-        values = [e.value for e in known.values()]
+        # A line joins only neighbours, or it would pass by the steps of another series.
+        values = [estimate.value if estimate else np.nan for estimate in estimates]
         size = 6 if len(chart.steps) < 40 else 3
-        handles += axes.plot(list(known), values, marker=marker, markersize=size, color=colour)
+        handles += axes.plot(values, marker=marker, markersize=size, color=colour)
         description += [
             f"{name}, {chart.steps[step]}: {with_interval(estimate, chart.unit)}"
             for step, estimate in known.items()

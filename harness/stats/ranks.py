@@ -31,8 +31,8 @@ class Joint:
         unbiased = np.sqrt(counts / np.maximum(counts - 1, 1))
         covariance = (by_cluster.T @ by_cluster).toarray() * np.outer(unbiased, unbiased)
         covariance += np.diag([tally.unseen for tally in tallies])
-        fewest = min(counts.min(), *(tally.labels or len(tally.values) for tally in tallies))
-        return cls(np.array([tally.value for tally in tallies]), covariance, max(fewest - 1, 1))
+        freedom = min(max(counts.min() - 1, 1), *(tally.freedom for tally in tallies))
+        return cls(np.array([tally.value for tally in tallies]), covariance, freedom)
 
     def rank_ranges(self, alpha: float = ALPHA) -> list[tuple[int, int]]:
         """Each estimate's best and worst rank, where 1 is the highest.

@@ -88,6 +88,10 @@ class Tally:
         """How far each row moves the mean."""
         return (self.values - self.value) / len(self.values)
 
+    @property
+    def freedom(self) -> int:
+        return max((self.labels or len(self.values)) - 1, 1)
+
     def variance(self, groups: Codes | None = None) -> float:
         return _spread(self.influence, groups) + self.unseen
 
@@ -106,22 +110,24 @@ def share_estimate(value: float, variance: float, n: int, method: str) -> Estima
 def on_same_items(old: Tally, new: Tally, groups: Codes | None = None) -> Paired:
     """New minus old, where the two have the same rows in the same order."""
     variance = _spread(new.influence - old.influence, groups) + old.unseen + new.unseen
-    return _tested(old, new, variance, len(new.values), method_name("paired", groups))
+    freedom = min(old.freedom, new.freedom)
+    return _tested(old, new, variance, freedom, len(new.values), method_name("paired", groups))
 
 
 def on_other_items(
     old: Tally, new: Tally, old_groups: Codes | None = None, new_groups: Codes | None = None
 ) -> Paired:
-    """New minus old, where the two are independent samples."""
-    variance = old.variance(old_groups) + new.variance(new_groups)
+    """New minus old, where the two are independent samples, by Welch's test."""
+    before = old.variance(old_groups)
+    after = new.variance(new_groups)
+    freedom = (before + after) ** 2 / (before**2 / old.freedom + after**2 / new.freedom)
     method = method_name("unpaired", new_groups if old_groups is None else old_groups)
-    return _tested(old, new, variance, len(old.values) + len(new.values), method)
+    return _tested(old, new, before + after, freedom, len(old.values) + len(new.values), method)
 
 
-def _tested(old: Tally, new: Tally, variance: float, n: int, method: str) -> Paired:
+def _tested(old: Tally, new: Tally, variance: float, freedom: float, n: int, method: str) -> Paired:
     value = new.value - old.value
     error = math.sqrt(variance)
-    freedom = max(min(side.labels or len(side.values) for side in (old, new)) - 1, 1)
     margin = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
     method = f"Student t, {method}" + ", each side post-stratified" * bool(new.labels)
     difference = bounded(value, (value - margin, value + margin), n, method, (-1, 1))

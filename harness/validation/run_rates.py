@@ -10,11 +10,11 @@ from harness.stats import Estimate
 
 RUNS_IN_TERMINAL = 20
 RESTS_ON = {
-    "own": "its own labels",
-    "carried": "a carried sample",
-    "calibration": "another set's error rates",
-    "record": "the validation record",
-    "none": "the judge alone, uncorrected",
+    "own": "own labels",
+    "carried": "carried sample",
+    "calibration": "calibration set",
+    "record": "validation record",
+    "none": "judge alone, uncorrected",
 }
 
 
@@ -43,7 +43,7 @@ def rate_parts(runs: list[RunRate]) -> list[Part]:
     for measure in dict.fromkeys(run.measure for run in runs):
         plotted = [run for run in runs if run.measure == measure and run.rate]
         series = {
-            f"On {words}": [run.rate if run.rests_on == basis else None for run in plotted]
+            words.capitalize(): [run.rate if run.rests_on == basis else None for run in plotted]
             for basis, words in RESTS_ON.items()
             if any(run.rests_on == basis for run in plotted)
         }
