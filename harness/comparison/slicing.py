@@ -106,7 +106,7 @@ def _columns_with_few_values(pair: Matched) -> Iterator[str]:
         is_ours = canonical(column) or is_about_grading(column) or column in (COPY_OF, UNFINISHED)
         is_about_items = column in AUTHORS or not (is_ours or column.startswith("probability."))
         if is_about_items and all(
-            side.rows[column].nunique() <= FEW_VALUES for side in (pair.old, pair.new)
+            _cells(side, column).nunique() <= FEW_VALUES for side in (pair.old, pair.new)
         ):
             yield column
 
@@ -122,14 +122,24 @@ def _found(pair: Matched, name: str) -> str:
             f"{lacking[0].name} has no column {quoted(name)} to slice by."
             f"{suggestion(name, known)} Its columns are {listed(known)}."
         )
-    if max(side.words(column).nunique() for side in sides) > MOST_VALUES:
+    if max(_cells(side, column).nunique() for side in sides) > MOST_VALUES:
         raise InputError(f"{quoted(name)} has over {MOST_VALUES:,} values, too many to slice by.")
     return column
 
 
 def _values(pair: Matched, column: str) -> tuple[pd.Categorical, pd.Categorical]:
-    given = [_as_texts(side.rows[column]) for side in (pair.old, pair.new) if column in side.rows]
+    given = [
+        _as_texts(_cells(side, column)) for side in (pair.old, pair.new) if column in side.rows
+    ]
     return given[0], given[-1]
+
+
+def _cells(side: Side, column: str) -> pd.Series:
+    """A list or an object counts as its text."""
+    cells = side.words(column)
+    if cells.dtype != object:
+        return cells
+    return cells.map(lambda cell: as_text(cell) if isinstance(cell, list | dict) else cell)
 
 
 def _as_texts(cells: pd.Series) -> pd.Categorical:

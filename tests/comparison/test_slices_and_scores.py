@@ -59,6 +59,13 @@ def test_by_gives_every_value_and_names_a_missing_column():
         harness.compare(old, new, by="topics")
 
 
+def test_a_column_of_any_type_can_hold_slices():
+    columns = {"tags": [["a"], ["b"]] * 20, "tier": [1, None] * 20, "is_new": [True, False] * 20}
+    (found,) = harness.compare(*two_systems([1] * 40, [1] * 40, **columns)).comparisons
+    assert [each.column for each in found.slices] == [name for name in columns for _ in range(2)]
+    assert [each.value for each in found.slices[2:4]] == ["(blank)", "1"]
+
+
 def test_several_models_in_a_source_are_named_and_sliced():
     tables = two_systems([1] * 90, [1] * 75 + [0] * 15, model=np.repeat(list("abc"), 30))
     (found,) = harness.compare(*tables).comparisons
