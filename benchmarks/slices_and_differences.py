@@ -130,7 +130,7 @@ def populations():
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 500
+    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 800
     imperfect = {"tpr": 0.9, "tnr": 0.85}
     for name, setting in {
         "paired": {},
