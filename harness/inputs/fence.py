@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 
@@ -40,12 +40,15 @@ def _record(value: Any) -> str:
 def fence(material: Mapping[str, Any]) -> dict[str, Fenced]:
     """Fence each value in a tag of its name, with a mark that none of the texts contains."""
     texts = {name: as_prompt_text(value) for name, value in material.items()}
-    # Sorted, so that both orders of a pair share a mark and therefore a cacheable prefix.
-    everything = "\0".join(sorted(texts.values()))
-    seed = everything.encode()
-    while (mark := hashlib.sha256(seed).hexdigest()[:6]) in everything:
-        seed += b"."
+    mark = _mark(texts.values())
     return {name: _fenced(value, texts[name], f"{name}-{mark}") for name, value in material.items()}
+
+
+def fence_pieces(name: str, pieces: Sequence[tuple[str, str]]) -> Fenced:
+    """One fence around several texts, each in a tag of its own that no other can imitate."""
+    mark = _mark(text for _, text in pieces)
+    inside = "\n".join(f"<{tag}-{mark}>\n{text}\n</{tag}-{mark}>" for tag, text in pieces)
+    return _fenced(inside, inside, f"{name}-{mark}")
 
 
 def refenced(result: Any, sources: Iterable[Any]) -> Any:
@@ -62,6 +65,15 @@ def refenced(result: Any, sources: Iterable[Any]) -> Any:
     while tag in text:  # a filter can make a mark that the item's own text did not contain
         tag += hashlib.sha256((tag + text).encode()).hexdigest()[:6]
     return _fenced(result, text, tag)
+
+
+def _mark(texts: Iterable[str]) -> str:
+    # Sorted, so that both orders of a pair share a mark and therefore a cacheable prefix.
+    everything = "\0".join(sorted(texts))
+    seed = everything.encode()
+    while (mark := hashlib.sha256(seed).hexdigest()[:6]) in everything:
+        seed += b"."
+    return mark
 
 
 def _fenced(value: Any, text: str, tag: str) -> Fenced:

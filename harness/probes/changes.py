@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+from harness.inputs.conversation import ToolCall, conversation_of
+
 SHORT_ANSWER = 200
 """Characters below which one restatement would hardly make an answer longer."""
 
@@ -48,6 +50,15 @@ def reversed_records(values: Mapping[str, Any]) -> list[Any] | None:
     if not isinstance(records, list) or any(map(_CITATION.search, texts)):
         return None
     return records[::-1]
+
+
+def is_tool_call(values: Mapping[str, Any]) -> bool:
+    """Whether the answer is a turn that calls a tool, which a change of its text would undo."""
+    conversation = conversation_of(values)
+    if conversation is None or conversation.answer_at is None:
+        return False
+    parts = conversation.turns[conversation.answer_at].parts
+    return any(isinstance(part, ToolCall) for part in parts)
 
 
 def _is_prose(answer: str) -> bool:

@@ -95,6 +95,8 @@ def _calls(maker: CallMaker, values: dict[str, Any], name: str) -> list[Call]:
 def _answer_changed(maker: CallMaker, probe: Probe, subject: Subject) -> Variant | None:
     column = f"answer_{subject.side}" if subject.side else "answer"
     original = as_prompt_text(subject.values[column])
+    if changes.is_tool_call(subject.values):
+        return None
     changed = probe.change(original)
     if changed is None:
         return None

@@ -1,0 +1,49 @@
+"""What a judge and a rater are shown of an item, beside its question, records and answers."""
+
+from collections.abc import Container, Iterator, Mapping
+from itertools import groupby
+from typing import Any
+
+from harness.inputs.conversation import Conversation, conversation_of
+from harness.inputs.fence import Fenced, fence, fence_pieces
+from harness.inputs.turns import Text, ToolCall, Turn, part_text
+from harness.inputs.values import as_text
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+def conversation_variables(values: Mapping[str, Any], wanted: Container[str]) -> dict[str, Any]:
+    """`conversation` and `tools`, for a prompt that uses them.
+
+    Args:
+        values: The item's columns. One with no transcript is a conversation of two turns.
+        wanted: The prompt's variables.
+    """
+    if "conversation" not in wanted and "tools" not in wanted:
+        return {}
+    conversation = conversation_of(values)
+    plain = {"conversation": _fenced(conversation or _exchange(values)), "tools": None}
+    if conversation and conversation.tools:
+        plain["tools"] = fence({"tools": list(conversation.tools)})["tools"]
+    return {name: value for name, value in plain.items() if conversation or name not in values}
+
+
+def _exchange(values: Mapping[str, Any]) -> Conversation:
+    said = {"user": values.get("question"), "assistant": values.get("answer")}
+    turns = [Turn(role, (Text(as_text(text)),)) for role, text in said.items() if text is not None]
+    return Conversation(tuple(turns))
+
+
+def _fenced(conversation: Conversation) -> Fenced:
+    pieces = [piece for turn in conversation.turns for piece in _pieces(turn)]
+    return fence_pieces("conversation", pieces)
+
+
+def _pieces(turn: Turn) -> Iterator[tuple[str, str]]:
+    """A call has a tag of its own, so that an assistant cannot fake one by writing it out."""
+    tag = turn.role if turn.role in _ROLES else "other"
+    opening = "" if turn.heading == tag else f"{turn.heading}: "
+    if not turn.parts:
+        yield tag, opening
+    for is_call, parts in groupby(turn.parts, lambda part: isinstance(part, ToolCall)):
+        yield "tool_call" if is_call else tag, opening + "\n".join(map(part_text, parts))
