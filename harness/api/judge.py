@@ -17,7 +17,8 @@ from harness.grading.shared_session import SharedSession
 from harness.grading.verdict import Verdict
 from harness.inputs import shipped
 from harness.inputs.conditions import AbsentColumns
-from harness.inputs.items import read_items
+from harness.inputs.items import Item, read_items
+from harness.inputs.needs import check_one, default_rubric
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
 from harness.inputs.settings import Price
@@ -34,7 +35,8 @@ class Judge:
     Args:
         model: A litellm id in the form `provider/name`, or a GGUF file. By default, the
             embedded judge.
-        rubric: A Rubric, its file, or the name of a built-in one.
+        rubric: A Rubric, its file, or the name of a built-in one. By default `retrieval`, or
+            `agent` for transcripts.
         prompt: A Prompt or its file. By default, the built-in one for the kind of item.
         params: Passed to litellm with each call, such as `temperature`.
         api_base: The address of your own server.
@@ -63,6 +65,7 @@ class Judge:
     ) -> None:
         self._named_workspace = Workspace.at(workspace) if workspace else None
         self.model = model_name(model)
+        self._is_rubric_named = bool(rubric)
         if not isinstance(rubric, Rubric):
             rubric = Rubric.from_file(shipped.find_rubric(rubric))
         self.rubric = rubric
@@ -79,7 +82,7 @@ class Judge:
         self._price = None if price is None else Price.model_validate(price)
         self._concurrency = concurrency
         self._trust_record = trust_record
-        self._makers: dict[str, CallMaker] = {}
+        self._makers: dict[tuple[str, str], CallMaker] = {}
         self._session: SharedSession | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,7 +126,7 @@ class Judge:
 
     def definition(self, kind: Literal["single", "pair"] = "single") -> Definition:
         """All that makes this judge's fingerprint, for single answers or for pairs (`kind`)."""
-        return self._maker(kind).definition
+        return self._maker(kind, self.rubric).definition
 
     def grade(self, **item: Any) -> Verdict:
         """Grade one item. Calls from any number of threads share the judge's `concurrency`.
@@ -177,7 +180,8 @@ class Judge:
         """
         request = RunRequest(
             workspace=self._workspace(out),
-            maker_for=self._maker,
+            maker_for=self._maker_for,
+            columns=self.rubric.item_columns,
             items=items,
             out=out,
             against=against,
@@ -209,7 +213,8 @@ class Judge:
         """
         request = RunRequest(
             workspace=self._workspace(out),
-            maker_for=self._maker,
+            maker_for=self._maker_for,
+            columns=self.rubric.item_columns,
             items=items,
             out=out,
             against=against,
@@ -233,7 +238,9 @@ class Judge:
     async def _grade(self, item: dict[str, Any], workspace: Workspace) -> Verdict:
         """Runs on the one loop of `grading.loop`, so the session needs no lock."""
         (checked,) = read_items([item])
-        maker = self._maker(checked.kind)
+        maker = self._maker_for(checked)
+        if self._is_rubric_named:
+            check_one(checked, maker.definition.rubric, maker.definition.prompt)
         absent = AbsentColumns(maker.definition.rubric)
         absent.see(checked.values)
         absent.refuse()
@@ -251,13 +258,19 @@ class Judge:
             return Run(out).workspace
         return Workspace.current(*([Path(out)] if out else []))
 
-    def _maker(self, kind: Literal["single", "pair"]) -> CallMaker:
-        if kind not in self._makers:
-            prompt = self._prompt or Prompt.from_file(shipped.default_prompt(kind))
+    def _maker_for(self, item: Item) -> CallMaker:
+        return self._maker(
+            item.kind, self.rubric if self._is_rubric_named else default_rubric(item)
+        )
+
+    def _maker(self, kind: Literal["single", "pair"], rubric: Rubric) -> CallMaker:
+        key = kind, rubric.name
+        if key not in self._makers:
+            prompt = self._prompt or Prompt.from_file(shipped.default_prompt(kind, rubric.needs))
             reach = self._api_base, self._price, self._concurrency, self._timeout
-            definition = Definition(kind, self.model, self.rubric, prompt, self._params, *reach)
-            self._makers[kind] = CallMaker(definition)
-        return self._makers[kind]
+            definition = Definition(kind, self.model, rubric, prompt, self._params, *reach)
+            self._makers[key] = CallMaker(definition)
+        return self._makers[key]
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from harness.errors import InputError
 from harness.grading.calls import CallMaker
 from harness.grading.replies import REPLIES, ReplyLog
 from harness.grading.session import Session
-from harness.inputs.items import read_items
+from harness.labels.first_hashes import items_as_labelled
 from harness.render import Document, Headline, Printable, Sentence, Table
 from harness.runs import writing
 from harness.runs.folder import Run, locked
@@ -121,7 +121,8 @@ def regrade(
     rows = labelled_set.as_rows(items, definition.rubric)
     # A folder for each drift, so that no reply from before one is taken up again.
     folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
-    planning = planned(CallMaker(definition), read_items(rows), parent, seed_for=lambda *_: 0)
+    checked = items_as_labelled(session.workspace, rows, definition.rubric.item_columns)
+    planning = planned(CallMaker(definition), checked, parent, seed_for=lambda *_: 0)
     with locked(folder), planning as plan:
         plan = writing.start(session.workspace, folder, plan.as_labelled_set(), "the labelled set")
         with closing(ReplyLog(folder / REPLIES)) as log:

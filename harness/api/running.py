@@ -1,12 +1,11 @@
 """`judge run`: grades items into a run's folder, or says what that would take."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 from harness.api import preflight
 from harness.errors import InputError
@@ -19,8 +18,10 @@ from harness.grading.dry_run import DryRun, estimate
 from harness.grading.replies import REPLIES, ReplyLog
 from harness.grading.session import Session
 from harness.grading.transport import direct_transport
-from harness.inputs.items import read_items
+from harness.inputs.items import Item
+from harness.inputs.needs import with_needs_met
 from harness.inputs.tables import Source, source_name
+from harness.labels.first_hashes import items_as_labelled
 from harness.labels.store import LabelBook
 from harness.runs import writing
 from harness.runs.folder import Run, locked
@@ -36,7 +37,10 @@ class RunRequest:
     """What to grade, and where to. `Judge.run` explains the fields that it passes on."""
 
     workspace: Workspace
-    maker_for: Callable[[Literal["single", "pair"]], CallMaker]
+    maker_for: Callable[[Item], CallMaker]
+    """The judge for items like this one."""
+    columns: Sequence[str]
+    """Those that the rubric makes part of an item."""
     items: Source
     out: str | Path | None
     against: Source | None
@@ -99,9 +103,11 @@ class RunRequest:
     def _planned(self, scratch: Path) -> Iterator[tuple[Plan, Path, JudgeStatus]]:
         if self.sample is not None and self.sample < 1:
             raise InputError("--sample must be at least 1.")
-        items = read_items(self.items, self.mapping, self.against)
+        items = items_as_labelled(
+            self.workspace, self.items, self.columns, self.mapping, self.against
+        )
         first = next(items)
-        maker = self.maker_for(first.kind)
+        maker = self.maker_for(first)
         rubric = maker.definition.rubric
         judge = JudgeRecord.of(maker.definition)
         if self.out:  # before a large file is read
@@ -124,7 +130,9 @@ class RunRequest:
         wanted = LabelBook(self.workspace, rubric, first.kind).has_label if self.labelled else None
         with planned(
             maker,
-            chain([first], items),
+            with_needs_met(
+                chain([first], items), rubric, maker.definition.prompt, source_name(self.items)
+            ),
             scratch,
             seed_for=seed_for,
             sample=self.sample,

@@ -15,6 +15,7 @@ from harness.grading.secrets import params_for_hashing
 from harness.inputs.fence import fence
 from harness.inputs.prompt import Message
 from harness.inputs.rubric import Rubric
+from harness.inputs.shown import appendix, conversation_variables
 from harness.storage.digest import digest
 from harness.verdicts.item_questions import ItemQuestions
 from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, Choice
@@ -132,13 +133,14 @@ class CallMaker:
         self.definition = definition
         prompt = definition.prompt
         rubric = definition.rubric
-        needed = [{"answer"}]
+        needed: list[tuple[str, ...]] = [("answer", "conversation")]
         if definition.kind == "pair":
-            needed = [{"first", "answer_a"}, {"second", "answer_b"}]
+            needed = [("first", "answer_a"), ("second", "answer_b")]
             _refuse_scores(rubric)
         if rubric.criteria and "rubric" not in prompt.variables:
-            needed.append({"questions"})
-        self._unshown = [max(names) for names in needed if not names & prompt.variables]
+            needed.append(("questions",))
+        self._unshown = [names[0] for names in needed if prompt.variables.isdisjoint(names)]
+        self._appended = [name for name in rubric.needs if name not in prompt.variables]
         self._askings: dict[object, _Asking] = {}
 
     def questions_of(
@@ -156,7 +158,10 @@ class CallMaker:
     ) -> Call:
         """`decided` is what is already known of the item's checks and of what applies to it."""
         asking = self._asking(self.questions_of(values, decided))
-        messages = self.definition.prompt.render(self._variables(values, order) | asking.variables)
+        variables = self._variables(values, order)
+        messages = self.definition.prompt.render(variables | asking.variables)
+        if ending := appendix(variables, self._appended):
+            messages[-1] = messages[-1] | {"content": messages[-1]["content"] + ending}
         if self._unshown:
             raise InputError(
                 f"{self.definition.prompt.place} never shows {{{{ {self._unshown[0]} }}}}. "
@@ -197,6 +202,7 @@ class CallMaker:
         else:
             fenced = fence(material | {"first": shown["answer_a"], "second": shown["answer_b"]})
             fenced |= {"answer_a": fenced["first"], "answer_b": fenced["second"]}
+        fenced |= conversation_variables(values, self.definition.prompt.variables)
         return dict.fromkeys(BACKGROUND) | shown | fenced
 
 

@@ -81,7 +81,14 @@ def _hashes(
     if columns:
         content = content_hash(values, columns)
     if row.as_written is not None or not values.keys().isdisjoint(IMAGE_COLUMNS):
-        first_content = texts_hash(values | first_texts(row.as_written or values))
+        written = row.as_written or values
+        if (
+            "messages" in written
+            and row.is_transcript
+            and written.get("question") == values.get("question")
+        ):
+            written = written | {"question": None}  # in an export, it came from the turns
+        first_content = texts_hash(values | first_texts(written))
     if content != first_content and keeps_first_hash and keeps_first_hash(content):
         content = first_content
     # An export is read without its rubric, so it carries any hash that its texts do not give.

@@ -30,20 +30,27 @@ _OTHER_WORDS = {
 }
 
 
-def needed_columns(rubric: Rubric, prompt: Prompt) -> list[str]:
+def _needed_columns(rubric: Rubric, prompt: Prompt) -> list[str]:
     """A built-in rubric needs its column unless the prompt shows another in its place."""
-    needed = [*rubric.needs, *([rubric.criteria] if rubric.criteria else [])]
+    needed = list(rubric.needs)
     column = _BUILT_IN_NEEDS.get(rubric.name)
     if column in prompt.variables and rubric.questions == _built_in(rubric.name).questions:
         needed.append(column)
     return list(dict.fromkeys(needed))
 
 
+def default_rubric(first: Item) -> Rubric:
+    """For items like this one. A transcript with retrieved records is graded by those."""
+    if not first.is_transcript or first.values.get("context") is not None:
+        return _built_in("retrieval")
+    return _built_in("agent" if first.kind == "single" else "preference")
+
+
 def with_needs_met(
     items: Iterable[Item], rubric: Rubric, prompt: Prompt, table: str
 ) -> Iterator[Item]:
     """Pass the items on, and raise InputError by the end if they do not suit this judge."""
-    lacking = needed_columns(rubric, prompt)
+    lacking = _needed_columns(rubric, prompt)
     part_of_item = {*ALWAYS_PART, *rubric.item_columns, *RUBRIC_VARIABLES, "id"}
     others = sorted(name for name in prompt.variables - part_of_item if not is_about_grading(name))
     seen: dict[str, tuple[str, str]] = {}
@@ -69,8 +76,8 @@ def with_needs_met(
 
 def check_one(item: Item, rubric: Rubric, prompt: Prompt) -> None:
     """For an item graded by itself, where None says that this one has no such value."""
-    for name in needed_columns(rubric, prompt):
-        if name not in item.values:
+    for name in _needed_columns(rubric, prompt):
+        if name not in item.values and not _has(item, name):
             raise InputError(
                 f"The rubric {rubric.name} needs {name}. Pass {name}=, which may be None for an "
                 "item that has none, or choose another rubric."

@@ -1,13 +1,15 @@
 """What a judge and a rater are shown of an item, beside its question, records and answers."""
 
-from collections.abc import Container, Iterator, Mapping
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
+from harness.inputs.content import ALWAYS_PART
 from harness.inputs.conversation import Conversation, conversation_of
 from harness.inputs.fence import Fenced, fence, fence_pieces
 from harness.inputs.turns import Text, ToolCall, Turn, part_text
-from harness.inputs.values import as_text
+from harness.inputs.values import as_structure, as_text
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
@@ -47,3 +49,18 @@ def _pieces(turn: Turn) -> Iterator[tuple[str, str]]:
         yield tag, opening
     for is_call, parts in groupby(turn.parts, lambda part: isinstance(part, ToolCall)):
         yield "tool_call" if is_call else tag, opening + "\n".join(map(part_text, parts))
+
+
+def other_material(values: Mapping[str, Any], columns: Iterable[str]) -> dict[str, Any]:
+    """Those of these columns that the item fills, and that its texts and images do not hold."""
+    filled = (name for name in columns if values.get(name) is not None)
+    return {name: values[name] for name in filled if name not in ALWAYS_PART}
+
+
+def appendix(values: Mapping[str, Any], columns: Iterable[str]) -> str:
+    """What follows a prompt that does not itself show these columns, which the rubric needs."""
+    material = other_material(values, columns)
+    if not material:
+        return ""
+    tagged = {re.sub(r"\W+", "_", name): as_structure(value) for name, value in material.items()}
+    return "".join(f"\n\nThe item's {name}:\n{each.fence}" for name, each in fence(tagged).items())
