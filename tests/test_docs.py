@@ -62,7 +62,7 @@ def test_the_examples_run(page, folder, cli):
     if page.stem == "releases":
         Path("judge.yaml").write_text("model: openai/gpt-6-luna\nrubric: rubrics/correctness.yaml")
         for name in ("rc1", "rc2", "rc3", "nightly"):
-            release(name, 130, true_rate=0.95)
+            release(name, 130, true_rate=0.95, reference="A good answer.")
     for language, text in blocks(page, "console|python"):
         if language == "python":
             exec(text, {})

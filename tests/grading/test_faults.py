@@ -190,7 +190,7 @@ def test_a_pair_with_one_failed_order_is_neither_a_tie_nor_a_flip(endpoint):
         return Error(500) if request.fenced("first") == "broken" else request.says("first")
 
     endpoint.script = script
-    pairs = [{"answer_a": "a", "answer_b": other} for other in ("b", "c", "broken")]
+    pairs = [{"answer_a": "a", "answer_b": b, "context": "c"} for b in ("b", "c", "broken")]
     run = endpoint.judge().run(pairs)
     card = harness.report(run)
     assert run.failures == {"server_error": 1}
@@ -300,7 +300,9 @@ def test_calls_from_a_running_loop_work_twice(endpoint):
 
 
 def test_ids_that_look_alike_stay_apart(endpoint):
-    rows = [{"id": name, "answer": f"{name}\u2028more"} for name in ("007", "7", "NA")]
+    rows = [
+        {"id": name, "answer": f"{name}\u2028more", "context": "c"} for name in ("007", "7", "NA")
+    ]
     text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     Path("a.jsonl").write_text(text, encoding="utf-8-sig")
     run = endpoint.judge().run("a.jsonl")

@@ -190,7 +190,7 @@ def test_a_reply_costs_the_same_first_or_after_plain_ones(endpoint, monkeypatch,
         return body
 
     monkeypatch.setattr(scripted, "completion", changed)
-    run = endpoint.judge(concurrency=1).run([{"answer": answer} for answer in "abc"])
+    run = endpoint.judge(concurrency=1).run([{"answer": each, "context": "c"} for each in "abc"])
     lines = (run.folder / "replies.jsonl").read_text().splitlines()
     first, _, last = (json.loads(line)["cost"] for line in lines)
     assert last == pytest.approx(first)

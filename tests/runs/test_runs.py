@@ -125,7 +125,9 @@ def test_a_changed_answer_is_graded_again_and_the_old_one_is_kept(endpoint):
 
 
 def test_the_first_order_of_a_pair_follows_the_seed(endpoint):
-    pairs = [{"id": str(n), "answer_a": f"a{n}", "answer_b": f"b{n}"} for n in range(12)]
+    pairs = [
+        {"id": str(n), "answer_a": f"a{n}", "answer_b": f"b{n}", "context": "c"} for n in range(12)
+    ]
 
     def first_orders(seed, out):
         run = endpoint.judge(concurrency=1).run(pairs, seed=seed, out=out)
@@ -202,7 +204,7 @@ def test_a_runs_judge_gets_the_key_of_its_endpoint_and_no_other_models_price(end
     settings = {"model": "openai/a", "api_base": endpoint.url, "price": {"input": 1, "output": 1}}
     Path("judge.yaml").write_text(json.dumps(settings | {"params": {"api_key": "own-key-12345"}}))
     run = harness.Judge.from_file(model="openai/b").run(items(1))
-    harness.Judge.from_run(run).grade(answer="again")
+    harness.Judge.from_run(run).grade(answer="again", context=None)
     assert ["Bearer own-key-12345" in r.headers.values() for r in endpoint.requests] == [True] * 2
     assert run.manifest.spent is None
 
@@ -272,7 +274,7 @@ def test_a_newer_format_is_refused_by_name(endpoint):
 
 def test_init_sets_up_a_folder_and_keeps_what_is_there(endpoint, cli):
     Path("new").mkdir()
-    Path("new/judge.yaml").write_text("rubric: rubrics/correctness.yaml\n")
+    Path("new/judge.yaml").write_text("rubric: rubrics/preference.yaml\n")
     assert "kept  new/judge.yaml" in cli("init", "new").stdout
     result = cli("run", "new/examples/pairs.jsonl", "--judge", "new/judge.yaml", *endpoint.flags)
-    assert (result.exit_code, endpoint.requests[0].questions) == (0, ["correct"])
+    assert (result.exit_code, endpoint.requests[0].questions) == (0, ["better"])
