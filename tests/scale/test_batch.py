@@ -84,7 +84,10 @@ def test_the_cache_is_shared_with_live_calls(server):
 
 
 def test_pairs_and_identical_items(server):
-    run = grade(server, [{"id": name, "answer_a": "BAD", "answer_b": "good"} for name in "xy"])
+    run = grade(
+        server,
+        [{"id": name, "answer_a": "BAD", "answer_b": "good", "context": "c"} for name in "xy"],
+    )
     assert [reply.outcome for reply in logged(run)] == ["b"] * 4
 
 

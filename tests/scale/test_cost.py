@@ -32,7 +32,7 @@ def test_a_dry_run_leaves_out_what_is_cached(endpoint):
     endpoint.judge().run(items(3))
     plan = endpoint.judge().dry_run(items(5))
     assert (plan.calls, plan.cached) == (2, 3)
-    assert endpoint.judge().dry_run([{"answer_a": "a", "answer_b": "b"}]).calls == 2
+    assert endpoint.judge().dry_run([{"answer_a": "a", "answer_b": "b", "context": "c"}]).calls == 2
 
 
 def test_a_dry_run_checks_the_last_row(endpoint):
@@ -80,7 +80,10 @@ def test_the_ceiling_is_per_command_and_the_run_resumes(endpoint, cli):
 
 
 def test_a_stopped_run_does_not_favour_cheap_items(endpoint):
-    rows = [{"id": str(n), "answer": f"{n} " + "long " * (n % 2 * 600)} for n in range(100)]
+    rows = [
+        {"id": str(n), "answer": f"{n} " + "long " * (n % 2 * 600), "context": "c"}
+        for n in range(100)
+    ]
     assert set(endpoint.judge().run(rows, max_cost=0.015).failures) == {"pending"}
 
 
