@@ -39,6 +39,7 @@ def endpoint(monkeypatch):
     """A scripted judge on loopback. Waits between attempts are shortened."""
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
     monkeypatch.setattr("harness.grading.caller.FIRST_WAIT", 0.005)
+    monkeypatch.setattr("harness.grading.outage.OUTAGE_SECONDS", 0)
     with Endpoint() as server:
         yield server
         server.shutdown()

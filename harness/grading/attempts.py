@@ -10,7 +10,8 @@ from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
 from harness.grading.faults import stop_message
 from harness.grading.replies import GRADED, Reply
-from harness.grading.wire import Cause, Completion, Fault
+from harness.grading.sizing import input_tokens
+from harness.grading.wire import TRANSIENT, Cause, Completion, Fault
 from harness.inputs.prompt import Message
 
 # Attempts that may end in each cause. Any other cause gets one.
@@ -25,7 +26,7 @@ ATTEMPTS: dict[str, int] = {
     Cause.EXPIRED: 3,
 }
 LONGEST_WAIT = 300.0
-_FATAL = (Cause.KEY, Cause.MODEL, Cause.QUOTA)
+_FATAL = (Cause.KEY, Cause.MODEL, Cause.QUOTA, Cause.PACKAGE)
 
 
 @dataclass(slots=True)
@@ -39,6 +40,9 @@ class Attempts:
     complaint: str | None = None
     again: bool = False
     wait: float = 0.0
+    failed_at: float | None = None
+    excused: int = 0
+    """Failures in a row that were an outage's."""
 
     @property
     def messages(self) -> list[Message]:
@@ -69,9 +73,8 @@ class Policy:
         return Attempts(call, self.dialect.cap(call.form), self.answered)
 
     def size(self, attempts: Attempts) -> int:
-        """The bytes of the request that a provider may bill."""
-        prompt = sum(len(each["content"].encode()) for each in attempts.messages)
-        return prompt + len(attempts.call.form.schema_json)
+        """The most input tokens that a provider may bill."""
+        return input_tokens(attempts.messages, attempts.call.form).most
 
     def completed(self, attempts: Attempts, completion: Completion, sent: dict[str, Any]) -> Reply:
         reply = reading.completed(attempts.call, completion, sent)
@@ -94,10 +97,17 @@ class Policy:
             # The endpoint is busy, not broken, so waiting for a turn uses up no attempt.
             attempts.failures.pop(fault.cause, None)
             attempts.answered_before = self.answered
-        attempts.count(fault.cause)
-        if fault.cause is Cause.REJECTED:
+        if attempts.excused:
+            attempts.again = True
+        else:
+            attempts.count(fault.cause)
+        if fault.cause is Cause.TRUNCATED:
+            attempts.cap = self.dialect.larger_cap(attempts.cap)
+        elif fault.cause in (Cause.REJECTED, Cause.PARAMS):
             attempts.again = version < self.dialect.version or self.dialect.step_down(fault.detail)
-        dead = fault.cause is Cause.UNREACHABLE and not (attempts.again or others_get_through)
-        if fault.cause in _FATAL or dead or (fault.retry_after or 0) > LONGEST_WAIT:
+        is_dead = fault.cause is Cause.UNREACHABLE and not others_get_through
+        is_hopeless = (is_dead or fault.cause is Cause.PARAMS) and not attempts.again
+        asks_too_much = fault.cause in TRANSIENT and (fault.retry_after or 0) > LONGEST_WAIT
+        if fault.cause in _FATAL or is_hopeless or asks_too_much:
             raise JudgeError(stop_message(fault, self._definition.model, self._definition.endpoint))
         return reading.failed(attempts.call, fault)

@@ -5,8 +5,6 @@ import asyncio
 from harness.errors import InputError
 from harness.inputs.settings import Price
 
-# Chat framing that the provider adds around the messages.
-FRAMING_TOKENS = 32
 BATCH_DISCOUNT = 0.5
 
 
@@ -37,8 +35,8 @@ class Budget:
         self._is_spent = False
         self._lock, self._settled = asyncio.Lock(), asyncio.Event()
 
-    def worst_case(self, price: Price | None, request_bytes: int, cap: int) -> float:
-        """No tokenizer makes more tokens than there are bytes."""
+    def worst_case(self, price: Price | None, input_tokens: int, cap: int) -> float:
+        """What to set aside for a call. The cap covers its thinking too."""
         if self.ceiling is None:
             return 0.0
         if price is None:
@@ -46,7 +44,7 @@ class Budget:
                 "--max-cost needs the model's price, which is unknown. Set it in judge.yaml, in "
                 "dollars for a million tokens: `price: {input: 0.40, output: 1.60}`."
             )
-        return token_cost(price, request_bytes + FRAMING_TOKENS, cap)
+        return token_cost(price, input_tokens, cap)
 
     def try_hold(self, amount: float) -> bool:
         if self.ceiling is not None and self._charged + amount > self.ceiling:

@@ -11,12 +11,16 @@ from harness.grading.attempts import Attempts, Policy
 from harness.grading.budget import Budget
 from harness.grading.calls import Call
 from harness.grading.definition import Definition
+from harness.grading.listing import warn_if_retiring
+from harness.grading.outage import Outage
 from harness.grading.replies import Reply
 from harness.grading.throttle import Throttle
 from harness.grading.transport import most_in_flight
 from harness.grading.wire import TRANSIENT, Cause, Fault, Transport
 
 FIRST_WAIT = 0.25
+OUTAGE_DOUBLINGS = 5
+"""Waits in an outage stop growing here, so that its end is soon noticed."""
 
 
 class Caller:
@@ -32,11 +36,13 @@ class Caller:
         self._definition = definition
         self._budget = budget
         self._connect = connect
+        self._outage = Outage()
         self.reset_throttle()
 
     def connect(self) -> None:
         """It can take seconds, so it waits for the first call that the cache cannot answer."""
         if not self.is_connected:
+            warn_if_retiring(self._definition)
             self._transport = self._connect(self._definition)
             self.is_connected = True
 
@@ -70,11 +76,15 @@ class Caller:
                 completion = await self._transport.send(attempts.messages, params)
             except Fault as fault:
                 self._budget.settle(held, fault.cost)
+                is_excused = self._outage.excuses(fault, attempts.failed_at)
+                attempts.excused = attempts.excused + 1 if is_excused else 0
+                attempts.failed_at = time.monotonic()
                 reply = self.policy.failed(attempts, fault, version)
                 if fault.cause in TRANSIENT:
                     self._back_off(attempts, fault)
             else:
                 self._budget.settle(held, completion.cost)
+                self._outage.answered()
                 self.throttle.succeeded(time.monotonic() - started)
                 reply = self.policy.completed(attempts, completion, sent)
         if attempts.worth_keeping(reply):
@@ -83,5 +93,6 @@ class Caller:
 
     def _back_off(self, attempts: Attempts, fault: Fault) -> None:
         self.throttle.struggled(rate_limited=fault.cause is Cause.RATE_LIMIT)
-        back_off = FIRST_WAIT * 2 ** (attempts.failures[fault.cause] - 1)
+        doublings = min(attempts.excused, OUTAGE_DOUBLINGS) or attempts.failures[fault.cause] - 1
+        back_off = FIRST_WAIT * 2**doublings
         attempts.wait = max(fault.retry_after or 0, back_off) + random.uniform(0, back_off)

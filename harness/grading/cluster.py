@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
+from harness.grading.credentials import variable_prefixes
 from harness.grading.definition import Definition
 from harness.grading.transport import direct_transport, most_in_flight
 from harness.grading.wire import Cause, Completion, Fault, Transport
@@ -274,9 +275,8 @@ class RayTransport:
 
 def _provider_variables(model: str) -> dict[str, str]:
     """Such as OPENAI_API_KEY. No other provider's keys leave the driver."""
-    provider = model.partition("/")[0] if "/" in model else "openai"
-    prefix = provider.partition("_")[0].upper()
-    return {name: value for name, value in os.environ.items() if name.startswith(prefix)}
+    prefixes = variable_prefixes(model)
+    return {name: value for name, value in os.environ.items() if name.startswith(prefixes)}
 
 
 def _cannot_start(error: Exception) -> str:

@@ -1,26 +1,32 @@
 """The parameters that an endpoint accepts, learned from its refusals."""
 
 import logging
+import math
 import re
 from typing import Any
 
 from harness.grading.definition import Definition
+from harness.grading.listing import traits_of
 from harness.grading.reply_form import ReplyForm
+from harness.grading.thinking import takes_temperature_zero, thinking_room
 
 log = logging.getLogger("harness")
 
 MAX_TOKEN_CAP = 32_768
 _FORMATS = ("json_schema", "json_object", "prompt_only")
-_ABOUT_FORMAT = re.compile(r"response.?format|json.?(schema|object|mode)|structured|grammar", re.I)
+_ABOUT_FORMAT = re.compile(r"response.?format|schema|json.?(object|mode)|structured|grammar", re.I)
 
 
 class Dialect:
-    """Starts with a JSON schema at temperature 0, and steps down once for all later calls."""
+    """Starts with what the model is known to take, and steps down once for all later calls."""
 
     def __init__(self, definition: Definition) -> None:
         self._is_ollama = definition.model.startswith("ollama")
         self._format = _FORMATS[0]
-        self._params = {"temperature": 0} | definition.public_params
+        usual = {"temperature": 0} if takes_temperature_zero(definition) else {}
+        self._params: dict[str, Any] = usual | definition.public_params
+        self.thinking_room = thinking_room(definition)
+        self._models_limit: float = traits_of(definition).get("max_output_tokens") or math.inf
         self._cap_name = "max_tokens"
         if "max_completion_tokens" in self._params:
             self._cap_name = "max_completion_tokens"
@@ -32,14 +38,15 @@ class Dialect:
 
     def cap(self, form: ReplyForm) -> int:
         """The tokens that a reply may take at its first attempt."""
-        return max(self._learnt_cap, self._given_cap or 256 + 128 * len(form.allowed))
+        usual = min(self.thinking_room + 256 + 128 * len(form.allowed), self._models_limit)
+        return max(self._learnt_cap, self._given_cap or int(usual))
 
-    def sent(self, prompt_bytes: int, cap: int) -> dict[str, Any]:
+    def sent(self, most_input_tokens: int, cap: int) -> dict[str, Any]:
         """What goes with the prompt, as it is recorded."""
         sent = {name: value for name, value in self._params.items() if value is not None}
         if self._is_ollama:
-            # Ollama silently drops what does not fit. Powers of two spare it most reloads.
-            sent.setdefault("num_ctx", max(8192, 1 << (prompt_bytes // 2 + cap).bit_length()))
+            # Its own default is small. Powers of two spare it most reloads.
+            sent.setdefault("num_ctx", max(8192, 1 << (most_input_tokens // 2 + cap).bit_length()))
         return sent | {self._cap_name: cap, "response_format": self._format}
 
     def params(self, sent: dict[str, Any], form: ReplyForm) -> dict[str, Any]:
@@ -69,7 +76,7 @@ class Dialect:
         return True
 
     def larger_cap(self, cap: int) -> int:
-        return max(cap, min(cap * 4, MAX_TOKEN_CAP))
+        return max(cap, int(min(cap * 4, self.thinking_room + MAX_TOKEN_CAP, self._models_limit)))
 
     def needed_cap(self, cap: int, form: ReplyForm) -> None:
         """A call got its verdict with a larger cap. When that recurs, later calls start there."""

@@ -5,19 +5,18 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 
-from harness.grading.budget import BATCH_DISCOUNT, FRAMING_TOKENS, token_cost
+from harness.grading.budget import BATCH_DISCOUNT, token_cost
 from harness.grading.cache import Cache
 from harness.grading.calls import ORDERS, Call
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
-from harness.grading.prices import price_of
+from harness.grading.listing import price_of, warn_if_retiring
 from harness.grading.progress import spend_text
+from harness.grading.sizing import input_tokens
 from harness.inputs.prompt import Message
 from harness.render import Diff, Document, Figure, Figures, Printable, Sentence
 from harness.storage.workspace import Workspace
 
-# The providers' own tokenizers are not all public, so tokens are a range.
-BYTES_A_TOKEN = (5.5, 2.5)
 TOKENS_A_QUESTION = (15, 80)
 
 
@@ -35,18 +34,21 @@ class DryRun(Printable):
     output_tokens: tuple[int, int]
     cost: tuple[float, float] | None
     prompt: list[Message]
+    thinking_tokens: int = 0
+    """How many of the high figure for output tokens allow for thinking."""
 
     def document(self) -> Document:
         price = Figure("Price", "unknown", note="set `price: {input: , output: }` in judge.yaml")
         if self.cost:
             low, high = (spend_text(amount, unpriced=False) for amount in self.cost)
-            price = Figure("Price", f"{low} to {high}", note="(before retries and thinking)")
+            price = Figure("Price", f"{low} to {high}", note="(before retries)")
         checking = f"{self.validation_calls:,} for validation; " if self.validation_calls else ""
+        thinking = f"(up to {self.thinking_tokens:,} for thinking)" if self.thinking_tokens else ""
         figures = [
             Figure("Items", f"{self.items:,}", note="(every row is valid)"),
             Figure("Calls", f"{self.calls:,}", note=f"({checking}{self.cached:,} more are cached)"),
             Figure("Input tokens", "{:,} to {:,}".format(*self.input_tokens)),
-            Figure("Output tokens", "{:,} to {:,}".format(*self.output_tokens)),
+            Figure("Output tokens", "{:,} to {:,}".format(*self.output_tokens), note=thinking),
             price,
         ]
         shown = [
@@ -70,18 +72,18 @@ def estimate(
     batch: bool = False,
 ) -> DryRun:
     """`validation_calls` are the calls that validation adds, and `since` is as for the cache."""
+    warn_if_retiring(definition)
     with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
-        own, size = _uncached(todo, cache, since)
-        extra, extra_size = _uncached(validation_calls, cache, since)
-    calls, size = own + extra, size + extra_size
-    schema = calls * len(example.form.schema_json)  # some providers bill it
-    tokens_in = (
-        int(size / BYTES_A_TOKEN[0]),
-        int((size + schema) / BYTES_A_TOKEN[1]) + calls * FRAMING_TOKENS,
-    )
-    cap = Dialect(definition).cap(example.form)
+        own, low, high = _uncached(todo, cache, since)
+        extra, extra_low, extra_high = _uncached(validation_calls, cache, since)
+    calls = own + extra
+    tokens_in = int(low + extra_low), int(high + extra_high)
+    dialect = Dialect(definition)
+    cap = dialect.cap(example.form)
     questions = len(example.form.allowed)
     least, most = (calls * min(cap, tokens * questions + 10) for tokens in TOKENS_A_QUESTION)
+    thinking = min(calls * dialect.thinking_room, calls * cap - most)
+    most += thinking
     cost = None
     if price := price_of(definition):
         share = (own * BATCH_DISCOUNT + extra) / calls if batch and calls else 1
@@ -91,14 +93,21 @@ def estimate(
         )
     cached = items * len(ORDERS[definition.kind]) - own
     tokens = tokens_in, (least, most)
-    return DryRun(definition.model, items, calls, cached, extra, *tokens, cost, example.messages)
+    return DryRun(
+        definition.model, items, calls, cached, extra, *tokens, cost, example.messages, thinking
+    )
 
 
-def _uncached(items: Iterable[Sequence[Call]], cache: Cache, since: float) -> tuple[int, int]:
-    """How many calls the cache cannot answer, and their bytes."""
-    calls = size = 0
+def _uncached(
+    items: Iterable[Sequence[Call]], cache: Cache, since: float
+) -> tuple[int, float, float]:
+    """How many calls the cache cannot answer, and the low and high figure for their tokens."""
+    calls = 0
+    low = high = 0.0
     for call in chain.from_iterable(items):
         if cache.recall(call, since) is None:
+            tokens = input_tokens(call.messages, call.form)
             calls += 1
-            size += sum(len(message["content"].encode()) for message in call.messages)
-    return calls, size
+            low += tokens.low
+            high += tokens.high
+    return calls, low, high

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harness.grading.untrusted import printable
 from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, NOT_APPLICABLE, Choice
 
 Choices = Mapping[str, Sequence[Choice]]
@@ -17,6 +18,7 @@ _LANDMARK = re.compile(r"""<(/?)(?:think|thinking|reasoning)>|\{\s*["']""", re.I
 _NOT_WORD = re.compile(r"[\W_]+")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[bfnrt])")
 _CONFLICT = object()
+_BOOLEANS = {"true": "yes", "false": "no"}
 
 
 class Unreadable(ValueError):
@@ -105,14 +107,15 @@ def _read_object(
         if not isinstance(entry, dict) or "verdict" not in entry:
             raise Unreadable(f"`{name}` has no verdict")
         verdict = _spelling(entry["verdict"])
+        if isinstance(verdict, str) and verdict not in choices:
+            verdict = _BOOLEANS.get(verdict, verdict)
         if verdict not in choices:
             raise Unreadable(f"the verdict for `{name}` is not {_either(choices)}")
         reason = entry.get("reason")
         if not isinstance(reason, str) or not reason.strip():
             raise Unreadable(f"`{name}` has no reason")
         verdicts[name] = choices[choices.index(verdict)]
-        # An escaped half of a surrogate pair is valid JSON, but cannot be saved as UTF-8.
-        reasons[name] = reason.strip().encode(errors="replace").decode()
+        reasons[name] = printable(reason.strip())
     return verdicts, reasons
 
 

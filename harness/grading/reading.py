@@ -7,7 +7,7 @@ from typing import Any
 from harness.grading.calls import Call
 from harness.grading.parsing import Unreadable, parse_reply
 from harness.grading.replies import GRADED, Reply
-from harness.grading.wire import Cause, Completion, Fault
+from harness.grading.wire import WINDOW_FULL, Cause, Completion, Fault
 from harness.verdicts import rules
 
 # No endpoint cuts a prompt below this, so shorter prompts need no check.
@@ -54,14 +54,14 @@ def unasked(call: Call) -> Reply:
 
 def _read(call: Call, reply: Reply) -> None:
     if reply.finish_reason == "content_filter":
-        raise Fault(Cause.FILTERED, "the provider's content filter withheld the reply")
+        raise Fault(Cause.FILTERED, "the model refused, or a content filter withheld its reply")
     if _read_only_part(call, reply.input_tokens):
         raise Fault(
             Cause.TOO_LONG,
             f"the endpoint read only {reply.input_tokens} tokens of the prompt; "
             "raise its context window",
         )
-    cut_off = reply.finish_reason == "length"
+    cut_off = reply.finish_reason in ("length", WINDOW_FULL)
     # A system message matters only if it holds fenced text.
     texts = (m["content"] for m in call.messages if m["role"] == "user" or "</" in m["content"])
     shown = "\n".join(texts)
@@ -70,6 +70,8 @@ def _read(call: Call, reply: Reply) -> None:
             reply.text, call.form.allowed, shown=shown, cut_off=cut_off
         )
     except Unreadable as error:
+        if reply.finish_reason == WINDOW_FULL:
+            raise Fault(Cause.TOO_LONG, "the context window has no room for the reply") from None
         if cut_off:
             detail = "the reply, or the thinking before it, used up the token cap"
             raise Fault(Cause.TRUNCATED, f"{detail}; raise max_tokens in params") from None

@@ -7,7 +7,9 @@ HOSTED_CONCURRENCY = 64
 
 
 def most_in_flight(definition: Definition) -> int:
-    return definition.concurrency or (1 if definition.is_local else HOSTED_CONCURRENCY)
+    # Calls that queue at a server which takes one at a time would use up their timeout there.
+    one_at_a_time = definition.is_local or definition.model.startswith("ollama")
+    return definition.concurrency or (1 if one_at_a_time else HOSTED_CONCURRENCY)
 
 
 def direct_transport(definition: Definition) -> Transport:

@@ -1,6 +1,6 @@
 """What passes between a session and whatever carries its calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
@@ -8,6 +8,9 @@ from harness.inputs.prompt import Message
 from harness.inputs.settings import Price
 
 BATCH_URL = "/v1/chat/completions"
+MAX_REPLY_BYTES = 8_000_000
+WINDOW_FULL = "model_context_window_exceeded"
+"""The finish reason of a reply that the context window cut off, which no larger cap mends."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,8 @@ class Completion:
     input_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    billed: float | None = None
+    """The cost that the endpoint itself reports."""
 
 
 class Cause(StrEnum):
@@ -37,12 +42,35 @@ class Cause(StrEnum):
     KEY = "bad_key"
     MODEL = "unknown_model"
     QUOTA = "quota_spent"
+    PARAMS = "bad_params"
+    PACKAGE = "missing_package"
 
 
 TRANSIENT = (Cause.RATE_LIMIT, Cause.SERVER, Cause.TIMEOUT, Cause.UNREACHABLE)
 """The endpoint is struggling, and a wait may help."""
 ITEMS_OWN_FAULTS = (Cause.FILTERED, Cause.TOO_LONG)
 """These say nothing about how other calls will go."""
+
+
+_MAYBE_BILLED = (Cause.TIMEOUT, Cause.LOST, Cause.UNREADABLE, Cause.TRUNCATED)
+
+
+@dataclass
+class ProviderError(Exception):
+    """A failure in the provider's own words, which may hold a key."""
+
+    status: int | None
+    message: str
+    headers: dict[str, str] = field(default_factory=dict)
+    types: frozenset[str] = frozenset()
+    """The names of the exception's classes, and those of its causes."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    """The error object in the reply's body."""
+    is_page: bool = False
+    """The reply is a web page, so it is not the API's own."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProviderError, (self.status, self.message), vars(self)
 
 
 @dataclass
@@ -53,8 +81,8 @@ class Fault(Exception):
 
     @property
     def cost(self) -> float | None:
-        """A reply that never arrived may have been paid for all the same."""
-        return None if self.cause in (Cause.TIMEOUT, Cause.LOST) else 0.0
+        """A reply that never arrived whole may have been paid for all the same."""
+        return None if self.cause in _MAYBE_BILLED else 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fault, (self.cause, self.detail, self.retry_after)
@@ -74,6 +102,7 @@ class BatchStatus:
 
 class Transport(Protocol):
     price: Price | None
+    """The most that its tokens can cost."""
 
     async def send(self, messages: list[Message], params: dict[str, Any]) -> Completion:
         """Make one attempt, and raise Fault if it fails."""

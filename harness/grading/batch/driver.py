@@ -16,6 +16,7 @@ import orjson
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
 from harness.grading.attempts import Attempts
+from harness.grading.batch.allowance import QUEUE_FULL, Allowance
 from harness.grading.batch.ledger import (
     Batch,
     Line,
@@ -31,7 +32,16 @@ from harness.grading.progress import ProgressBar
 from harness.grading.replies import GRADED, Reply, ReplyLog
 from harness.grading.reply_form import ReplyForm
 from harness.grading.session import MAX_FAILURES_IN_A_ROW, Session
-from harness.grading.wire import BATCH_URL, ITEMS_OWN_FAULTS, BatchStatus, Cause, Completion, Fault
+from harness.grading.wire import (
+    BATCH_URL,
+    ITEMS_OWN_FAULTS,
+    MAX_REPLY_BYTES,
+    BatchStatus,
+    Cause,
+    Completion,
+    Fault,
+    ProviderError,
+)
 from harness.storage import journal
 
 if TYPE_CHECKING:
@@ -42,8 +52,8 @@ log = logging.getLogger("harness")
 MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
 FIRST_POLL, LONGEST_POLL = 1.0, 60.0
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _ENDED = ("completed", "failed", "expired", "cancelled")
-_QUEUE_FULL = "token_limit_exceeded"
 
 
 def ask_in_batches(session: Session, calls: CallsByItem, replies: ReplyLog) -> None:
@@ -93,7 +103,7 @@ class _Batches:
         self._form = ReplyForm(session.definition.kind, session.definition.rubric)
         self._queue = _Queue(retries, self._form)
         self._open: list[Batch] = []
-        self._most_open, self._most_requests = float("inf"), MAX_REQUESTS
+        self._allowance = Allowance(MAX_REQUESTS)
         self._bodies: dict[bytes, dict[str, Any]] = {}
         self._graded_before: set[int] = set()
         """Calls of open batches that have had their verdict since those were sent."""
@@ -158,7 +168,9 @@ class _Batches:
 
     def _send_what_fits(self) -> None:
         while (
-            not self._session.stopped and len(self._open) < self._most_open and self._queue.peek()
+            not self._session.stopped
+            and len(self._open) < self._allowance.batches
+            and self._queue.peek()
         ):
             batch = Batch.draft(self._folder)
             if not (calls := self._write(batch)):
@@ -183,7 +195,7 @@ class _Batches:
             batch.requests.open("wb") as requests,
             batch.lines.open("wb") as lines,
         ):
-            while calls < self._most_requests and (attempts := self._queue.peek()):
+            while calls < self._allowance.calls and (attempts := self._queue.peek()):
                 sent, body = self._parameters(attempts)
                 custom_id = f"{calls}-{attempts.call.key}"
                 request = {"custom_id": custom_id, "method": "POST", "url": BATCH_URL}
@@ -222,9 +234,10 @@ class _Batches:
             wait = min(wait * 1.5, LONGEST_POLL)
 
     def _read(self, batch: Batch, status: BatchStatus) -> None:
-        if _QUEUE_FULL in status.error and (self._open or batch.record.calls > 1):
-            self._send_less(batch)
+        if QUEUE_FULL in status.error:
+            self._send_later(batch, status)
             return
+        self._allowance.accepted()
         if status.state == "cancelled":
             self._session.stopped = f"{status.id} was cancelled at the provider."
         self._uploader.fetch(batch, status)
@@ -237,18 +250,23 @@ class _Batches:
             self._session.stopped = f"No call of {status.id} got a verdict."
         batch.remove()
 
-    def _send_less(self, batch: Batch) -> None:
-        """An account can queue only so many tokens, and only a refusal tells how many."""
-        self._most_open = max(1, len(self._open))
-        if not self._open:
-            self._most_requests = batch.record.calls // 2
-        log.info("The provider's queue is full, so fewer calls go at a time.")
+    def _send_later(self, batch: Batch, status: BatchStatus) -> None:
+        tokens = 0
         for _, fields in journal.read(batch.lines):
             attempts = Line.parse(fields, self._form).attempts
+            tokens += self._policy.size(attempts)
             self._budget.settle(self._worst_case(attempts), 0.0)
             if hash(attempts.call.call_id) not in self._graded_before:
                 self._queue.again(attempts)
         batch.remove()
+        try:
+            wait = self._allowance.refused(
+                status.error, batch.record.calls, tokens, len(self._open)
+            )
+        except JudgeError as error:
+            self._stop(error)
+        else:
+            loop.sleep(wait)
 
     def _already_kept(self, batch: Batch) -> set[int]:
         """What a command that was stopped while it read this batch had kept."""
@@ -264,7 +282,7 @@ class _Batches:
         """Each request once, with its result. Results come in any order, or not at all."""
         waiting = {fields["custom_id"]: at for at, fields in journal.read(batch.lines)}
         with batch.lines.open("rb") as lines, batch.results.open("rb") as results:
-            for text in results:
+            for text in iter(lambda: results.readline(MAX_REPLY_BYTES), b""):
                 if found := self._parsed(text, waiting):
                     fields = journal.read_at(lines, waiting.pop(found[0]))
                     yield Line.parse(fields, self._form), found[1]
@@ -274,7 +292,7 @@ class _Batches:
     def _parsed(
         self, text: bytes, waiting: dict[str, int]
     ) -> tuple[str, Completion | Fault] | None:
-        with suppress(ValueError, LookupError, TypeError, AttributeError):  # it counts as missing
+        with suppress(*_MALFORMED):  # it counts as missing
             fields = json.loads(text)
             if (custom_id := fields["custom_id"]) in waiting:
                 try:
@@ -323,5 +341,5 @@ def _why_missing(status: BatchStatus) -> Fault:
     if status.state == "completed":
         return Fault(Cause.LOST, "the batch's results have no readable line for this call")
     if status.state == "failed":
-        return classify(500 if "server_error" in status.error else 400, status.error, {})
+        return classify(ProviderError(500 if "server_error" in status.error else 400, status.error))
     return Fault(Cause.EXPIRED, f"the batch was {status.state} before this call's turn")

@@ -13,6 +13,7 @@ from harness.grading.batch.ledger import Batch, BatchLedger
 from harness.grading.client import BatchClient
 from harness.grading.definition import Definition
 from harness.grading.faults import stop_message
+from harness.grading.listing import warn_if_retiring
 from harness.grading.wire import TRANSIENT, BatchStatus, Cause, Fault
 from harness.storage import journal
 
@@ -29,7 +30,9 @@ CLOCK_SKEW = 86_400
 
 class BatchUploader:
     def __init__(self, definition: Definition) -> None:
-        self._definition, self.client = definition, BatchClient(definition)
+        warn_if_retiring(definition)
+        self._definition = definition
+        self.client = BatchClient(definition)
 
     def send(self, batch: Batch, calls: int) -> None:
         judge = self._definition

@@ -12,8 +12,9 @@ from harness.grading.client.live import Client
 from harness.grading.client.process import litellm_process
 from harness.grading.client.protocol import described
 from harness.grading.definition import Definition
-from harness.grading.faults import classify
-from harness.grading.wire import BatchStatus, Cause, Completion, Fault
+from harness.grading.listing import entry_of
+from harness.grading.untrusted import short_line
+from harness.grading.wire import BatchStatus, Cause, Completion, Fault, ProviderError
 
 
 class BatchClient(Client):
@@ -27,6 +28,11 @@ class BatchClient(Client):
         if provider != "openai":
             raise InputError(
                 f"--batch needs OpenAI's batch API, so it cannot use {definition.model}. "
+                f"Leave out --batch, or choose a model such as {EXAMPLE_MODEL}."
+            )
+        if entry_of(definition.model).get("mode") == "responses":
+            raise InputError(
+                f"--batch sends chat completions, which {definition.model} does not take. "
                 f"Leave out --batch, or choose a model such as {EXAMPLE_MODEL}."
             )
         super().__init__(definition)
@@ -70,19 +76,19 @@ class BatchClient(Client):
         body = response.get("body") or {}
         status = response.get("status_code")
         if error := line.get("error") or body.get("error"):
-            detail = self._redactor.anything_like_a_key(described(error))
-            if "batch_expired" in detail:
-                raise Fault(Cause.EXPIRED, detail)
-            raise classify(status, detail, {})
+            if "batch_expired" in described(error):
+                raise Fault(Cause.EXPIRED, self._shown(described(error)))
+            raise self._fault(ProviderError(status, described(error)))
         if status != 200:
-            raise classify(status, f"status {status}", {})
+            raise self._fault(ProviderError(status, f"status {status}"))
         if not body.get("choices"):
             raise Fault(Cause.LOST, "the batch's line holds no reply")
-        completion = self._priced_and_redacted(self._call("read_completion", body))
+        reply = self._call("read_completion", body, self._model)
+        completion = self._priced_and_redacted(replace(reply, billed=None))
         return replace(completion, cost=completion.cost and completion.cost * BATCH_DISCOUNT)
 
     def _redacted(self, status: BatchStatus) -> BatchStatus:
-        return replace(status, error=self._redactor.anything_like_a_key(status.error))
+        return replace(status, id=short_line(str(status.id)), error=self._shown(status.error))
 
     def _call(self, operation: str, *arguments: Any) -> Any:
         with self._faults():

@@ -11,15 +11,18 @@ from harness import embedded
 from harness.grading.budget import token_cost
 from harness.grading.client.local import ask_embedded
 from harness.grading.client.process import litellm_process
-from harness.grading.client.protocol import ProviderError
+from harness.grading.credentials import provider_of
 from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.faults import classify
-from harness.grading.prices import FREE, price_of
+from harness.grading.listing import FREE, dearest_price, price_of
 from harness.grading.secrets import Redactor, only_secrets
-from harness.grading.wire import Cause, Completion, Fault
+from harness.grading.thinking import thinking_room
+from harness.grading.untrusted import dollars, short_line, token_count
+from harness.grading.wire import Cause, Completion, Fault, ProviderError
 from harness.inputs.prompt import Message
 
 HOSTED_TIMEOUT = 120.0
+THINKING_TIMEOUT = 300.0
 LOCAL_TIMEOUT = 1800.0
 
 
@@ -27,20 +30,23 @@ class Client:
     """Sends single attempts. Retrying is the caller's job."""
 
     def __init__(self, definition: Definition) -> None:
-        self.price = price_of(definition)
+        self.price = dearest_price(definition)
+        self._usual_price = price_of(definition)
         self._has_own_price = bool(definition.price or definition.is_local)
         self._is_openai = definition.model.startswith("openai/")
         self._flat_priced: str | None = None
         """The model, as replies name it, that litellm was seen to price at tokens times price."""
         self._redactor = Redactor(definition.params, definition.api_base)
-        self._timeout = definition.timeout or (
-            LOCAL_TIMEOUT if definition.is_local else HOSTED_TIMEOUT
-        )
+        self._timeout = definition.timeout or _usual_timeout(definition)
         self._fixed = only_secrets(definition.params)
         self._fixed |= {"model": definition.model, "timeout": self._timeout}
         self._fixed |= {"max_retries": 0, "num_retries": 0, "drop_params": False}
         if definition.api_base:
             self._fixed["api_base"] = definition.api_base
+        if provider_of(definition.model) == "ollama":
+            # Otherwise it cuts a prompt to the model's own window, whatever num_ctx says.
+            given = definition.params.get("extra_body") or {}
+            self._fixed["extra_body"] = {"truncate": False} | given
         own_server = definition.endpoint and definition.model.startswith("openai/")
         if own_server and not os.environ.get("OPENAI_API_KEY"):
             self._fixed.setdefault("api_key", "none")  # the client insists on some key
@@ -65,17 +71,42 @@ class Client:
         return self._priced_and_redacted(reply)
 
     def _priced_and_redacted(self, reply: Completion) -> Completion:
-        cost = None
-        if self.price and (reply.input_tokens or self.price == FREE):
-            cost = token_cost(self.price, reply.input_tokens or 0, reply.output_tokens or 0)
-            if reply.cost and not self._has_own_price:
-                if self._is_openai and isclose(reply.cost, cost):
-                    self._flat_priced = reply.model
-                cost = reply.cost  # litellm knows discounts and surcharges
-        text = reply.text
-        if text:
-            text = self._redactor.known_keys(text).encode(errors="replace").decode()
-        return replace(reply, text=text, cost=cost)
+        """No field of a reply is taken on trust."""
+        text = None
+        if isinstance(reply.text, str):
+            text = self._redactor.known_keys(reply.text).encode(errors="replace").decode()
+        checked = Completion(
+            text,
+            reply.finish_reason and self._shown(reply.finish_reason),
+            reply.model and self._shown(reply.model),
+            token_count(reply.input_tokens),
+            token_count(reply.output_tokens),
+            dollars(reply.cost),
+            dollars(reply.billed),
+        )
+        return replace(checked, cost=self._cost(checked))
+
+    def _cost(self, reply: Completion) -> float | None:
+        """By the user's price, or else the endpoint's own figure, or else litellm's list."""
+        price = self._usual_price
+        if price == FREE:
+            return 0.0
+        if reply.billed and not self._has_own_price:
+            return reply.billed
+        if not price or not reply.input_tokens or reply.output_tokens is None:
+            return None
+        cost = token_cost(price, reply.input_tokens, reply.output_tokens)
+        if self._has_own_price or not reply.cost:
+            return cost
+        if self._is_openai and isclose(reply.cost, cost):
+            self._flat_priced = reply.model
+        return reply.cost  # litellm knows discounts and surcharges
+
+    def _shown(self, text: object) -> str:
+        return short_line(self._redactor.anything_like_a_key(str(text)))
+
+    def _fault(self, error: ProviderError) -> Fault:
+        return classify(replace(error, message=self._redactor.anything_like_a_key(error.message)))
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -83,5 +114,10 @@ class Client:
         try:
             yield
         except ProviderError as error:
-            message = self._redactor.anything_like_a_key(error.message)
-            raise classify(error.status, message, error.headers) from None
+            raise self._fault(error) from None
+
+
+def _usual_timeout(definition: Definition) -> float:
+    if definition.is_local:
+        return LOCAL_TIMEOUT
+    return THINKING_TIMEOUT if thinking_room(definition) else HOSTED_TIMEOUT

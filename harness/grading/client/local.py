@@ -7,8 +7,7 @@ from typing import Any
 
 from harness import embedded
 from harness.errors import JudgeError
-from harness.grading.client.protocol import ProviderError
-from harness.grading.wire import Completion
+from harness.grading.wire import Cause, Completion, Fault, ProviderError
 from harness.inputs.prompt import Message
 
 
@@ -35,9 +34,9 @@ async def ask_embedded(
     except TimeoutError:
         return None
     except embedded.PromptTooLong as error:
-        raise ProviderError(413, str(error), {}) from None
+        raise ProviderError(413, str(error)) from None
     except JudgeError as error:
-        raise ProviderError(500, str(error), {}) from None
+        raise Fault(Cause.LOST, str(error)) from None
     choice = response["choices"][0]
     usage = response["usage"]
     return Completion(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,9 @@ from typing import Any
 import litellm
 from litellm.types.utils import ModelResponse, all_litellm_params
 
+from harness.grading.client.exchange import Exchange, current_exchange, error_fields
 from harness.grading.client.protocol import described
-from harness.grading.wire import BATCH_URL, BatchStatus, Completion
+from harness.grading.wire import BATCH_URL, WINDOW_FULL, BatchStatus, Completion
 
 Options = dict[str, Any]
 
@@ -40,10 +42,12 @@ async def complete(
     """One attempt, or None if its time ran out. `flat_priced` is explained at `shortcut`."""
     if _shortcut_works:
         options |= shortcut(options["model"], messages, flat_priced)
+    current_exchange.set(exchange := Exchange())
     with suppress(TimeoutError):
         # litellm's timeout is per read, so a reply that trickles would never end.
         async with asyncio.timeout(options["timeout"]):
-            return _completion(await litellm.acompletion(messages=messages, **options))
+            response = await litellm.acompletion(messages=messages, **options)
+            return _as_sent(_completion(response), exchange)
     return None
 
 
@@ -91,8 +95,37 @@ def _is_plain(response: Any) -> bool:
     )
 
 
-def read_completion(body: dict[str, Any]) -> Completion:
-    return _completion(ModelResponse(**body))
+def read_completion(body: dict[str, Any], model: str) -> Completion:
+    """A reply from a batch, at the price of a live call to `model`."""
+    response = ModelResponse(**body)
+    completion = _as_sent(_completion(response), Exchange(200, body=body))
+    with suppress(Exception):  # litellm raises a bare one for a model that it cannot price
+        if not _is_plain(response):
+            return replace(completion, cost=litellm.completion_cost(response, model))
+    return completion
+
+
+def _as_sent(completion: Completion, exchange: Exchange) -> Completion:
+    """Put back what litellm dropped from the provider's reply, and take out what it made up."""
+    if (exchange.status or 200) >= 400:  # it words one of OpenAI's errors as a reply, with usage
+        return replace(completion, input_tokens=None, output_tokens=None, cost=None)
+    if error_fields(exchange.body) and not completion.text:
+        raise ValueError("the reply is an error")
+    match exchange.body:
+        case {"choices": [{"message": {"refusal": str(words)}}, *_]} | {
+            "output": [*_, {"content": [{"refusal": str(words)}, *_]}]
+        } if words:
+            completion = replace(completion, text=words, finish_reason="content_filter")
+        case {"done_reason": "length"}:
+            completion = replace(completion, finish_reason="length")
+        case {"stop_reason": reason} | {"stopReason": reason} if reason == WINDOW_FULL:
+            completion = replace(completion, finish_reason=WINDOW_FULL)
+    match exchange.body:
+        case {"usage": {"cost": billed}}:
+            return replace(completion, billed=billed)
+    with suppress(KeyError, ValueError):
+        return replace(completion, billed=float(exchange.headers["x-litellm-response-cost"]))
+    return completion
 
 
 def _completion(response: Any) -> Completion:

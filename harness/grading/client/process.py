@@ -20,11 +20,10 @@ from harness.grading.client.protocol import (
     Cancel,
     Environment,
     Outbox,
-    ProviderError,
     Request,
     received,
 )
-from harness.grading.wire import Cause, Fault
+from harness.grading.wire import Cause, Fault, ProviderError
 
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[1:]; "

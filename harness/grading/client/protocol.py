@@ -4,7 +4,6 @@ import pickle
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple
 
@@ -33,18 +32,6 @@ class Cancel(NamedTuple):
 
 class Environment(NamedTuple):
     variables: dict[str, str]
-
-
-@dataclass
-class ProviderError(Exception):
-    """A failure in the provider's own words, which may hold a key."""
-
-    status: int | None
-    message: str
-    headers: dict[str, str]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ProviderError, (self.status, self.message, self.headers)
 
 
 class Outbox:
@@ -76,7 +63,11 @@ def received(pipe: IO[bytes]) -> Iterator[Any]:
 
 
 def described(error: Any) -> str:
-    """An error from a batch or from one of its lines, as text."""
-    if isinstance(error, dict):
-        return f"{error.get('message')} [{error.get('code')}]"
-    return str(error)
+    """A provider's error object as text."""
+    if not isinstance(error, dict):
+        return str(error)
+    words = str(error.get("message"))
+    match error:
+        case {"metadata": {"raw": upstream}}:  # OpenRouter's message may only say that one failed
+            words += f": {upstream}"
+    return f"{words} [{error['code']}]" if error.get("code") else words

@@ -9,8 +9,9 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
-from typing import IO, Any
+from typing import IO
 
+from harness.grading.client.exchange import provider_error, watch_replies
 from harness.grading.client.protocol import (
     GREETING,
     READY,
@@ -18,7 +19,6 @@ from harness.grading.client.protocol import (
     Cancel,
     Environment,
     Outbox,
-    ProviderError,
     Request,
     received,
 )
@@ -47,6 +47,7 @@ def serve() -> None:
     tune_process()
     from harness.grading.client import operations
 
+    watch_replies()
     own = {name: value for name, value in os.environ.items() if name not in system}
     service = _Service(operations, outbox, own)
     if sys.platform == "win32":
@@ -107,13 +108,4 @@ class _Service:
                 result = await asyncio.wrap_future(running)
             self._outbox.put(Answer(request.number, result))
         except Exception as error:  # litellm's errors have no base class of their own
-            self._outbox.put(Answer(request.number, _provider_error(error)))
-
-
-def _provider_error(error: Any) -> ProviderError:
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    message = str(error)
-    body = getattr(error, "body", None)
-    if isinstance(body, dict) and (code := body.get("code")) and str(code) not in message:
-        message += f" [{code}]"  # such as insufficient_quota, which the words may not say
-    return ProviderError(getattr(error, "status_code", None), message, dict(headers))
+            self._outbox.put(Answer(request.number, provider_error(error)))

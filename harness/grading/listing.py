@@ -1,0 +1,81 @@
+"""What litellm's list of models says about a judge: its price, its limits and its last day."""
+
+import logging
+from datetime import date
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from harness.grading.definition import Definition
+from harness.inputs.settings import Price
+
+log = logging.getLogger("harness")
+
+FREE = Price(input=0, output=0)
+
+
+def entry_of(model: str) -> dict[str, Any]:
+    """The model's entry at the provider that its id names. It is empty if there is none."""
+    if model in _entries():
+        return _entries()[model]
+    provider, _, name = model.partition("/")
+    entry = _entries().get(name, {})
+    return entry if entry.get("litellm_provider", "").startswith(provider) else {}
+
+
+def traits_of(definition: Definition) -> dict[str, Any]:
+    """The entry that tells how the model behaves, which a gateway in between does not change."""
+    if definition.is_local:
+        return {}
+    return entry_of(definition.model) or entry_of(definition.model.rpartition("/")[2])
+
+
+def price_of(definition: Definition) -> Price | None:
+    """The list has 0 for many models that it cannot price, so a listed 0 is unknown."""
+    if definition.price or definition.is_local:
+        return definition.price or FREE
+    entry = entry_of(definition.model)
+    if not entry.get("input_cost_per_token") or "output_cost_per_token" not in entry:
+        return None
+    return Price(
+        input=_rate(definition, "input_cost_per_token"),
+        output=_rate(definition, "output_cost_per_token"),
+    )
+
+
+def dearest_price(definition: Definition) -> Price | None:
+    """For a ceiling. A provider may write the prompt to its cache unasked, and charge for that."""
+    price = price_of(definition)
+    if price is None or definition.price or definition.is_local:
+        return price
+    written = _rate(definition, "cache_creation_input_token_cost")
+    return Price(input=max(price.input, written), output=price.output)
+
+
+def warn_if_retiring(definition: Definition) -> None:
+    entry = {} if definition.is_local else entry_of(definition.model)
+    if last_day := entry.get("deprecation_date"):
+        verb = "retires" if last_day >= date.today().isoformat() else "was due to retire"
+        successor = entry.get("successor_model")
+        advice = f" Its successor is {successor}." if successor else ""
+        log.warning("%s %s on %s, by litellm's list.%s", definition.model, verb, last_day, advice)
+
+
+def _rate(definition: Definition, name: str) -> float:
+    """Dollars for a million tokens, in the tier that `params` asks for if that is dearer."""
+    entry = entry_of(definition.model)
+    tier = definition.params.get("service_tier")
+    return float(max(entry.get(name) or 0, entry.get(f"{name}_{tier}") or 0)) * 1e6
+
+
+@cache
+def _entries() -> dict[str, dict[str, Any]]:
+    """Read as a file, because importing litellm takes seconds."""
+    path = distribution("litellm").locate_file(
+        "litellm/model_prices_and_context_window_backup.json"
+    )
+    entries: dict[str, dict[str, Any]] = orjson.loads(Path(str(path)).read_bytes())
+    return entries
