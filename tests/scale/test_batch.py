@@ -12,7 +12,7 @@ from harness.errors import InputError, JudgeError
 from harness.grading.batch.ledger import Batch
 from harness.grading.batch.uploader import BatchUploader
 from harness.grading.replies import ReplyLog
-from tests.endpoint import Error, Reply, fair, items, write_jsonl
+from tests.endpoint import Error, Reply, completion, fair, items, write_jsonl
 from tests.scale.batch_endpoint import EXPIRED, GARBLED, MISSING, BatchEndpoint
 
 KEY = "sk-test-0123456789abcdef"
@@ -250,3 +250,42 @@ def test_the_command(server, cli):
     result = cli("run", write_jsonl("a.jsonl", items(5)), *server.flags, "--batch", "--json")
     assert (result.exit_code, json.loads(result.stdout)["observed_rate"]["value"]) == (0, 0.8)
     assert server.sizes == [5]
+
+
+QUEUE_TAKEN = "token_limit_exceeded. Limit: 2,000,000 enqueued tokens."
+
+
+def test_a_queue_that_other_jobs_fill_is_waited_for(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("harness.grading.loop.sleep", waits.append)
+    server.refuse = lambda lines: len(server.sizes) <= 3 and QUEUE_TAKEN
+    assert grade(server, items(12)).items.graded == 12
+    assert set(server.sizes) == {12}
+    assert [seconds for seconds in waits if seconds > 1][:2] == [10, 20]
+
+    server.refuse = lambda lines: QUEUE_TAKEN
+    with pytest.raises(JudgeError, match="queue stays full"):
+        grade(server, items(20), out="other")
+
+
+def test_a_model_without_chat_completions_is_refused(server):
+    with pytest.raises(InputError, match="Leave out --batch"):
+        grade(server, items(1), model="openai/gpt-5-pro")
+    assert not server.sizes
+
+
+def test_a_line_that_ran_out_of_tokens_gets_a_larger_cap(server):
+    words = "Could not finish the message because max_tokens or model output limit was reached."
+    server.script = lambda r: fair(r) if r.body["max_tokens"] > 1000 else Error(400, words)
+    assert (grade(server, items(2)).items.graded, server.sizes) == (2, [2, 2])
+
+
+def test_a_lines_cached_tokens_cost_less(server, monkeypatch):
+    def with_cached_tokens(request, result):
+        body = completion(request, result)
+        body["usage"]["prompt_tokens_details"] = {"cached_tokens": 200}
+        return body
+
+    monkeypatch.setattr("tests.scale.batch_endpoint.completion", with_cached_tokens)
+    spent = grade(server, items(1)).manifest.spent
+    assert spent == pytest.approx(bill(server) - 200 * (0.4 - 0.1) / 2e6)

@@ -24,6 +24,8 @@ from harness.inputs.prompt import Message
 HOSTED_TIMEOUT = 120.0
 THINKING_TIMEOUT = 300.0
 LOCAL_TIMEOUT = 1800.0
+MOST_SURCHARGE = 20
+"""A cost of more times the usual one comes from false counts, such as of cached tokens."""
 
 
 class Client:
@@ -96,7 +98,7 @@ class Client:
         if not price or not reply.input_tokens or reply.output_tokens is None:
             return None
         cost = token_cost(price, reply.input_tokens, reply.output_tokens)
-        if self._has_own_price or not reply.cost:
+        if self._has_own_price or not reply.cost or reply.cost > MOST_SURCHARGE * cost:
             return cost
         if self._is_openai and isclose(reply.cost, cost):
             self._flat_priced = reply.model

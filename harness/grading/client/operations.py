@@ -1,6 +1,7 @@
 """What litellm's process can be asked to do. No other process imports this, or litellm."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,13 @@ FLAT_PRICE_TOKENS = 100_000
 _NOT_IN_THE_BODY = {*all_litellm_params, "organization", "extra_headers"}
 
 _shortcut_works = False
+
+# Otherwise litellm makes up usage that a reply lacks, and downloads tokenizers to count it.
+litellm.disable_token_counter = True
+litellm.disable_hf_tokenizer_download = True
+os.environ["TIKTOKEN_CACHE_DIR"] = str(
+    Path(litellm.__file__).with_name("litellm_core_utils") / "tokenizers"
+)
 
 
 async def prepare() -> None:
