@@ -51,6 +51,7 @@ def server(guarded, guard, monkeypatch, tmp_path):
     for name, value in (made_up | {"HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("OLLAMA_API_BASE", server.url)  # litellm 1.104 may ask here about a model
     monkeypatch.setenv("HTTPS_PROXY", server.url)  # for native code, which the guard cannot see
     monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
     server.tunnels.clear()
