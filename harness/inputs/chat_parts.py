@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.inputs.turns import Image, Part, Text, ToolCall, ToolResult, Unread, readable
-from harness.inputs.values import as_structure, as_text
+from harness.inputs.values import as_text
 
 _THINKING = {"reasoning", "thinking", "redacted_thinking", "reasoning_content", "thought_signature"}
 _TEXTS = {"text", "input_text", "output_text", "refusal", "text_plain"}
@@ -21,6 +21,9 @@ _OPENING_THOUGHT = re.compile(r"\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.DOTAL
 
 def without_thinking(text: str) -> str:
     """Open models write their thinking in tags, before the answer. It may be cut off."""
+    before, closing, after = text.partition("\n</think>\n")
+    if closing and "<think>" not in before:  # some chat templates write the opening tag themselves
+        text = after.lstrip()
     while thought := _OPENING_THOUGHT.match(text):
         text = text[thought.end() :]
     return text
@@ -172,7 +175,7 @@ def _is_content(block: Any) -> bool:
 
 def _decoded(value: Any) -> Any:
     """Python's own parser keeps every digit of a long number."""
-    if not isinstance(value, str) or as_structure(value) is value:
+    if not isinstance(value, str) or not value.startswith(("[", "{")):
         return value
     try:
         decoded = json.loads(value)

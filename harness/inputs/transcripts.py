@@ -24,7 +24,9 @@ def may_unfold(values: Mapping[str, Any]) -> bool:
     """A quick test that spares plain rows the rest."""
     for name in _TEXTS:
         cell = values.get(name)
-        if cell is not None and (type(cell) is not str or cell.lstrip()[:1] in "[{<"):
+        if cell is not None and (
+            type(cell) is not str or cell.lstrip()[:1] in "[{<" or "</think>" in cell
+        ):
             return True
     return not _HOLDERS.isdisjoint(values)
 

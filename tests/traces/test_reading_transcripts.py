@@ -253,3 +253,16 @@ def test_two_agents_are_compared_on_their_own_steps():
     (pair,) = read_items([{"messages": CHAT}], against=[{"messages": guessing}])
     assert (pair.values["question"], pair.values["answer_b"]) == (ASK, "Nine.")
     assert pair.values["answer_a"].endswith("to stock] 12\n\nassistant: Twelve.")
+
+
+@pytest.mark.parametrize(
+    ("answer", "graded"),
+    [
+        ("<thinking>Five?</thinking>\n\n4", "4"),
+        ("Five? No.\n</think>\n\n4", "4"),
+        ("<think>Five, or", ""),
+        ("Write <think>\nthis\n</think>\nfirst.", "Write <think>\nthis\n</think>\nfirst."),
+    ],
+)
+def test_only_thinking_before_the_answer_is_left_out(answer, graded):
+    assert one({"answer": answer}).values["answer"] == graded
