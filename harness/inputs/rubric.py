@@ -19,6 +19,7 @@ from harness.inputs import limits
 from harness.inputs.columns import TEXTS, canonical, is_about_grading
 from harness.inputs.expressions import compiled
 from harness.inputs.functions import PythonFunction
+from harness.inputs.rubric_examples import Example, check_example
 from harness.inputs.yaml_files import STRICT, load_yaml
 from harness.storage.digest import digest
 
@@ -167,6 +168,8 @@ class Rubric(BaseModel):
         criteria: A column that holds each item's own questions.
         pass_at: The lowest weighted score, above 0 and up to 1, with which an answer passes. It
             must pass every required question too.
+        examples: Items to show the judge, each with its label in `human` or `human.<question>`,
+            and perhaps a `note`. They count in none of this judge's agreement figures.
     """
 
     model_config = STRICT
@@ -178,6 +181,7 @@ class Rubric(BaseModel):
     needs: tuple[str, ...] = ()
     criteria: str | None = Field(default=None, min_length=1)
     pass_at: float | None = Field(default=None, gt=0, le=1)
+    examples: tuple[Example, ...] = ()
 
     @field_validator("needs", "criteria")
     @classmethod
@@ -203,6 +207,16 @@ class Rubric(BaseModel):
         can_score = self.criteria or any(q.has_pass_mark and q.weight > 0 for q in self.questions)
         if self.pass_at is not None and not can_score:
             raise ValueError("pass_at needs a question that can pass and has a positive weight")
+        return self
+
+    @model_validator(mode="after")
+    def _check_examples(self) -> Self:
+        scales = {question.id: question.scale for question in self.questions}
+        for number, example in enumerate(self.examples, 1):
+            try:
+                check_example(example, scales)
+            except ValueError as error:
+                raise ValueError(f"example {number}: {str(error).rstrip('.')}") from None
         return self
 
     @property
