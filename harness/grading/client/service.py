@@ -3,10 +3,12 @@
 import asyncio
 import gc
 import inspect
+import logging
 import os
 import re
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import IO
@@ -48,6 +50,9 @@ def serve() -> None:
     from harness.grading.client import operations
 
     watch_replies()
+    # Standard error is the user's terminal, and litellm's messages may quote a reply as it came.
+    logging.disable()
+    warnings.simplefilter("ignore")
     own = {name: value for name, value in os.environ.items() if name not in system}
     service = _Service(operations, outbox, own)
     if sys.platform == "win32":
