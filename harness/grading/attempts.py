@@ -11,6 +11,7 @@ from harness.grading.dialect import Dialect
 from harness.grading.faults import stop_message
 from harness.grading.replies import GRADED, Reply
 from harness.grading.sizing import input_tokens
+from harness.grading.vision import with_images
 from harness.grading.wire import TRANSIENT, Cause, Completion, Fault
 from harness.inputs.prompt import Message
 
@@ -53,6 +54,10 @@ class Attempts:
         note = f"\n\nYour last reply was unusable: {self.complaint}. Send only the JSON object."
         return [*earlier, {"role": last["role"], "content": last["content"] + note}]
 
+    @property
+    def messages_to_send(self) -> list[Any]:
+        return with_images(self.messages, self.call.images)
+
     def count(self, cause: str) -> None:
         self.failures[str(cause)] = self.failures.get(cause, 0) + 1
         self.again = self.failures[cause] < ATTEMPTS.get(cause, 1)
@@ -74,7 +79,7 @@ class Policy:
 
     def size(self, attempts: Attempts) -> int:
         """The most input tokens that a provider may bill."""
-        return input_tokens(attempts.messages, attempts.call.form).most
+        return input_tokens(attempts.messages, attempts.call, self._definition.model).most
 
     def completed(self, attempts: Attempts, completion: Completion, sent: dict[str, Any]) -> Reply:
         reply = reading.completed(attempts.call, completion, sent)

@@ -73,7 +73,7 @@ class Caller:
             params = dialect.params(sent, attempts.call.form)
             started = time.monotonic()
             try:
-                completion = await self._transport.send(attempts.messages, params)
+                completion = await self._transport.send(attempts.messages_to_send, params)
             except Fault as fault:
                 self._budget.settle(held, fault.cost)
                 is_excused = self._outage.excuses(fault, attempts.failed_at)

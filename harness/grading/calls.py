@@ -12,10 +12,12 @@ from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.reply_form import ReplyForm
 from harness.grading.secrets import params_for_hashing
+from harness.grading.vision import check_sees, with_images
 from harness.inputs.fence import fence
+from harness.inputs.images import images_of
 from harness.inputs.prompt import Message
 from harness.inputs.rubric import Rubric
-from harness.inputs.shown import appendix, conversation_variables
+from harness.inputs.shown import about_images, appendix, conversation_variables
 from harness.storage.digest import digest
 from harness.verdicts.item_questions import ItemQuestions
 from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, Choice
@@ -52,6 +54,8 @@ class Call:
     """What an experiment changed, or None for the item as it is."""
     fresh: bool = False
     """Ask the judge even if the cache has this request."""
+    images: Sequence[str] = ()
+    """The URL of each image that follows the messages."""
 
     @property
     def call_id(self) -> CallId:
@@ -160,16 +164,22 @@ class CallMaker:
         asking = self._asking(self.questions_of(values, decided))
         variables = self._variables(values, order)
         messages = self.definition.prompt.render(variables | asking.variables)
-        if ending := appendix(variables, self._appended):
+        ending = appendix(variables, self._appended)
+        images = [image.url for image in images_of(values)] if asking.form.allowed else []
+        if images:
+            check_sees(self.definition, images)
+            ending += about_images(values, len(images))
+        if ending:
             messages[-1] = messages[-1] | {"content": messages[-1]["content"] + ending}
         if self._unshown:
             raise InputError(
                 f"{self.definition.prompt.place} never shows {{{{ {self._unshown[0]} }}}}. "
                 f"Add it, or use a prompt from prompts/{self.definition.kind}/."
             )
-        request = hashlib.sha256(asking.settings + orjson.dumps(messages)).hexdigest()[:32]
+        sent = orjson.dumps(with_images(messages, images))
+        request = hashlib.sha256(asking.settings + sent).hexdigest()[:32]
         key = request + asking.key_ending
-        return Call(values["id"], order, messages, key, asking.form, variant, fresh)
+        return Call(values["id"], order, messages, key, asking.form, variant, fresh, images)
 
     def all_orders(
         self,

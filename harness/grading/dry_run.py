@@ -74,8 +74,8 @@ def estimate(
     """`validation_calls` are the calls that validation adds, and `since` is as for the cache."""
     warn_if_retiring(definition)
     with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
-        own, low, high = _uncached(todo, cache, since)
-        extra, extra_low, extra_high = _uncached(validation_calls, cache, since)
+        own, low, high = _uncached(todo, cache, since, definition.model)
+        extra, extra_low, extra_high = _uncached(validation_calls, cache, since, definition.model)
     calls = own + extra
     tokens_in = int(low + extra_low), int(high + extra_high)
     dialect = Dialect(definition)
@@ -99,14 +99,14 @@ def estimate(
 
 
 def _uncached(
-    items: Iterable[Sequence[Call]], cache: Cache, since: float
+    items: Iterable[Sequence[Call]], cache: Cache, since: float, model: str
 ) -> tuple[int, float, float]:
     """How many calls the cache cannot answer, and the low and high figure for their tokens."""
     calls = 0
     low = high = 0.0
     for call in chain.from_iterable(items):
         if cache.recall(call, since) is None:
-            tokens = input_tokens(call.messages, call.form)
+            tokens = input_tokens(call.messages, call, model)
             calls += 1
             low += tokens.low
             high += tokens.high

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from harness.grading.reply_form import ReplyForm
+from harness.grading.calls import Call
 from harness.inputs.prompt import Message
 
 FRAMING_TOKENS = 32
@@ -18,12 +18,23 @@ class InputTokens(NamedTuple):
     """What a provider could bill at worst."""
 
 
-def input_tokens(messages: list[Message], form: ReplyForm) -> InputTokens:
-    """The tokens of a request that sends `messages` and asks for a reply in `form`."""
+def input_tokens(messages: list[Message], call: Call, model: str) -> InputTokens:
+    """The tokens of a request that sends `messages` to `model`, with the call's images and form."""
     prompt = sum(len(message["content"].encode()) for message in messages)
-    billable = prompt + len(form.schema_json)  # some providers bill the schema
+    billable = prompt + len(call.form.schema_json)  # some providers bill the schema
+    images = len(call.images)
+    each = _image_tokens(model)
     return InputTokens(
-        low=prompt / BYTES_A_TOKEN[0],
-        high=billable / BYTES_A_TOKEN[1] + FRAMING_TOKENS,
-        most=billable + FRAMING_TOKENS,  # no tokenizer makes more tokens than there are bytes
+        low=prompt / BYTES_A_TOKEN[0] + images * each.low,
+        high=billable / BYTES_A_TOKEN[1] + FRAMING_TOKENS + images * each.high,
+        # No tokenizer makes more tokens than there are bytes.
+        most=billable + FRAMING_TOKENS + images * each.most,
     )
+
+
+def _image_tokens(model: str) -> InputTokens:
+    """From a thumbnail to a large photograph. Its bytes say little, and an address says nothing."""
+    if "gpt-4o-mini" in model:  # the dearest known: 2,833, and 5,667 for each of up to 8 tiles
+        return InputTokens(2_833, 50_000, 50_000)
+    # Ollama bills nothing, and its window, which takes memory, is sized from the last figure.
+    return InputTokens(85, 5_000, 10_000 if model.startswith("ollama") else 50_000)

@@ -53,13 +53,9 @@ def column_images(values: Mapping[str, Any]) -> list[Image]:
     return images
 
 
-def is_address(image: Image) -> bool:
-    return image.url.startswith(("https://", "http://"))
-
-
 def check_image(image: Image) -> None:
     """Raise a ValueError unless the image can be sent without opening anything."""
-    if not (is_address(image) or _INLINE.fullmatch(image.url)):
+    if not (image.url.startswith(("https://", "http://")) or _INLINE.fullmatch(image.url)):
         raise ValueError(
             f"the image {quoted(image.url)} is neither a base64 data: URL nor a web address. "
             "To send image files, list their paths in a column and add --map images=COLUMN. "

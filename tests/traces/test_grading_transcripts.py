@@ -14,8 +14,9 @@ from harness.grading.wire import Completion
 from harness.inputs import shipped
 from harness.inputs.items import read_items
 from harness.verdicts.loading import read_verdicts
-from tests.endpoint import MODEL, Request
+from tests.endpoint import MODEL, Reply, Request, write_jsonl
 from tests.releases import RUBRIC
+from tests.scale.batch_endpoint import BatchEndpoint
 
 DATA = Path(__file__).parent / "data"
 TRACES = shipped.ROOT / "examples" / "traces.jsonl"
@@ -161,3 +162,75 @@ def test_the_first_releases_labels_on_transcripts_still_apply(sent, name):
     run = graded(f"{name}.jsonl", "rubric.yaml", out="runs/new")
     assert (run.index.contents, run.index.ids) == (stored.index.contents, stored.index.ids)
     assert harness.report(run).calibration_set.used == 20
+
+
+def test_an_image_reaches_the_provider_and_its_address_is_not_fetched(endpoint):
+    endpoint.script = lambda request: Reply(passing(request.body["messages"]), prompt_tokens=900)
+    urls = [data_url(b"1"), f"https://127.0.0.1:{endpoint.server_port}/lamp.png"]
+    run = endpoint.judge().run([looking(url) for url in urls], progress=False)
+    assert run.items.graded == 2
+    parts = [request.body["messages"][-1]["content"][-1] for request in endpoint.requests]
+    assert sorted(part["image_url"]["url"] for part in parts) == urls
+
+
+@pytest.mark.parametrize(
+    ("model", "url", "cause"),
+    [
+        ("openai/gpt-3.5-turbo", data_url(b"1"), "cannot see"),
+        ("gemini/gemini-2.5-flash", "https://images.invalid/a.png", "no address in an item"),
+        ("anthropic/claude-haiku-4-5", "http://images.invalid/a.png", "no address in an item"),
+        (MODEL, "lamp.png", "--map images=COLUMN"),
+    ],
+)
+def test_an_image_that_cannot_be_shown_is_refused_before_any_call(sent, model, url, cause):
+    Path("lamp.png").write_bytes(PNG)
+    with pytest.raises(InputError, match=f"row 2: .*{cause}"):
+        graded(
+            [
+                {"messages": [{"role": "user", "content": "Hi"}], "answer": "Hello."},
+                looking(url),
+            ],
+            model=model,
+        )
+    assert not sent
+
+
+def test_files_are_read_only_from_a_column_that_is_mapped_as_images(sent):
+    Path("set").mkdir()
+    Path("set/lamp.png").write_bytes(PNG + b"1")
+    Path("set/notes.png").write_text("private")
+    write_jsonl("set/a.jsonl", [{"question": "What?", "answer": "A lamp.", "image": "lamp.png"}])
+    write_jsonl("set/b.jsonl", [{"question": "What?", "answer": "A lamp.", "image": "notes.png"}])
+    with pytest.raises(InputError, match="--map images=COLUMN"):
+        graded("set/a.jsonl", "instructions")
+    with pytest.raises(InputError, match="is not a PNG"):
+        graded("set/b.jsonl", "instructions", mapping={"images": "image"})
+    graded("set/a.jsonl", "instructions", mapping={"images": "image"})
+    ((*_, message),) = sent
+    assert message["content"][-1]["image_url"]["url"] == data_url(b"1")
+
+
+def test_images_count_in_the_dry_run_and_the_ceiling(endpoint):
+    endpoint.script = lambda request: Reply(passing(request.body["messages"]), prompt_tokens=900)
+    judge = endpoint.judge(rubric="instructions", price={"input": 1, "output": 0})
+    plain = {"question": "What?", "answer": "A lamp."}
+    seen = plain | {"image": data_url(b"1" * 400_000)}
+    low, high = judge.dry_run([plain]).input_tokens
+    with_image = judge.dry_run([seen]).input_tokens
+    assert 85 <= with_image[0] - low < 200
+    assert 5000 <= with_image[1] - high < 5200
+    assert judge.run([seen], max_cost=0.02, progress=False).stopped
+    assert not endpoint.requests
+    assert not judge.run([plain], max_cost=0.02, progress=False).stopped
+    assert not judge.run([seen], max_cost=0.06, progress=False).stopped
+
+
+def test_a_batch_carries_the_images(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
+    monkeypatch.setattr("harness.grading.batch.driver.FIRST_POLL", 0.002)
+    with BatchEndpoint() as server:
+        server.script = lambda request: Reply(passing(request.body["messages"]), prompt_tokens=900)
+        run = server.judge().run([looking(data_url(b"1"))], batch=True, progress=False)
+        server.shutdown()
+    assert run.items.graded == 1
+    assert data_url(b"1").encode() in server.files[server.batches[0]["input_file_id"]]

@@ -199,7 +199,8 @@ class _Batches:
                 sent, body = self._parameters(attempts)
                 custom_id = f"{calls}-{attempts.call.key}"
                 request = {"custom_id": custom_id, "method": "POST", "url": BATCH_URL}
-                data = json_line(request | {"body": body | {"messages": attempts.messages}})
+                messages = {"messages": attempts.messages_to_send}
+                data = json_line(request | {"body": body | messages})
                 is_full = calls and requests.tell() + len(data) > MAX_BYTES
                 if is_full or not self._budget.try_hold(self._worst_case(attempts)):
                     break

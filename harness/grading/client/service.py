@@ -31,6 +31,7 @@ OFFLINE = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_MODE": "PRODUCTION",  # otherwise it loads any .env file that it finds
+    "MAX_IMAGE_URL_DOWNLOAD_SIZE_MB": "0",  # it must fetch no address that an item holds
 }
 _LITELLM_SETTING = re.compile(r"(?!.*_API_(KEY|BASE)$)(.*LITELLM|EXPERIMENTAL_)")
 """Such variables are meant for the host's litellm. A litellm proxy's key and address are not."""
