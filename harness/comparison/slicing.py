@@ -29,6 +29,7 @@ SHARE_FOR_FALLS = 0.8
 """Of the 5% chance of a false finding. A missed fall costs more than a missed rise."""
 BLANK = "(blank)"
 AUTHORS = ("model", "model_a", "model_b")
+BOOKKEEPING = (COPY_OF, UNFINISHED, "label_stratum")
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def pooled_models(sides: Sequence[Side]) -> Iterator[str]:
 
 def _columns_with_few_values(pair: Matched) -> Iterator[str]:
     for column in pair.old.rows.columns.intersection(pair.new.rows.columns):
-        is_ours = canonical(column) or is_about_grading(column) or column in (COPY_OF, UNFINISHED)
+        is_ours = canonical(column) or is_about_grading(column) or column in BOOKKEEPING
         is_about_items = column in AUTHORS or not (is_ours or column.startswith("probability."))
         if is_about_items and all(
             _cells(side, column).nunique() <= FEW_VALUES for side in (pair.old, pair.new)
