@@ -13,9 +13,10 @@ from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
 from harness.verdicts.exported_evidence import EVIDENCE, ExportedEvidence
 from harness.verdicts.rules import verdict_choice
-from harness.verdicts.table import Verdicts
+from harness.verdicts.table import STRATUM, Verdicts
 
 _BATCH = 10_000
+_OF_THE_DRAW = ("label_weight", STRATUM)
 EDITED_LOOKS = 4
 """An export that has lost its first row, and so its draw, is gated on a 98.75% interval."""
 
@@ -23,7 +24,7 @@ EDITED_LOOKS = 4
 def export(run: Run, path: Path) -> None:
     verdicts = load_run(run)
     frame = verdicts.frame
-    numbers = [name for name in frame.columns if is_verdict(name) or name == "label_weight"]
+    numbers = [name for name in frame.columns if is_verdict(name) or name in _OF_THE_DRAW]
     numbers = [n for n in numbers if not n.startswith("human") or frame[n].notna().any()]
     copied = [name for name in ("status", "split") if name in frame]
     facts = _facts(verdicts)
@@ -63,7 +64,7 @@ def _facts(verdicts: Verdicts) -> dict[str, str | None]:
 
 def _is_replaced(column: str) -> bool:
     """An item's own verdict columns come from some other judge."""
-    about_grading = ("reason", "rubric", "label_weight", *RUN_FACTS)
+    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS)
     return is_verdict(column) or column.partition(".")[0] in about_grading
 
 
@@ -71,6 +72,8 @@ def _cells(verdicts: Verdicts, numbers: list[str], copied: list[str]) -> Iterato
     def written(name: str, value: float) -> object:
         if isnan(value):
             return None
+        if name == STRATUM:
+            return int(value)
         return value if name == "label_weight" else verdict_choice(value, verdicts.kind)
 
     for start in range(0, len(verdicts.frame), _BATCH):

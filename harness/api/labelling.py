@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.sources import VerdictSource, load_source
+from harness.calibration.slices import By
 from harness.errors import InputError
+from harness.inputs.stated_bars import StatedBars, bars_by_name
 from harness.inputs.tables import Source
 from harness.labels import sheets
 from harness.labels.counting import with_samples
@@ -28,7 +30,8 @@ def draw_labels(
     run: Run | str | Path,
     n: int | None = None,
     *,
-    bar: float | None = None,
+    bar: StatedBars = None,
+    by: By = None,
     split: Split = "test",
     rater: str | None = None,
     review: bool = False,
@@ -42,14 +45,15 @@ def draw_labels(
     Args:
         run: A run, or its folder.
         n: How many items. By default, as many as will probably decide on `bar`, or else up to 50.
-        bar: The pass rate to decide on. There are no rows once the decision is made.
+        bar: What to decide on, as for `report`. There are no rows once the decision is made.
+        by: A column, or several, whose every slice must be decided, and so needs its own labels.
         split: "dev" draws items to tune a judge on, which test nothing.
         rater: Who will label. By default, the login name.
         review: Draw a review, which tests the judge against its record.
         second: For a review, another judge's verdicts. The items that it disputes come first.
     """
     task = start_task(run, rater)
-    line_up(task, n, bar=bar, split=split, review=review, second=second, at_once=True)
+    line_up(task, n, bar=bar, by=by, split=split, review=review, second=second, at_once=True)
     return sheets.sheet_rows(task)
 
 
@@ -96,7 +100,8 @@ def line_up(
     task: Task,
     count: int | None,
     *,
-    bar: float | None,
+    bar: StatedBars,
+    by: By = None,
     split: Split,
     review: bool,
     second: VerdictSource | None,
@@ -105,19 +110,19 @@ def line_up(
     """Fill the task's queue. `draw_labels` explains the arguments; a sheet needs all `at_once`."""
     if count is not None and count < 1:
         raise InputError("The number of items to label must be at least 1.")
-    if bar is not None and not 0 <= bar <= 1:
-        raise InputError(f"The bar must be a rate from 0 to 1, such as 0.8 for 80%, not {bar:g}.")
+    bars = bars_by_name(bar)
     is_review = review or second is not None
-    if is_review + (split == "dev") + (bar is not None) > 1:
+    if is_review + (split == "dev") + bool(bars or by) > 1:
         raise InputError(
-            "Choose one of --bar, --review and --split dev: each draws in its own way."
+            "Choose one of --bar, --review and --split dev: each draws in its own way. "
+            "--by goes with --bar, or alone."
         )
     if is_review:
         task.draw_review(None if second is None else load_source(second), count)
-    elif bar is not None:
-        task.draw_for_bar(bar, count, at_once=at_once)
+    elif bars:
+        task.draw_for_bar(bars, count, by=by, at_once=at_once)
     else:
-        task.draw(count, split)
+        task.draw(count, split, by)
 
 
 def test_record(task: Task) -> list[Check]:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.api.sources import VerdictSource, load_source
+from harness.calibration.slices import By
 from harness.card import Card, make_card
+from harness.inputs.stated_bars import StatedBars
 from harness.inputs.tables import Source
 from harness.storage.workspace import Workspace
 from harness.verdicts.table import Sampled, Verdicts
@@ -15,7 +17,8 @@ def report(
     *,
     calibration: VerdictSource | None = None,
     sampled: Sampled | None = None,
-    bar: float | None = None,
+    bar: StatedBars = None,
+    by: By = None,
     scale: tuple[int, int] | None = None,
     pass_at: float | None = None,
     mapping: Mapping[str, str] | None = None,
@@ -32,6 +35,9 @@ def report(
         sampled: How labelled items that the tool did not draw were chosen: "random", "by-verdict"
             or "by-label". With `calibration`, it describes that set.
         bar: The rate that the release must reach, such as 0.8. Without it nothing is decided.
+            A mapping gates questions or the mean score, as `{"grounded": 0.95, "score": 0.7}`, and
+            a list holds several of either kind. Every bar must be cleared.
+        by: A column, or several, to give figures for each value of. Each must clear every bar.
         scale: The lowest and the highest score, for a table of scores.
         pass_at: The lowest score that passes.
         mapping: The table's own column for each field, such as `{"human": "label"}`.
@@ -53,6 +59,7 @@ def report(
         calibration=labelled,
         sampled=sampled,
         bar=bar,
+        by=by,
         bootstrap=bootstrap,
         trust_record=bool(trust_record),
     )

@@ -42,7 +42,7 @@ class Correction:
         target = evidence.target
         labels = evidence.labels
         if evidence.sample:
-            strata = evidence.sample.strata_of(f"human{target.suffix}")
+            strata = evidence.sample.strata_of()
             if not strata.labels.any():
                 raise NoEstimate("no drawn item has a label")
             return cls(evidence, strata)

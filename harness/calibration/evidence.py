@@ -11,11 +11,15 @@ from typing import Literal
 import numpy as np
 
 from harness.calibration import calibration_sets
+from harness.calibration.bars import Bar
+from harness.calibration.clearing import Hurdle
+from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import AmbiguousSampling, ambiguity, differ, how_drawn
 from harness.calibration.sample import Sample
-from harness.calibration.table_sample import table_sample
+from harness.calibration.slices import Slice
+from harness.calibration.table_sample import slice_samples, table_sample
 from harness.inputs.rubric import Question
-from harness.verdicts.counted_sample import CountedSample, decide
+from harness.verdicts.counted_sample import CountedSample, Decision
 from harness.verdicts.table import Sampled, Verdicts
 
 Basis = Literal["own", "carried", "calibration", "record", "none"]
@@ -53,16 +57,35 @@ class Evidence:
         """The same for one question. Labels given selectively, say only to fails, are set aside."""
         labels = self.labels.about(question)
         asked = replace(self, target=self.target.about(question), labels=labels)
-        if self.sample and f"human.{question.id}" in self.sample.counts:
-            return asked
+        # Labels that came ready-made may cover a question on other rows, as in any table.
+        if self.sample and self.sample.is_asked_whole and self.labels.verdicts.samples:
+            return replace(asked, sample=self.sample_of(Quantity(question)))
         if (labels.labelled != self.labels.labelled).any() and (
             differ(self.labels.human, labels.labelled)
             or (self.sampled == "random" and differ(labels.judge, labels.labelled))
         ):
             return replace(asked, labels=labels.without_labels(labels.labelled), sample=None)
         is_drawn_here = self.origin == "own" and self.sampled in ("random", "by-verdict")
-        sample = table_sample(labels.verdicts, question) if is_drawn_here else None
+        if not is_drawn_here:
+            return replace(asked, sample=None)
+        sample = table_sample(labels.verdicts, Quantity(question), of_every_drawn=False)
         return replace(asked, sample=sample)
+
+    def sample_of(self, quantity: Quantity) -> CountedSample | None:
+        """4. The sample, counted for a rate or a mean. A drawn item that lacks it is unknown."""
+        if not self.sample or quantity == RATE:
+            return self.sample
+        if self.labels.verdicts.samples:
+            return self.sample.about(quantity.key)
+        return table_sample(self.labels.verdicts, quantity)
+
+    def slice_samples(
+        self, quantity: Quantity, slices: Sequence[Slice]
+    ) -> Sequence[CountedSample | None]:
+        """A slice borrows nothing, from other rows or from another set."""
+        if self.basis != "own" or not (whole := self.sample_of(quantity)):
+            return [None] * len(slices)
+        return slice_samples(self.labels.verdicts, quantity, [each.rows for each in slices], whole)
 
 
 def choose_evidence(
@@ -70,7 +93,7 @@ def choose_evidence(
     calibration: Verdicts | None = None,
     sampled: Sampled | None = None,
     *,
-    bar: float | None = None,
+    bar: Bar | None = None,
     trust_record: bool = False,
 ) -> Evidence:
     """The first of these that exists: a sample, a calibration set, the validation record.
@@ -79,7 +102,7 @@ def choose_evidence(
         verdicts: The run or table whose rate is wanted.
         calibration: A labelled set whose error rates may carry over.
         sampled: How the labelled rows of `calibration`, or else of `verdicts`, were chosen.
-        bar: The rate to decide on. It says whether a carried sample can decide.
+        bar: What is to be decided. It says whether a carried sample can decide.
         trust_record: Whether the validation record may ship a release.
     """
     whole = Sample.whole(verdicts)
@@ -116,7 +139,7 @@ def choose_evidence(
 
 
 def _deciding(
-    samples: Sequence[CountedSample], bar: float | None, *, has_other: bool
+    samples: Sequence[CountedSample], bar: Bar | None, *, has_other: bool
 ) -> CountedSample | None:
     """5. The set's own sample comes first, and then those of the nearest sets.
 
@@ -128,9 +151,13 @@ def _deciding(
     first = samples[0]
     if bar is None:
         return first if (first.changed or 0) <= LITTLE_CHANGE or not has_other else None
-    if decide(first.gate(), bar) != "undecided":
+
+    def decision(sample: CountedSample) -> Decision:
+        return Hurdle.of(bar, None, sample.about(bar.quantity.key)).decision
+
+    if decision(first) != "undecided":
         return first
-    holds = (sample for sample in samples[1:] if decide(sample.gate(), bar) == "hold")
+    holds = (sample for sample in samples[1:] if decision(sample) == "hold")
     return next(holds, first if first.is_own or not has_other else None)
 
 

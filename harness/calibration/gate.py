@@ -33,6 +33,10 @@ class Gate:
     confidence: float
     looks: int
 
+    @classmethod
+    def of(cls, sample: CountedSample) -> "Gate":
+        return cls(*sample.gate(), 1 - ALPHA / sample.looks, sample.looks)
+
 
 @dataclass(frozen=True)
 class Needed:
@@ -49,7 +53,7 @@ class Needed:
 def gate_of(evidence: Evidence, correction: Correction | None) -> Gate | None:
     """None when nothing can decide. A sample decides whatever has become of the judge."""
     if sample := evidence.sample:
-        return Gate(*sample.gate(), 1 - ALPHA / sample.looks, sample.looks)
+        return Gate.of(sample)
     has_drifted = evidence.target.verdicts.validation.status == "drifted"
     if correction and isinstance(correction.counts, Transfer) and not has_drifted:
         return Gate(*correction.counts.shifted_interval(), 1 - ALPHA, 1)

@@ -10,7 +10,10 @@ import numpy as np
 from harness import stats
 from harness.calibration.correction import Correction, why_nothing_compares
 from harness.calibration.evidence import Evidence
+from harness.calibration.means import corrected_mean, observed_mean
+from harness.calibration.quantities import Quantity
 from harness.calibration.sample import Sample
+from harness.inputs.rubric import Question
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Floats
 from harness.stats.confusion import LabelledTable
@@ -64,6 +67,9 @@ class Measurements:
 
     observed_rate: Estimate | None = None
     corrected_rate: Estimate | None = None
+    observed_mean_score: Estimate | None = None
+    mean_score: Estimate | None = None
+    """The mean that people would give: on a scale, or a rubric's score from 0 to 1."""
     agreement: Estimate | None = None
     kappa: Estimate | None = None
     kappa_band: str | None = None
@@ -89,8 +95,12 @@ class Measurements:
     """Between raters. For scores it is the weighted kappa."""
 
 
-def measure(evidence: Evidence, unmeasured: Unmeasured) -> Measurements:
+def measure(
+    evidence: Evidence, unmeasured: Unmeasured, question: Question | None = None
+) -> Measurements:
     """Every figure that the evidence allows. `unmeasured` collects why the others are None."""
+    observed_score, score = _mean_scores(evidence, Quantity(question, is_mean=True), unmeasured)
+    evidence = evidence.about(question) if question else evidence
     target, labels, attempt = evidence.target, evidence.labels, unmeasured.attempt
     rate = "win rate" if target.pairs else "pass rate"
     observed = corrected = tpr = tnr = pass_agreement = kappa = None
@@ -127,6 +137,8 @@ def measure(evidence: Evidence, unmeasured: Unmeasured) -> Measurements:
     return Measurements(
         observed_rate=observed,
         corrected_rate=corrected,
+        observed_mean_score=observed_score,
+        mean_score=score,
         agreement=agreement,
         kappa=kappa,
         kappa_band=stats.kappa_band(kappa.value) if kappa else None,
@@ -151,6 +163,25 @@ def measure(evidence: Evidence, unmeasured: Unmeasured) -> Measurements:
         if raters
         else None,
     )
+
+
+def _mean_scores(
+    evidence: Evidence, mean: Quantity, unmeasured: Unmeasured
+) -> tuple[Estimate | None, Estimate | None]:
+    """The observed mean score, and the corrected one."""
+    rows = evidence.target
+    if not mean.exists_in(rows):
+        return None, None
+    observed = unmeasured.attempt("observed mean score", lambda: observed_mean(mean, rows))
+    corrected = unmeasured.attempt(
+        "corrected mean score", lambda: corrected_mean(mean, rows, evidence.sample_of(mean))
+    )
+    return observed, corrected
+
+
+def agreement_of(labels: Sample) -> Estimate:
+    """How often the judge gives the verdict that people give or, with no pass mark, the score."""
+    return _agreement(labels, labels.outcomes(labels.judge), labels.outcomes(labels.human))
 
 
 def observed_rate(sample: Sample) -> Estimate:

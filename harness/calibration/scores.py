@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness.calibration.sample import Sample
+from harness.inputs.rubric import Question
 from harness.stats.arrays import Floats
 from harness.verdicts import rules
 
@@ -25,12 +26,16 @@ def score_range(sample: Sample) -> tuple[float, float]:
     return sample.scale or (0, 1)
 
 
+def scored_questions(sample: Sample) -> list[Question]:
+    """The questions whose answers make up an item's score."""
+    return [q for q in sample.verdicts.questions if not q.scale or q.pass_at is not None]
+
+
 def _scores(sample: Sample, side: str) -> Floats | None:
     questions = sample.verdicts.questions
     if sample.scale:
         return sample.column(f"{side}{sample.suffix}")
-    scored = [each for each in questions if not each.scale or each.pass_at is not None]
-    if sample.pairs or sample.question or len(scored) < 2:
+    if sample.pairs or sample.question or len(scored_questions(sample)) < 2:
         return None
     answers = {question.id: sample.column(f"{side}.{question.id}") for question in questions}
     return np.asarray(rules.score(questions, answers))

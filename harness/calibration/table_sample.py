@@ -1,17 +1,22 @@
 """The strata of a table's rows, and its labelled rows counted as a sample of fixed size."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import differ
 from harness.calibration.sample import Sample, copy_codes, is_dev, stated_groups
-from harness.inputs.rubric import Question
-from harness.stats.arrays import Codes, Mask
+from harness.stats.arrays import Codes, Floats, Mask
+from harness.stats.copies import beyond_copies
 from harness.stats.same_run import count_strata
 from harness.verdicts.counted_sample import FOR_GATE, CountedSample, as_counts
 from harness.verdicts.derived import UNFINISHED
-from harness.verdicts.table import Verdicts
+from harness.verdicts.table import STRATUM, Verdicts
 
 STRATA = {
     "single": ["fail", "tie", "pass", "none", "dev", "apart"],
@@ -25,7 +30,10 @@ FAILED, NO_VERDICT, SELF_STANDING, APART = 0, 3, 4, 5
 def verdict_strata(rows: Sample) -> Codes:
     """Each row's place in STRATA. Rows with a dev label stand only for themselves."""
     judge = rows.outcomes(rows.judge)
-    stratum = np.where(np.isnan(judge), NO_VERDICT, 2 * judge).astype(np.intp)
+    band = 2 * judge
+    if not rows.has_outcomes and not np.isnan(judge).all():  # thirds of the judge's scores
+        band = np.searchsorted(np.nanquantile(judge, [1 / 3, 2 / 3]), judge).astype(float)
+    stratum = np.where(np.isnan(judge), NO_VERDICT, band).astype(np.intp)
     stratum[is_dev(rows.verdicts) & rows.has_label] = SELF_STANDING
     return stratum
 
@@ -52,48 +60,102 @@ def began(rows: Sample) -> Mask:
     return rows.has_label | (rows.column(UNFINISHED) > 0)
 
 
-def table_sample(verdicts: Verdicts, question: Question | None = None) -> CountedSample | None:
-    """None when no label stands for more than its own row, or the scores have no pass mark."""
-    rows = Sample.whole(verdicts).about(question)
-    if not rows.has_outcomes:
+def table_sample(
+    verdicts: Verdicts, quantity: Quantity = RATE, *, of_every_drawn: bool = True
+) -> CountedSample | None:
+    """The labelled rows, counted for one quantity. None when they stand only for themselves.
+
+    Unless it is wanted `of_every_drawn` row, a question's sample is the rows that answer it.
+    """
+    rows = _DrawnRows.of(verdicts, quantity, of_every_drawn)
+    if not is_sample(rows.stratum, rows.drawn):
         return None
-    stratum = given_strata(rows)
-    drawn = rows.has_label if question else began(rows)
-    weights = None
-    if rows.has("label_weight"):
-        weights = np.where(stratum == SELF_STANDING, 1.0, rows.column("label_weight"))
-        drawn = (weights > 0) & (rows.has_label | (question is None))
-    elif question and verdicts.sampled == "by-verdict":  # by the overall one, not the question's
-        weights = rows.about(None).weighted().weights
-    if not is_sample(stratum, drawn):
-        return None
-    copies = copy_codes(verdicts.frame)
-    groups = stated_groups(verdicts.frame)
-    count = partial(
-        count_strata,
-        stratum,
-        np.where(drawn, rows.outcomes(rows.human), np.nan),
-        drawn,
-        sizes=np.bincount(stratum, minlength=APART + 1).astype(float),
-        copies=copies,
-        groups=groups,
-        weights=weights,
-        no_verdict=NO_VERDICT,
-    )
-    counts = {f"human{rows.suffix}": as_counts(count(unseen_group=False))}
-    if groups is not None and not question:
-        counts[FOR_GATE] = as_counts(count())
-    labels = rows.distinct(drawn & rows.has_label)
     return CountedSample(
         run=verdicts.name,
-        origin="drawn" if rows.has("label_weight") else "file",
+        origin="drawn" if "label_weight" in verdicts.frame else "file",
         strata=STRATA[verdicts.kind],
-        counts=counts,
-        labels=labels,
-        unknown=rows.distinct(drawn) - labels,
-        room=rows.distinct(rows.rows) - rows.distinct(drawn),
         looks=verdicts.looks,
+        **rows.counted(np.ones(len(rows.drawn), dtype=bool)),
     )
+
+
+def slice_samples(
+    verdicts: Verdicts, quantity: Quantity, slices: Sequence[Mask], whole: CountedSample
+) -> list[CountedSample]:
+    """The part of the set's own sample, `whole`, that lies in each slice. None borrows a label."""
+    rows = _DrawnRows.of(verdicts, quantity, of_every_drawn=True)
+    shared = {"chances": len(slices)}
+    return [whole.model_copy(update=rows.counted(keep) | shared) for keep in slices]
+
+
+@dataclass(frozen=True)
+class _DrawnRows:
+    stratum: Codes
+    outcomes: Floats
+    drawn: Mask
+    weights: Floats | None
+    """The rows that each drawn row stands for, where that may vary within a stratum."""
+    copies: Codes | None
+    groups: Codes | None
+
+    @classmethod
+    def of(cls, verdicts: Verdicts, quantity: Quantity, of_every_drawn: bool) -> "_DrawnRows":
+        whole = Sample.whole(verdicts)
+        rows = whole.about(quantity.question)
+        frame = verdicts.frame
+        if STRATUM in frame and "label_weight" in frame:
+            frozen = pd.to_numeric(frame[STRATUM], errors="coerce")
+            stratum = frozen.where(frozen.isin(range(APART + 1)), -1).to_numpy(dtype=np.intp)
+        else:
+            stratum = given_strata(rows)
+        drawn = rows.has_label | (began(whole) & of_every_drawn)
+        weights = None
+        if rows.has("label_weight"):
+            weights = np.where(stratum == SELF_STANDING, 1.0, rows.column("label_weight"))
+            drawn = (weights > 0) & (rows.has_label | of_every_drawn)
+        elif verdicts.sampled == "by-verdict" and (quantity != RATE or not rows.has_outcomes):
+            weights = whole.weighted().weights  # by the overall verdict, which the strata are not
+        outcomes = np.where(drawn, quantity.outcomes(rows)[1], np.nan)
+        return cls(stratum, outcomes, drawn, weights, copy_codes(frame), stated_groups(frame))
+
+    def counted(self, keep: Mask) -> dict[str, Any]:
+        """The fields of a CountedSample that follow from some of the rows."""
+        places = np.flatnonzero(keep & (self.stratum >= 0))
+        stratum = self.stratum[places]
+        drawn = self.drawn[places]
+        outcomes = self.outcomes[places]
+        copies = None if self.copies is None else self.copies[places]
+        weights = None
+        if self.weights is not None:
+            weights = beyond_copies(np.where(drawn, self.weights[places], np.nan), stratum, copies)
+        count = partial(
+            count_strata,
+            stratum,
+            outcomes,
+            drawn,
+            sizes=np.bincount(stratum, minlength=APART + 1).astype(float),
+            copies=copies,
+            groups=None if self.groups is None else self.groups[places],
+            weights=weights,
+            no_verdict=NO_VERDICT,
+        )
+        if not len(places):  # nothing of the slice had been graded when the draw was frozen
+            sizes = 1.0 * (np.arange(APART + 1) == APART)
+            count = partial(count, sizes=sizes)
+        counts = {"human": as_counts(count(unseen_group=False))}
+        if self.groups is not None:
+            counts[f"{FOR_GATE}human"] = as_counts(count())
+
+        def distinct(rows: Mask) -> int:
+            return int(rows.sum()) if copies is None else len(np.unique(copies[rows]))
+
+        labels = distinct(~np.isnan(outcomes))
+        return {
+            "counts": counts,
+            "labels": labels,
+            "unknown": distinct(drawn) - labels,
+            "room": distinct(np.ones(len(places), dtype=bool)) - distinct(drawn),
+        }
 
 
 def is_sample(stratum: Codes, drawn: Mask) -> bool:

@@ -1,7 +1,7 @@
 """What to do next, most pressing first. Every action follows from a measurement."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -40,12 +40,11 @@ def _command(name: str, verdicts: Verdicts) -> str | None:
     return f"judge {name} {shlex.quote(verdicts.folder.as_posix())}"
 
 
-def _label(number: int, verdicts: Verdicts, bar: float | None = None, *, more: bool = True) -> str:
+def _label(number: int, verdicts: Verdicts, goal: Sequence[str] = (), *, more: bool = True) -> str:
     what = f"{number:,}{' more' * more} item{'s' * (number > 1)}"
     if command := _command("label", verdicts):
-        return f"label {what} with: {command} " + (
-            f"-n {number}" if bar is None else f"--bar {bar:g}"
-        )
+        size = () if "--bar" in goal else ("-n", str(number))
+        return f"label {what} with: {command} {shlex.join([*size, *goal])}"
     return f"label {what}, drawn at random, by filling in their `human` cells in {verdicts.name}."
 
 
@@ -66,16 +65,16 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
     own = sample if sample and sample.is_own else None
     unlabelled = evidence.target.distinct(~evidence.target.has_label)
     needed = card.needed
-    if not evidence.target.has_outcomes:
+    if not evidence.target.has_outcomes and not card.bars:
         yield "To get a pass rate, give the lowest score that passes with --pass-at."
     if sample and sample.unknown and own:
         how = _command("label", verdicts) or "their `human` cells"
         yield f"Finish the {count(sample.unknown, 'drawn item')} without a label, with: {how}"
-    elif not card.corrected_rate and (evidence.target.has_outcomes or not card.agreement):
+    elif not (card.corrected_rate if evidence.target.has_outcomes else card.agreement):
         if unlabelled:
             step = _label(min(ENOUGH_LABELS, unlabelled), verdicts, more=False)
-            if card.bar is not None and (command := _command("label", verdicts)):
-                step = f"label until it is decided, with: {command} --bar {card.bar:g}"
+            if card.bars and (command := _command("label", verdicts)):
+                step = f"label until it is decided, with: {command} {shlex.join(card.options)}"
             yield f"Do not act on the judge's figure alone. To check it, {step}"
         return
     if (
@@ -89,8 +88,12 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         yield from _other_limits(evidence)
     if needed and needed.labels:
         grade = f"grade about {needed.items:,} more items and " if needed.both else ""
-        step = _label(needed.labels, verdicts, card.bar, more=bool(own))
+        step = _label(needed.labels, verdicts, card.options, more=bool(own))
         yield f"To settle the bar, {grade}{step}"
+    elif card.decision == "undecided" and not needed:
+        command = _command("label", verdicts)
+        how = f"with: {command} {shlex.join(card.options)}" if command else "in their `human` cells"
+        yield f"To settle what is open, label more items at random, on every gated question, {how}"
     elif own and own.labels < ENOUGH_LABELS and card.validation.status != "current":
         more = ENOUGH_LABELS - own.labels
         grade = "grade more items and " if own.room < more else ""
@@ -98,7 +101,7 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
     if needed and needed.items and not needed.both:
         yield f"Grading about {needed.items:,} more items would probably settle the bar."
     if needed and not needed.labels and not own:
-        step = _label(min(ENOUGH_LABELS, unlabelled), verdicts, card.bar, more=False)
+        step = _label(min(ENOUGH_LABELS, unlabelled), verdicts, card.options, more=False)
         yield f"The {rate_name(card)} looks close to the bar. To find out, {step}"
     elif needed and not needed.labels and not needed.items:
         yield (

@@ -1,6 +1,7 @@
 """Make a card from a table of verdicts."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,21 +18,25 @@ from harness.calibration import (
     self_preference,
     verbosity_bias,
 )
+from harness.calibration.bars import read_bars
+from harness.calibration.clearing import all_cleared
 from harness.calibration.correction import Sensitivity, bootstrapped, sensitivity
-from harness.calibration.gate import decision_on, gate_of, needed_for
+from harness.calibration.lagging import lagging_slices
 from harness.calibration.length import rates_by_length
 from harness.calibration.position import position_outcomes, rates_by_position
 from harness.calibration.sample import is_dev
+from harness.calibration.slices import By, slices_by, stated_columns
 from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
+from harness.card.decisions import bar_result, needed_by_all, slice_cards, with_lagging
 from harness.card.disagreements import disagreements
 from harness.card.limitations import limitations
 from harness.card.model import CalibrationSet, Card, Items, PairOutcomes, QuestionCard
-from harness.card.summary import summary
+from harness.card.summary import lag_warnings, leading, summary
 from harness.card.uncertainty import variance_of
 from harness.card.winner_warnings import pair_warnings
-from harness.errors import InputError
 from harness.inputs.rubric import Question
+from harness.inputs.stated_bars import StatedBars, bar_words
 from harness.verdicts.findings import Experiment, Finding
 from harness.verdicts.rules import A_WINS, B_WINS, TIE
 from harness.verdicts.table import Sampled, Verdicts
@@ -51,7 +56,8 @@ def make_card(
     *,
     calibration: Verdicts | None = None,
     sampled: Sampled | None = None,
-    bar: float | None = None,
+    bar: StatedBars = None,
+    by: By = None,
     bootstrap: bool = False,
     trust_record: bool = False,
 ) -> Card:
@@ -60,17 +66,26 @@ def make_card(
     `harness.report` explains the arguments. Raises AmbiguousSampling when the labels are plainly
     no random sample.
     """
-    _check_bar(bar, verdicts)
-    evidence = choose_evidence(verdicts, calibration, sampled, bar=bar, trust_record=trust_record)
+    bars = read_bars(bar, verdicts)
+    slices = slices_by(verdicts, by, is_gated=bool(bars))
+    choose = partial(choose_evidence, verdicts, calibration, sampled, trust_record=trust_record)
+    evidence_by_bar = [choose(bar=each) for each in bars]
+    results = list(map(bar_result, bars, evidence_by_bar))
+    # The card describes the evidence of the bar that it leads with.
+    evidence = evidence_by_bar[results.index(leading(results))] if bars else choose()
     labelled = evidence.labels.verdicts
     unmeasured = Unmeasured()
     figures = measure(evidence, unmeasured)
     correction = Correction.of(evidence) if figures.corrected_rate else None
 
-    gate = decision = needed = None
-    if bar is not None and (gate := gate_of(evidence, correction)):
-        decision = decision_on(bar, gate, evidence)
-        needed = needed_for(bar, evidence, correction) if decision == "undecided" else None
+    plain = next((result for result in results if result.name is None), None)
+    sliced, hurdles = slice_cards(evidence, slices, bars)
+    decision = all_cleared(result.decision for result in results)
+    if decision is None:  # nothing can decide, so no slice is waiting to
+        sliced = [replace(each, decision=None) for each in sliced]
+    else:
+        decision = all_cleared([decision, *(hurdle.decision for hurdle in hurdles)])
+    lagging = lagging_slices(verdicts)
 
     pairs = verdicts.kind == "pair"
     judged = verdicts.frame["judge"].to_numpy(dtype=float)
@@ -89,8 +104,10 @@ def make_card(
         kind=verdicts.kind,
         summary="",
         decision=decision,
-        bar=bar,
-        gate=gate,
+        bar=plain.value if plain else None,
+        gate=plain.gate if plain else None,
+        bars=results,
+        slices=with_lagging(evidence, sliced, [each for each, _, _ in lagging]),
         rests_on=evidence.basis if correction or evidence.sample else "none",
         judge_model=verdicts.judge_model or labelled.judge_model,
         prompt_version=verdicts.prompt_version or labelled.prompt_version,
@@ -106,8 +123,8 @@ def make_card(
         else None,
         variance=variance_of(correction) if correction else None,
         sensitivity=_sensitivity(figures),
-        needed=needed,
-        split_gaps=split_gaps(evidence, figures, bar),
+        needed=needed_by_all(results, hurdles) if decision == "undecided" else None,
+        split_gaps=split_gaps(evidence, figures, plain.value if plain else None),
         win_rate=(figures.corrected_rate or figures.observed_rate) if pairs else None,
         length_controlled_win_rate=unmeasured.attempt(
             "length-controlled win rate", lambda: length_controlled_win_rate(verdicts)
@@ -134,8 +151,9 @@ def make_card(
         recommended_actions=[],
         limitations=[],
         _probes_behind=probes,
+        _options=tuple(bar_words(bar, stated_columns(by))),
     )
-    warnings = pair_warnings(card, verdicts)
+    warnings = [*lag_warnings(card, lagging), *pair_warnings(card, verdicts)]
     return replace(
         card,
         summary=summary(card, evidence, unmeasured),
@@ -143,18 +161,6 @@ def make_card(
         limitations=[*warnings, *limitations(card, evidence, unmeasured)],
         _warnings=tuple(warnings),
     )
-
-
-def _check_bar(bar: float | None, verdicts: Verdicts) -> None:
-    if bar is None:
-        return
-    if not 0 <= bar <= 1:
-        raise InputError(f"The bar must be a rate from 0 to 1, such as 0.8 for 80%, not {bar:g}.")
-    if verdicts.scale and verdicts.pass_at is None:
-        raise InputError(
-            f"{verdicts.name} holds scores, so a bar on the pass rate needs the lowest score that "
-            f"passes, such as --pass-at {verdicts.scale[1] - 1}."
-        )
 
 
 def _calibration_set(evidence: Evidence) -> CalibrationSet | None:
@@ -210,7 +216,7 @@ def _worst_order_experiment(verdicts: Verdicts) -> Experiment | None:
 
 def _question_card(evidence: Evidence, question: Question) -> QuestionCard:
     unmeasured = Unmeasured()
-    figures = measure(evidence.about(question), unmeasured)
+    figures = measure(evidence, unmeasured, question)
     return QuestionCard(
         **vars(figures),
         text=question.text,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.calibration import Measurements
-from harness.card import layout_bias, plots
+from harness.card import layout_bias, layout_slices, plots
 from harness.card.model import Card, Disagreement
 from harness.card.summary import kappa_text, rate_name
 from harness.render import (
@@ -37,7 +37,7 @@ from harness.render.text import (
 from harness.stats import Estimate
 
 DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
-BRIEF_COLUMNS = ("Observed", "Corrected", "Kappa", "TPR", "TNR")
+BRIEF_COLUMNS = ("Observed", "Corrected", "Observed mean", "Mean", "Kappa", "TPR", "TNR")
 
 DRAWN = {
     "random": "drawn at random",
@@ -57,6 +57,7 @@ def document(card: Card) -> Document:
         *plots.rate_against_bar(card),
         *plots.confusion(card),
         Facts(_facts(card)),
+        *layout_slices.sections(card),
         Section("Recommended actions", [_listed(card.recommended_actions)]),
         Section("Agreement with people", list(_agreement(card))),
         Section("Uncertainty", list(_uncertainty(card))),
@@ -73,7 +74,7 @@ def _listed(sentences: list[str]) -> Part:
 
 
 def _headline(card: Card) -> Headline:
-    refused = card.bar is not None or card.validation.status == "drifted"
+    refused = bool(card.bars) or card.validation.status == "drifted"
     tone = DECISION_TONES.get(card.decision or "", "warning" if refused else "neutral")
     outcomes = card.pair_outcomes
     if not outcomes:
@@ -100,6 +101,9 @@ def _key_figures(card: Card) -> Iterator[Figure]:
     if not card.scale or card.pass_at is not None:
         yield _figure(f"Corrected {rate}", card.corrected_rate, "allows for the judge's errors")
         yield _figure(f"Observed {rate}", card.observed_rate, "the judge alone")
+    if card.observed_mean_score and (card.scale or any(bar.is_mean for bar in card.bars)):
+        yield _figure("Corrected mean score", card.mean_score, "as people would score", "number")
+        yield _figure("Observed mean score", card.observed_mean_score, "the judge alone", "number")
     if card.kind == "pair":
         yield _figure(
             "Length-controlled", card.length_controlled_win_rate, "win rate at equal length"
@@ -146,6 +150,10 @@ def _facts(card: Card) -> dict[str, str]:
     if card.scale:
         passing = "" if card.pass_at is None else f", passing at {card.pass_at}"
         facts["Scale"] = f"{card.scale[0]} to {card.scale[1]}{passing}"
+    elif card.mean_score:
+        facts["Mean score"] = with_interval(card.mean_score, "number")
+    elif card.observed_mean_score:
+        facts["Mean score"] = f"{with_interval(card.observed_mean_score, 'number')}, uncorrected"
     if card.fingerprint:
         facts["Validation"] = card.validation.status
     return facts
@@ -241,6 +249,8 @@ def _question_cells(question: Measurements) -> dict[str, Cell]:
     return {
         "Observed": measured(question.observed_rate),
         "Corrected": measured(question.corrected_rate),
+        "Observed mean": measured(question.observed_mean_score, "number"),
+        "Mean": measured(question.mean_score, "number"),
         "Agreement": measured(question.agreement),
         "Raters": measured(question.human_agreement),
         "Kappa": measured(question.weighted_kappa or question.kappa, "number"),

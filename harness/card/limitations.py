@@ -187,7 +187,7 @@ def _assumptions(card: Card, labels: CalibrationSet, evidence: Evidence) -> Iter
     if labels.origin == "given" and evidence.target.labelled.any():
         yield f"The labels in {card.name} are no random sample of it, and are not used."
     sample = evidence.sample
-    if card.gate and sample and (sample.priors or sample.looks > 1):
+    if card.bars and sample and (sample.priors or sample.looks > 1):
         yield (
             "Labelling may stop as soon as the bar is settled, so the decision uses a wider "
             "interval than the corrected rate's."

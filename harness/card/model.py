@@ -12,6 +12,7 @@ from harness.calibration.position import PositionOutcomes
 from harness.calibration.splits import SplitGap
 from harness.errors import ExitCode
 from harness.render import Document, Printable
+from harness.render.charts import Unit
 from harness.stats import Estimate
 from harness.verdicts.counted_sample import Decision
 from harness.verdicts.findings import Experiment, Finding, Validation
@@ -85,6 +86,42 @@ class Disagreement:
     reason: str | None
 
 
+@dataclass(frozen=True)
+class BarResult:
+    name: str | None
+    """A question or `score`. None is the plain bar, on the overall rate."""
+    value: float
+    is_mean: bool
+    estimate: Estimate | None
+    """The corrected rate or mean."""
+    gate: Gate | None
+    decision: Decision | None
+    needed: Needed | None
+
+    @property
+    def unit(self) -> Unit:
+        return "number" if self.is_mean else "rate"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SliceCard:
+    column: str
+    value: str | None
+    """None for the rows that leave the column blank."""
+    items: int
+    labels: int
+    observed_rate: Estimate | None
+    corrected_rate: Estimate | None
+    observed_mean_score: Estimate | None
+    mean_score: Estimate | None
+    agreement: Estimate | None
+    decision: Decision | None
+    """On every bar. None without one, and for a slice that is listed only because it lags."""
+    bars: list[BarResult]
+    lags: bool = False
+    """It does worse than the other rows, beyond chance."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class QuestionCard(Measurements):
     text: str
@@ -101,8 +138,13 @@ class Card(Measurements, Printable):
     summary: str
     """The decision, or else the main result, in plain words."""
     decision: Decision | None
+    """On every bar and every slice."""
     bar: float | None
+    """The plain bar, on the overall rate. `gate` is its interval."""
     gate: Gate | None
+    bars: list[BarResult]
+    """Each bar on all the rows."""
+    slices: list[SliceCard]
     rests_on: Basis
     """Where the corrected rate and the decision come from."""
     judge_model: str | None
@@ -143,12 +185,18 @@ class Card(Measurements, Printable):
     limitations: list[str]
     format_version: int = FORMAT_VERSION
     _warnings: tuple[str, ...] = ()
+    _options: tuple[str, ...] = ()
     _probes_behind: dict[str, Experiment]
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Those of the `limitations` that put a pair's winner in doubt."""
+        """Those of the `limitations` that name a lagging slice, or doubt a pair's winner."""
         return self._warnings
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The words that state its bars and slices on the command line."""
+        return self._options
 
     def probe_behind(self, field: str) -> Experiment | None:
         """The probe that gave the finding in `field`, such as "verbosity_bias", if one did."""
@@ -156,7 +204,7 @@ class Card(Measurements, Printable):
 
     @property
     def exit_code(self) -> ExitCode:
-        if self.bar is None:
+        if not self.bars:
             return ExitCode.DONE
         if self.decision is None:
             return ExitCode.UNTRUSTED

@@ -1,11 +1,13 @@
 """The plain sentences that lead the card."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from harness.calibration import Evidence, Unmeasured
-from harness.calibration.gate import Gate
-from harness.card.model import Card
-from harness.render.text import count
+from harness.calibration.slices import Slice, slice_name
+from harness.card.model import BarResult, Card
+from harness.render.text import count, number, with_interval
+
+MOST_NAMED = 3
 
 
 def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
@@ -15,8 +17,9 @@ def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
             "No decision: the judge has drifted since it was validated, and its verdicts decide "
             "nothing until it is validated again. Labels on these items still can."
         )
-    if card.decision and card.gate and card.bar is not None:
-        return " ".join([_decision(card, evidence, card.gate, card.bar), *_basis(card, evidence)])
+    if card.decision:
+        return " ".join([*_decision(card, evidence), *_basis(card, evidence)])
+    lead = "No decision. " if card.bars else ""
     if corrected := card.corrected_rate:
         sentence = (
             f"The {'corrected' if evidence.may_ship else 'provisional'} {rate} is "
@@ -24,8 +27,12 @@ def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
         )
         if card.observed_rate:
             sentence += f", where the judge alone says {card.observed_rate.value:.1%}"
-        return f"{sentence}.{_trust(card)}"
-    lead = "" if card.bar is None else "No decision. "
+        return f"{lead}{sentence}.{_trust(card)}"
+    observed = card.observed_mean_score and number(card.observed_mean_score.value, "number")
+    if card.mean_score and not card.observed_rate:
+        alone = f", where the judge alone says {observed}" if observed else ""
+        mean = with_interval(card.mean_score, "number")
+        return f"{lead}The corrected mean score is {mean}{alone}.{_trust(card)}"
     if card.validation.status == "stale" and not card.calibration_set:
         lead += "The judge's validation record is stale. "
     if not card.items.graded:
@@ -35,23 +42,83 @@ def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
             f"{lead}The judge alone gives a {rate} of {card.observed_rate.value:.1%}, which cannot "
             f"be corrected for its errors: {unmeasured.reason_for(f'corrected {rate}')}."
         )
-    return f"The scores have no pass mark, so there is no pass rate.{_trust(card)}"
+    return (
+        f"{lead}The judge alone gives a mean score of {observed}, which cannot be corrected for "
+        f"its errors: {unmeasured.reason_for('corrected mean score')}.{_trust(card)}"
+    )
 
 
-def _decision(card: Card, evidence: Evidence, gate: Gate, bar: float) -> str:
-    rate = rate_name(card)
-    value = card.corrected_rate and f"{card.corrected_rate.value:.1%}"
-    if card.decision == "undecided" and not evidence.may_ship:
-        advice = f"The provisional {rate} is {value}" if value else f"The record gives no {rate}"
-        return (
-            f"Undecided: these items have no labels of their own. {advice}, against a bar of "
-            f"{bar * 100:.6g}%."
+def leading(results: Sequence[BarResult]) -> BarResult:
+    """The bar that is furthest from a ship."""
+    return min(results, key=lambda each: ["hold", "undecided", None, "ship"].index(each.decision))
+
+
+def subject(card: Card, bar: BarResult) -> str:
+    """What a bar is on, such as "pass rate of grounded"."""
+    figure = "mean score" if bar.is_mean else rate_name(card)
+    is_overall = bar.name is None or (bar.name.casefold() == "score" and card.observed_mean_score)
+    return figure if is_overall else f"{figure} of {bar.name}"
+
+
+def bar_text(bar: BarResult) -> str:
+    return f"{bar.value:.6g}" if bar.is_mean else f"{bar.value * 100:.6g}%"
+
+
+def lag_warnings(card: Card, lagging: Sequence[tuple[Slice, str, float]]) -> Iterator[str]:
+    figure = rate_name(card) if card.observed_rate else "mean score"
+    for each, who, gap in lagging[:MOST_NAMED]:
+        size = f"{gap * 100:.0f} points" if card.observed_rate else f"{gap:.0%} of the scale"
+        source = "by the labels" if who == "people" else "by the judge alone, uncorrected"
+        is_gated = any(other.column == each.column and other.decision for other in card.slices)
+        advice = "" if is_gated else f" To gate each slice, give a bar and --by {each.column}."
+        yield (
+            f"The slice {slice_name(each.column, each.value)} lags beyond chance: its {figure} is "
+            f"{size} below that of the other rows, {source}.{advice}"
         )
+
+
+def _decision(card: Card, evidence: Evidence) -> Iterator[str]:
+    """The result that settles the matter, or leaves it open, and then how the others stand."""
+    word = str(card.decision).capitalize()
+    bar = leading(card.bars)
+    gated = [each for each in card.slices if each.decision]
+    alike = [each for each in gated if each.decision == card.decision]
+    is_led_by_slice = bool(alike) and bar.decision != card.decision
+    if is_led_by_slice:
+        where = slice_name(alike[0].column, alike[0].value)
+        yield f"{word}: for {where}, {_against_bar(card, leading(alike[0].bars))}."
+    elif card.decision == "undecided" and not evidence.may_ship:
+        what = subject(card, bar)
+        value = bar.estimate and number(bar.estimate.value, bar.unit)
+        advice = f"The provisional {what} is {value}" if value else f"The record gives no {what}"
+        yield (
+            f"Undecided: these items have no labels of their own. {advice}, against a bar of "
+            f"{bar_text(bar)}."
+        )
+    else:
+        yield f"{word}: {_against_bar(card, bar)}."
+    if len(card.bars) > 1:
+        cleared = sum(each.decision == "ship" for each in card.bars)
+        yield f"All rows together clear {cleared} of the {len(card.bars)} bars."
+    if gated and card.decision == "ship":
+        yield f"Every slice by {' and '.join(dict.fromkeys(e.column for e in gated))} clears too."
+    elif alike[is_led_by_slice:]:
+        names = [slice_name(each.column, each.value) for each in alike]
+        more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
+        state = "Below the bar" if card.decision == "hold" else "Not yet decided"
+        yield f"{state}: {', '.join(names[:MOST_NAMED])}{more}."
+
+
+def _against_bar(card: Card, bar: BarResult) -> str:
+    what = subject(card, bar)
+    if not bar.gate:
+        return f"the {what} has no sample of its own, and an uncorrected figure never ships"
+    value = number(bar.estimate.value, bar.unit) if bar.estimate else "not known"
     place = {"ship": "at or above", "hold": "below", "undecided": "on both sides of"}
     return (
-        f"{str(card.decision).capitalize()}: the corrected {rate} is {value or 'not known'}, and "
-        f"its {gate.confidence * 100:.4g}% interval, {_beside(gate.low, bar)} to "
-        f"{_beside(gate.high, bar)}, lies {place[str(card.decision)]} the bar of {bar * 100:.6g}%."
+        f"the corrected {what} is {value}, and its {bar.gate.confidence * 100:.4g}% interval, "
+        f"{_beside(bar.gate.low, bar)} to {_beside(bar.gate.high, bar)}, lies "
+        f"{place[str(bar.decision)]} the bar of {bar_text(bar)}"
     )
 
 
@@ -80,10 +147,10 @@ def rate_name(card: Card) -> str:
     return "win rate" if card.kind == "pair" else "pass rate"
 
 
-def _beside(rate: float, bar: float) -> str:
-    """A percentage with enough decimals to tell it from the bar."""
-    decimals = next((n for n in (1, 2, 3) if round(rate, n + 2) != round(bar, n + 2)), 1)
-    return f"{rate:.{decimals}%}"
+def _beside(end: float, bar: BarResult) -> str:
+    """An interval's end, with enough decimals to tell it from the bar."""
+    places = next((n for n in (3, 4, 5) if round(end, n) != round(bar.value, n)), 3)
+    return f"{end:.{places}f}" if bar.is_mean else f"{end:.{places - 2}%}"
 
 
 def _trust(card: Card) -> str:

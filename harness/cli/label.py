@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli.options import bar_option
+from harness.cli.options import bar_option, by_option
 
 if TYPE_CHECKING:
     from harness.api.labelling import StoredLabels
@@ -18,7 +18,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path))
-@bar_option("Label until it is decided whether the pass rate clears this, such as 0.8.")
+@bar_option("Label until it is decided whether this is cleared.")
+@by_option("Draw for each value of this column. With --bar, each must be decided.")
 @click.option(
     "-n",
     "count",
@@ -67,6 +68,7 @@ def label(
     \b
     Examples:
       judge label runs/rc1 --bar 0.8
+      judge label runs/rc1 --bar 0.8 --by language
       judge label runs/rc1 -n 100 --export sheet.xlsx --rater rater-2
       judge label runs/rc1 --import sheet.xlsx
       judge label runs/rc2 --review
@@ -78,24 +80,24 @@ def label(
     from harness.api import labelling
     from harness.labels import sheets
 
-    bar = drawing["bar"]
+    goal = {name: drawing[name] for name in ("bar", "by")}
     if sheet_in:
         split = drawing["split"]
         stored = labelling.store_labels(run, sheet_in, rater=rater, split=split, sampled=sampled)
         _say_what_was_stored(stored)
-        _close(run, bar, stored.checks)
+        _close(run, goal, stored.checks)
         return
     task = labelling.start_task(run, rater)
     labelling.line_up(task, count, at_once=bool(sheet_out), **drawing)
     click.echo(_plan(task, bool(sheet_out)), err=True)
     if task.queue and sheet_out:
         sheets.export_sheet(task, sheet_out)
-        command = _command("label", run, bar, "--import", sheet_out)
+        command = _command("label", run, goal, "--import", sheet_out)
         click.echo(f"Fill in {sheet_out} from the top, then: {command}")
         return
     if task.queue:
         _serve(task, port, no_browser)
-    _close(run, bar, labelling.test_record(task))
+    _close(run, goal, labelling.test_record(task))
 
 
 def _plan(task: "Task", is_sheet: bool) -> str:
@@ -149,7 +151,7 @@ def _serve(task: "Task", port: int, no_browser: bool) -> None:
     click.echo(f"Done with {len(task.queue) - left} of {len(task.queue)} items.")
 
 
-def _close(run: Path, bar: float | None, checks: list["Check"]) -> None:
+def _close(run: Path, goal: dict[str, Any], checks: list["Check"]) -> None:
     for check in checks:
         click.echo(check.conclusion)
         for name, test in check.tests.items():
@@ -160,13 +162,15 @@ def _close(run: Path, bar: float | None, checks: list["Check"]) -> None:
                 "The judge has drifted from its record. This run's own labels still decide it, "
                 f"but other runs get no help from the record until: {_command('validate', run)}"
             )
-    if bar is not None:
+    if goal["bar"]:
         from harness.api.reporting import report
 
-        click.echo(report(run, bar=bar).summary)
-    click.echo(f"Next: {_command('report', run, bar)}", err=True)
+        click.echo(report(run, **goal).summary)
+    click.echo(f"Next: {_command('report', run, goal)}", err=True)
 
 
-def _command(name: str, run: Path, bar: float | None = None, *more: object) -> str:
-    words = ["judge", name, run, *more, *(() if bar is None else ("--bar", f"{bar:g}"))]
+def _command(name: str, run: Path, goal: dict[str, Any] | None = None, *more: object) -> str:
+    from harness.inputs.stated_bars import bar_words
+
+    words = ["judge", name, run, *more, *(bar_words(goal["bar"], goal["by"]) if goal else ())]
     return shlex.join(map(str, words))

@@ -44,14 +44,14 @@ def _mark(_ctx: object, _param: object, text: str | None) -> float | None:
     return float(text) if "." in text else int(text)
 
 
-def _bar(_ctx: object, _param: object, text: str | None) -> float | None:
-    if text is None:
-        return None
-    number = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
-    rate = float(number[1] + ("e-2" if number[2] else "")) if number else None
-    if rate is None or not 0 <= rate <= 1:
-        raise click.BadParameter(f"{text!r} is not a rate from 0 to 1. Write 0.8 or 80%")
-    return rate
+def _bars(_ctx: object, _param: object, texts: tuple[str, ...]) -> dict[str | None, float] | None:
+    from harness.errors import InputError
+    from harness.inputs.stated_bars import bars_by_name
+
+    try:
+        return bars_by_name(texts) or None
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 map_option = click.option(
@@ -85,9 +85,18 @@ trust_record_option = click.option(
 
 
 def bar_option(
-    purpose: str = "The pass rate that a release must clear, such as 0.8. Sets the exit code.",
+    purpose: str = "What a release must clear. Sets the exit code.",
 ) -> Callable[[Command], Command]:
-    return click.option("--bar", metavar="RATE", callback=_bar, help=purpose)
+    forms = "A pass rate (0.8), a question (grounded=0.95, tone=4) or score=0.7. Repeatable."
+    return click.option(
+        "--bar", metavar="[NAME=]VALUE", multiple=True, callback=_bars, help=f"{purpose} {forms}"
+    )
+
+
+def by_option(
+    purpose: str = "Give figures for each value of this column. With --bar, each must clear it.",
+) -> Callable[[Command], Command]:
+    return click.option("--by", metavar="COLUMN", multiple=True, help=purpose)
 
 
 def output_options(command: Command) -> Command:

@@ -9,6 +9,7 @@ from harness.cli import options
 @click.command()
 @click.argument("source")
 @options.bar_option()
+@options.by_option()
 @options.trust_record_option
 @click.option("--calibration", metavar="SOURCE", help="Take TPR and TNR from this labelled set.")
 @options.labels_option
@@ -35,14 +36,15 @@ def report(
     \b
     Examples:
       judge report runs/rc1 --bar 0.8 --html card.html
+      judge report runs/rc1 --bar 0.8 --bar grounded=0.95 --by language
       judge report verdicts.csv --map judge=grade --map human=label
       judge report scores.xlsx --scale 1-5 --pass-at 4 --json
 
     \b
     Exit codes with --bar:
-      0  ship: the whole interval is at or above the bar
-      1  hold: the whole interval is below the bar
-      3  undecided: the interval crosses the bar, or the run needs labels
+      0  ship: every interval is wholly at or above its bar
+      1  hold: an interval is wholly below its bar
+      3  undecided: an interval crosses its bar, or the run needs labels
       4  no decision: there are no labels, and no record to trust
     """
     from harness.api import reporting

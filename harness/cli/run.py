@@ -9,6 +9,7 @@ import click
 
 from harness.cli.options import (
     bar_option,
+    by_option,
     check_outputs,
     emit,
     map_option,
@@ -55,10 +56,11 @@ Examples:
 @click.option("--batch", is_flag=True, help="Use the provider's batch API: half price, but slow.")
 @click.option("--ray", metavar="ADDRESS", help="Spread the calls over a Ray cluster, or `local`.")
 @bar_option()
+@by_option()
 @trust_record_option
 @output_options
 def run(
-    items: Path, settings: Path | None, dry_run: bool, bar: float | None, **options: Any
+    items: Path, settings: Path | None, dry_run: bool, bar: Any, by: tuple[str, ...], **options: Any
 ) -> None:
     """Grade answers with a judge, and print the card.
 
@@ -79,14 +81,15 @@ def run(
         graded = judge.run(items, **options)
     code: int = ExitCode.DONE
     try:
-        card = report(graded, bar=bar)
+        card = report(graded, bar=bar, by=by)
     except AmbiguousSampling as error:
         click.echo(f"No card yet: {error}\nGive it to: judge report {graded.folder}", err=True)
         code = ExitCode.DONE if bar is None else ExitCode.BAD_INPUT
     else:
         emit(card, **forms)
         code = card.exit_code
-    _say_how_it_ended(graded)
+    finally:  # a bar or a column may be misnamed, and the verdicts are kept all the same
+        _say_how_it_ended(graded)
     raise SystemExit(ExitCode.INCOMPLETE if graded.items.failed else code)
 
 

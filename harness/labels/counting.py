@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from harness.calibration.sample import is_dev
+from harness.calibration.quantities import quantities_of
+from harness.calibration.sample import Sample, is_dev
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.freezing import adopt_labels
 from harness.labels.labelled_run import MOST_CHANGED, LabelledRun
 from harness.render.text import count
-from harness.verdicts.table import Sampled, Verdicts
+from harness.verdicts.table import STRATUM, Sampled, Verdicts
 
 
 def with_samples(labelled: LabelledRun, sampled: Sampled | None = None) -> Verdicts:
@@ -26,7 +27,7 @@ def with_samples(labelled: LabelledRun, sampled: Sampled | None = None) -> Verdi
 
     if labelled.is_labelled_set:
         if own and "label_weight" not in verdicts.frame:
-            verdicts = _weighted(labelled, own)
+            verdicts = weighted_as_drawn(labelled, own)
         elif "label_weight" not in verdicts.frame:
             verdicts = replace(verdicts, frame=verdicts.frame.assign(label_weight=1.0))
         return replace(verdicts, sampled="by-label")
@@ -37,21 +38,21 @@ def with_samples(labelled: LabelledRun, sampled: Sampled | None = None) -> Verdi
     carried = [each for each in labelled.nearby() if (each.changed or 0) <= MOST_CHANGED]
     samples = [own, *carried] if own and not advice else carried
     if first := samples[0] if samples else advice:
+        quantities = quantities_of(Sample.whole(verdicts))
         return replace(
-            _weighted(labelled, first),
+            weighted_as_drawn(labelled, first),
             sampled=first.draw.sampled if first is own else "carried-over",
             sampled_at=first.draw.at if first is own else None,
             samples=tuple(
-                each.counted(
-                    verdicts.kind, verdicts.questions, labelled.rows_of(each.items["key"]) >= 0
-                )
+                each.counted(verdicts, quantities, labelled.rows_of(each.items["key"]) >= 0)
                 for each in samples
             ),
         )
     return _without_sample(labelled, sampled, doubt)
 
 
-def _weighted(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
+def weighted_as_drawn(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
+    """The run's verdicts, with each drawn row's weight and, in its own draw, each row's stratum."""
     verdicts = labelled.verdicts
     keys = pd.Series(labelled.keys)
     each_item = sample.weights()
@@ -63,7 +64,11 @@ def _weighted(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
     if others.any():
         outside = count(keys[others].nunique(), "label")
         notes.append(f"The rate leaves out {outside} on items that were not drawn.")
-    return replace(verdicts, frame=verdicts.frame.assign(label_weight=weights), notes=tuple(notes))
+    frame = verdicts.frame.assign(label_weight=weights)
+    if sample.is_own and sample.draw.items_file:  # format 1 lists only the items that it drew
+        strata = pd.Series(sample.items["stratum"], index=sample.items["key"], dtype=float)
+        frame[STRATUM] = strata[strata >= 0].reindex(labelled.keys).to_numpy()
+    return replace(verdicts, frame=frame, notes=tuple(notes))
 
 
 def _without_sample(labelled: LabelledRun, sampled: Sampled | None, doubt: str | None) -> Verdicts:

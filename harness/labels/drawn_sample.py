@@ -1,19 +1,21 @@
 """A draw with its labels: how far its sample has come, and what it counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from harness.calibration.quantities import RATE, Quantity
+from harness.calibration.sample import Sample
 from harness.calibration.table_sample import NO_VERDICT, is_sample
-from harness.inputs.rubric import Question
 from harness.labels.draws import NOT_GRADED, Draw, Items
 from harness.stats.arrays import Codes, Floats, Mask
+from harness.stats.copies import beyond_copies
 from harness.stats.same_run import Strata, count_strata, draw_weights
 from harness.verdicts.counted_sample import FOR_GATE, CountedSample, as_counts
-from harness.verdicts.rules import Kind, passes
+from harness.verdicts.table import Verdicts
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,33 @@ class DrawnSample:
     groups: Codes | None
     changed: float | None = None
     """For another set's draw: the share of rows that were added, changed or removed since."""
+    is_extended: bool = False
+    """The tool is about to hand out more of its items."""
+
+    @property
+    def is_own(self) -> bool:
+        return self.changed is None
 
     def column(self, name: str) -> Floats:
         if name not in self.labels:
             return np.full(len(self.items), np.nan)
-        return np.append(self.labels[name].to_numpy(dtype=float), np.nan)[self._label_rows]
+        return self._of_items(self.labels[name].to_numpy(dtype=float))
+
+    @cached_property
+    def cells(self) -> Codes:
+        """The parts that each keep their own place in the order: the strata, until subdivided."""
+        if not self.items["cell"].any():
+            return np.where(self._is_graded, self.items["stratum"], len(self.draw.strata))
+        return joint_codes(self.items["stratum"], self.items["cell"])
+
+    @cached_property
+    def weighting_cells(self) -> Codes:
+        """The parts that are sampled evenly. A cell leaves its pool once it is labelled deeper."""
+        if not self.items["cell"].any():
+            return self.cells
+        is_deeper = np.isin(self.cells, self.cells[self.taken & ~self.items["given"]])
+        pools = joint_codes(self.items["stratum"], self.items["pool"])
+        return joint_codes(pools, np.where(is_deeper, self.cells + 1, 0))
 
     @cached_property
     def known(self) -> Mask:
@@ -43,14 +67,15 @@ class DrawnSample:
 
     @cached_property
     def taken(self) -> Mask:
-        """The sample: each stratum's order as far as anyone has answered or skipped.
+        """The sample: each cell's order as far as anyone has answered or skipped.
 
         A label from before waits its turn, since it may be there because of what it says. It does
         not have to when nothing is left to ask, or when the same order brought it in a clone.
         """
         taken: Mask = self.items["given"].copy()
-        for stratum in range(len(self.draw.strata)):
-            order = np.flatnonzero((self.items["stratum"] == stratum) & ~self.items["given"])
+        waiting = np.flatnonzero(self._is_graded & ~taken)
+        waiting = waiting[np.argsort(self.cells[waiting], kind="stable")]
+        for order in np.split(waiting, np.flatnonzero(np.diff(self.cells[waiting])) + 1):
             reached = _past_last(self.answered[order])
             gaps = np.flatnonzero(~self.known[order[reached:]])
             if len(gaps):
@@ -70,48 +95,54 @@ class DrawnSample:
     @property
     def is_sequential(self) -> bool:
         """Whether the tool chose any of its items, so that its size was not fixed beforehand."""
-        is_extended = self.draw.origin == "drawn" or self.answered.any()
+        is_extended = self.is_extended or self.draw.origin == "drawn" or self.answered.any()
         return self.draw.priors is not None and bool(is_extended)
 
-    def strata(
-        self, column: str = "human", pass_at: float | None = None, *, for_gate: bool = True
-    ) -> Strata:
+    def strata(self, outcomes: Floats | None = None, *, for_gate: bool = True) -> Strata:
+        """`outcomes` are those of each item, by default its overall label."""
         rows = self._rows
-        human = np.where(self.taken, passes(self.column(column), pass_at), np.nan)
-        return count_strata(
-            self.items["stratum"][rows].astype(np.intp),
+        human = np.where(self.taken, self.column("human") if outcomes is None else outcomes, np.nan)
+        stratum = self.items["stratum"][rows].astype(np.intp)
+        copies = rows if self._has_copies else None
+        is_uneven = self.items["cell"].any()
+        strata = count_strata(
+            stratum,
             human[rows],
             self.taken[rows],
             sizes=np.array(self.draw.sizes),
-            copies=rows if self._has_copies else None,
+            copies=copies,
             groups=None if self.groups is None else self.groups[rows],
+            weights=beyond_copies(self._row_weights[rows], stratum, copies) if is_uneven else None,
             no_verdict=NO_VERDICT,
             unseen_group=for_gate,
         )
+        if not is_uneven:
+            return strata
+        # No label stands for a cell that has no drawn item.
+        unseen = self._is_graded & ~np.isin(self.weighting_cells, self.weighting_cells[self.taken])
+        missed = np.bincount(
+            self.items["stratum"][unseen], self.items["copies"][unseen], len(self.draw.sizes)
+        )
+        seen = np.where(strata.labels > 0, 1 - missed / np.maximum(self.draw.sizes, 1), 1)
+        return replace(strata, unknown=1 - (1 - strata.unknown) * seen)
 
     def weights(self) -> "pd.Series[float]":
         """The number of rows that each drawn item stands for, by its key."""
-        taken = np.flatnonzero(self.taken)
-        rows = np.repeat(taken, self.items["copies"][taken])
-        stratum = self.items["stratum"][rows].astype(np.intp)
-        sizes = np.array(self.draw.sizes)
-        weights = draw_weights(stratum, np.ones(len(rows), dtype=bool), sizes=sizes, copies=rows)
-        return pd.Series(np.bincount(rows, weights)[taken], index=self.items["key"][taken])
+        each_item = self._row_weights * self.items["copies"]
+        return pd.Series(each_item[self.taken], index=self.items["key"][self.taken])
 
     def counted(
-        self, kind: Kind, questions: Sequence[Question], graded_since: Mask | bool = False
+        self, verdicts: Verdicts, quantities: Sequence[Quantity], graded_since: Mask | bool = False
     ) -> CountedSample:
         """`graded_since` marks the items that a larger run could add to the draw."""
         unlisted = sum(self.draw.sizes) - self.items["copies"].sum(where=self._is_graded)
-        counts = {"human": as_counts(self.strata(for_gate=False))}
-        if self.groups is not None:
-            counts[FOR_GATE] = as_counts(self.strata())
-        # Labels that came ready-made may cover a question on other rows, as in any table.
-        for question in questions if self.draw.origin == "drawn" else ():
-            if kind == "pair" or not question.scale or question.pass_at is not None:
-                name = f"human.{question.id}"
-                pass_at = question.pass_at if kind == "single" else None
-                counts[name] = as_counts(self.strata(name, pass_at, for_gate=False))
+        labels = Sample.whole(replace(verdicts, frame=self.labels))
+        counts = {}
+        for quantity in dict.fromkeys([RATE, *quantities]):
+            outcomes = self._of_items(quantity.outcomes(labels)[1])
+            counts[quantity.key] = as_counts(self.strata(outcomes, for_gate=False))
+            if self.groups is not None:
+                counts[FOR_GATE + quantity.key] = as_counts(self.strata(outcomes))
         return CountedSample(
             run=self.draw.run,
             origin=self.draw.origin,
@@ -124,6 +155,23 @@ class DrawnSample:
             priors=self.draw.priors if self.is_sequential else None,
             looks=self.draw.looks,
         )
+
+    def _of_items(self, of_labels: Floats) -> Floats:
+        return np.append(of_labels, np.nan)[self._label_rows]
+
+    @cached_property
+    def _row_weights(self) -> Floats:
+        """For each drawn item, the rows that each of its copies stands for."""
+        rows = np.repeat(np.flatnonzero(self.taken), self.items["copies"][self.taken])
+        cells = self.weighting_cells
+        sizes = np.append(self.draw.sizes, 0)
+        if self.items["cell"].any():
+            sizes = np.bincount(cells, self.items["copies"])
+        weights = np.full(len(self.items), np.nan)
+        weights[rows] = draw_weights(
+            cells[rows].astype(np.intp), np.ones(len(rows), dtype=bool), sizes=sizes, copies=rows
+        )
+        return weights
 
     @cached_property
     def _label_rows(self) -> Codes:
@@ -143,6 +191,12 @@ class DrawnSample:
         are_alike = self.groups is not None or self._has_copies
         items = np.flatnonzero(self._is_graded if are_alike else self.taken)
         return np.repeat(items, self.items["copies"][items])
+
+
+def joint_codes(first: Codes, second: Codes | Mask) -> Codes:
+    """One code, from 0, for each pair of codes that occurs."""
+    pairs = first.astype(np.int64) * (int(second.max()) + 1) + second
+    return np.asarray(pd.factorize(pairs)[0])
 
 
 def _past_last(marks: Mask) -> int:

@@ -33,6 +33,8 @@ ITEM_FIELDS = [
     ("rows", "<u4"),  # in the whole file
     ("group", "<i4"),  # -1 if the set has no groups
     ("given", "?"),  # in the sample from the start, where the others wait their turn
+    ("cell", "<u4"),  # a part of its stratum, such as a slice, that may be labelled deeper
+    ("pool", "<u4"),  # the cells that count as one while none of them has been
 ]
 NOT_GRADED = -1
 """The stratum of the items that `--sample` left out, or that a stopped run had not reached."""
@@ -72,6 +74,8 @@ class Draw(_Filed):
     """A hash of the ids and labels in the items' file."""
     follows: str | None = None
     """The draw that this one extends."""
+    by: list[str] = Field(default_factory=list)
+    """The columns by which it subdivides that draw, if it does no more than that."""
     _items: Items | None = PrivateAttr(None)
 
     @cached_property

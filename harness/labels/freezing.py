@@ -173,6 +173,9 @@ def _grown(
         items["stratum"][taken & np.isin(items["key"], own.items["key"][own.known])] = SELF_STANDING
         taken &= items["stratum"] == SELF_STANDING
     items["given"] |= taken
+    if own.items["cell"].any():  # it is uneven, so it cannot stand for the items that join it
+        cells = pd.Series(own.weighting_cells + 1, index=own.items["key"])[framed["key"]]
+        items["cell"] = items["pool"] = cells.reindex(items["key"], fill_value=0)
     return items
 
 

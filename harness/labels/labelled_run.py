@@ -19,7 +19,7 @@ from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Mask
 from harness.storage.digest import digest
-from harness.verdicts.table import Verdicts
+from harness.verdicts.table import STRATUM, Verdicts
 
 MOST_CHANGED = 0.5
 """A sample of a set that differs by more than this share could decide next to nothing."""
@@ -76,7 +76,7 @@ class LabelledRun:
         """With every label on every copy of its item, and no word of which labels count."""
         frame = self.plain.frame
         if not self.is_labelled_set:  # weights in an items file are those of some other draw
-            frame = frame.drop(columns="label_weight", errors="ignore")
+            frame = frame.drop(columns=["label_weight", STRATUM], errors="ignore")
         labels = self.labels.reindex(self.keys)
         frame = frame.assign(**{str(name): labels[name].to_numpy(dtype=float) for name in labels})
         dev = self.has(content for content, item in self.book.items.items() if item.is_dev)
@@ -169,12 +169,18 @@ class LabelledRun:
         keys = items["key"]
         if draw.items_file is None:  # format 1 did not count copies
             items["copies"] = pd.Series(self.keys).value_counts().reindex(keys, fill_value=1)
-        others = {each.id for each in self.draws if each.population == draw.population} - {draw.id}
+        of_set = {each.id: each for each in self.draws if each.population == draw.population}
+        # A sheet may come back after its draw was subdivided, and has lost nothing by that.
+        same = [draw]
+        while same[-1].by and (whole := of_set.get(str(same[-1].follows))):
+            same.append(whole)
+        ours = {each.id for each in same}
+        others = of_set.keys() - ours
         return DrawnSample(
             draw,
             items,
             self._labels_of(keys, items),
-            np.isin(keys, content_keys(self.book.answered_in({draw.id}))),
+            np.isin(keys, content_keys(self.book.answered_in(ours))),
             np.isin(keys, content_keys(self.book.answered_in(others))),
             self._groups_in(items),
         )

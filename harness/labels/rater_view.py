@@ -37,6 +37,8 @@ class RaterView:
         self.rater = (rater or getpass.getuser()).strip()
         self.labelled = LabelledRun(run)
         self.second_opinions: set[int] = set()
+        self.must_answer: frozenset[str] = frozenset()
+        """The questions that a bar asks of every item."""
         self._skipped: set[int] = set()
         self._draw_of: dict[str, str | None] = {}
         """For each item that was handed out, the draw whose sample its label extends."""
@@ -124,13 +126,17 @@ class RaterView:
         self.labelled.refresh()
 
     def _lacks(self, row: int) -> bool:
-        """Whether the item has no overall label, or none for a question that was reworded."""
+        """Whether the item has no overall label, or none for a question that it must answer.
+
+        Those are the ones that a bar names, and any that was reworded since it was answered.
+        """
         labels = self.labelled.labels
         key = self.labelled.keys[row]
         if key not in labels.index:
             return True
         item = self.book.items.get(self.run.index.contents[row])
         asked = {OVERALL} | (item.questions & self.book.wordings.keys() if item else set())
+        asked |= self.must_answer
         return any(
             name not in labels or pd.isna(labels.at[key, name]) for name in map(column, asked)
         )

@@ -1,38 +1,104 @@
 """Which items to hand out next: from a draw's order, for a review, or to tune a judge on."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from harness.calibration.table_sample import FAILED, NO_VERDICT, SELF_STANDING
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import NOT_GRADED, Items
-from harness.stats.allocation import allocate
+from harness.stats.allocation import allocate, share_out
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.sequential import allocate_for_bar
+from harness.verdicts.counted_sample import CountedSample
 
 REVIEW_SHARE = 0.2
 MOST_REVIEWED = 100
 FEW_FAILURES = 30
+ONE_TURN = 2
+"""The items that one aim gets before the others have their turn."""
 
 
-def next_in_order(sample: DrawnSample, count: int, bar: float | None) -> Codes:
+@dataclass(frozen=True)
+class Aim:
+    """Some of a draw's items, such as a slice's, that should have more labels."""
+
+    among: Mask
+    sample: CountedSample | None = None
+    """What their labels say so far, where there is a bar to decide on."""
+    bar: float | None = None
+    size: float = 1.0
+    """Several aims get labels in proportion to this."""
+
+
+def next_in_order(sample: DrawnSample, count: int, aims: Sequence[Aim] = ()) -> Codes:
     """The next `count` items that lack a label, as places in the draw's items.
 
-    Labels from before are passed on the way, and so join the sample at no cost.
+    Labels from before are passed on the way, and so join the sample at no cost. Without `aims`,
+    the items are those that narrow the overall rate most.
     """
-    stratum = sample.items["stratum"]
-    strata = len(sample.draw.strata)
-    waiting = ~sample.taken & ~sample.known & (stratum != NOT_GRADED)
-    taken = _by_stratum(stratum, sample.taken, strata)
-    most = taken + _by_stratum(stratum, waiting, strata)
-    if bar is not None and sample.draw.priors:
-        priors = np.array(sample.draw.priors)
-        shares = allocate_for_bar(sample.strata(), priors, bar, taken, most, count)
-    else:
+    graded = sample.items["stratum"] != NOT_GRADED
+    waiting = ~sample.taken & ~sample.known & graded
+    cells = _Cells(sample, waiting)
+    open_aims = [(aim, cells.sizes(aim.among & graded)) for aim in aims or [Aim(graded)]]
+    while open_aims and (left := count - int(cells.chosen.sum())):
+        turns = [cells.drawn[sizes > 0].sum() / aim.size for aim, sizes in open_aims]
+        turn = int(np.argmin(turns))
+        if not cells.choose(*open_aims[turn], min(left, ONE_TURN) if open_aims[1:] else left):
+            del open_aims[turn]
+    seed = [int(sample.taken.sum()), int(sample.draw.id, 16)]
+    return _firsts(sample.cells, waiting, cells.chosen, seed)
+
+
+class _Cells:
+    """How many items each cell of a draw has given, and how many more are chosen from it."""
+
+    def __init__(self, sample: DrawnSample, waiting: Mask) -> None:
+        self._sample = sample
+        self._stratum = np.zeros(int(sample.cells.max()) + 1, dtype=np.intp)
+        self._stratum[sample.cells] = np.maximum(sample.items["stratum"], 0)
+        self._taken = self._total(sample.taken)
+        self._most = self._taken + self._total(waiting)
         known = sample.taken & sample.known
-        labels = _by_stratum(stratum, known, strata)
-        passes = np.bincount(stratum[known], sample.column("human")[known], strata).astype(float)
-        shares = allocate(np.array(sample.draw.sizes), most, taken, labels, passes, count)
-    return _firsts(stratum, waiting, shares, seed=[int(taken.sum()), int(sample.draw.id, 16)])
+        self._labels = self._total(known)
+        self._passes = self._total(np.where(known, sample.column("human"), 0))
+        self.chosen = np.zeros(len(self._stratum), dtype=np.intp)
+
+    @property
+    def drawn(self) -> Floats:
+        return self._taken + self.chosen
+
+    def sizes(self, among: Mask) -> Floats:
+        return self._total(self._sample.items["copies"] * among)
+
+    def choose(self, aim: Aim, sizes: Floats, count: int) -> bool:
+        """Share out `count` items, first by stratum and then by cell. False if none is left."""
+
+        def by_stratum(values: Floats) -> Floats:
+            strata = len(self._sample.draw.strata)
+            return np.bincount(self._stratum, values * (sizes > 0), strata).astype(float)
+
+        drawn = by_stratum(self.drawn)
+        most = by_stratum(self._most)
+        if not (most > drawn).any():
+            return False
+        if aim.sample and aim.sample.priors and aim.bar is not None:
+            priors = np.array(aim.sample.priors)
+            shares = allocate_for_bar(aim.sample.gate_strata(), priors, aim.bar, drawn, most, count)
+        else:
+            labels = by_stratum(self._labels)
+            shares = allocate(
+                by_stratum(sizes), most, drawn, labels, by_stratum(self._passes), count
+            )
+        for stratum in np.flatnonzero(shares):
+            its = (self._stratum == stratum) & (sizes > 0)
+            more = int(shares[stratum])
+            self.chosen[its] += share_out(sizes[its] ** 2, self.drawn[its], self._most[its], more)
+        return bool(shares.any())
+
+    def _total(self, values: Floats | Mask) -> Floats:
+        return np.bincount(self._sample.cells, values).astype(float)
 
 
 def for_tuning(items: Items, free: Mask, count: int) -> Codes:

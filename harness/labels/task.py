@@ -1,24 +1,29 @@
 """A rater's task: the items that are handed out to them, and when to stop."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from harness.calibration.clearing import Hurdle, all_cleared, labels_for_all
 from harness.calibration.sample import is_dev
+from harness.calibration.slices import By, Slice
 from harness.errors import InputError
 from harness.inputs.content import content_keys
+from harness.inputs.stated_bars import StatedBars
 from harness.labels import freezing, sampling, store
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import Items, Review, Round
+from harness.labels.goals import Goal
 from harness.labels.labelled_run import MOST_CHANGED
 from harness.labels.rater_view import RaterView
 from harness.labels.store import Split
+from harness.labels.subdividing import items_in, subdivided
 from harness.runs.folder import Run
-from harness.stats.arrays import Codes
-from harness.stats.sequential import gate_decision
-from harness.verdicts.counted_sample import Decision, decide
+from harness.stats.arrays import Codes, Mask
+from harness.verdicts.counted_sample import Decision
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 
@@ -41,13 +46,15 @@ class Task(RaterView):
         super().__init__(run, rater)
         self.queue: list[int] = []
         """The rows to label, in order. The methods that draw fill it."""
-        self.bar: float | None = None
+        self.bar: StatedBars = None
+        self.goal = Goal()
         self._error_rates = error_rates
         self._most = 0
         """For a bar, the length up to which the queue grows until the decision is made."""
 
-    def draw(self, count: int | None = None, split: Split = "test") -> None:
-        """Take up what is unfinished, or else hand out `count` more items."""
+    def draw(self, count: int | None = None, split: Split = "test", by: By = None) -> None:
+        """Take up what is unfinished, or else hand out `count` more items, evenly `by` slice."""
+        self.goal = Goal.of(self.labelled, None, by)
         if self.labelled.is_labelled_set:
             self._line_up(self.labelled.rows_of(np.unique(self.labelled.keys)).tolist())
             return
@@ -65,8 +72,10 @@ class Task(RaterView):
         places = np.linspace(0, len(unfinished), len(second_opinions), endpoint=False).astype(int)
         self._line_up(np.insert(np.array(unfinished, dtype=int), places, second_opinions).tolist())
 
-    def draw_for_bar(self, bar: float, count: int | None = None, *, at_once: bool = False) -> None:
-        """Hand out the items that decide on `bar` soonest, and at most `count`.
+    def draw_for_bar(
+        self, bar: StatedBars, count: int | None = None, *, by: By = None, at_once: bool = False
+    ) -> None:
+        """Hand out the items that decide on every bar and slice soonest, and at most `count`.
 
         The queue grows as labels come in, unless they are wanted `at_once`, as for a sheet.
         """
@@ -76,6 +85,8 @@ class Task(RaterView):
                 "Grade the whole file, and label that run."
             )
         self.bar = bar
+        self.goal = Goal.of(self.labelled, bar, by)
+        self.must_answer = self.goal.questions
         if self.decision() in ("ship", "hold") or (count is None and self.is_carried):
             return
         sample = self._open_draw()
@@ -86,12 +97,13 @@ class Task(RaterView):
             self.line_up_more()
             return
         fewest, most = SHEET_ROWS
-        more = self.labels_to_decide() if self.can_foresee else FIRST_SHEET
+        needs = [(hurdle, self._need(hurdle)) for hurdle in self._open_hurdles(sample)]
+        more = labels_for_all([(hurdle.slice, need) for hurdle, need in needs])
         if count is None and not self.queue:
             count = min(max(more or most, fewest), most)
         elif count is None:  # the unknown items may settle it by themselves
             count = max(len(self.queue), fewest)
-        self._line_up([*self.queue, *self._next(sample, count - len(self.queue))])
+        self._line_up([*self.queue, *self._next(sample, count - len(self.queue), needs)])
         self._hand_out(self.queue, "test", sample)
 
     def line_up_more(self) -> None:
@@ -101,7 +113,11 @@ class Task(RaterView):
         if self.decision() in ("ship", "hold"):
             self.queue = [row for row in self.queue if not self.is_open(row)]
         elif not any(map(self.is_open, self.queue)) and (sample := self.labelled.own):
-            more = self._next(sample, min(PLANNED_AHEAD, self._most - len(self.queue)))
+            room = self._most - len(self.queue)
+            # A label from before may have joined the sample without an answer that a bar needs.
+            more = [row for row in self._unknown() if self.is_open(row)][:room]
+            needs = [(hurdle, None) for hurdle in self._open_hurdles(sample)]
+            more = more or self._next(sample, min(PLANNED_AHEAD, room), needs)
             self.queue += more
             self._draw_of |= dict.fromkeys(self._contents(more), sample.draw.id)
 
@@ -126,28 +142,24 @@ class Task(RaterView):
         return last.review
 
     def decision(self) -> Decision | None:
-        """What the set's own sample says of the bar."""
+        """What the set's own sample says of the bars."""
         sample = self.labelled.own
-        if self.bar is None or not sample or not sample.has_begun:
+        if not self.goal.bars or not sample or not sample.has_begun:
             return None
         if sample.draw.sampled == "carried-over":
             return None
-        if sample.is_sequential:
-            return gate_decision(sample.strata(), np.array(sample.draw.priors), self.bar)
-        return decide(sample.counted(self.book.kind, ()).gate(), self.bar)
+        return self._decision_of(sample)
 
     @property
     def is_carried(self) -> bool:
         """Whether the set has no sample yet, and ships on that of a set much like it."""
         own = self.labelled.own
-        if self.bar is None or (own and own.has_begun):
+        if not self.goal.bars or (own and own.has_begun):
             return False
         nearest = [
             each for each in self.labelled.nearby()[:1] if (each.changed or 0) <= MOST_CHANGED
         ]
-        return any(
-            decide(each.counted(self.book.kind, ()).gate(), self.bar) == "ship" for each in nearest
-        )
+        return any(self._decision_of(each) == "ship" for each in nearest)
 
     @property
     def can_foresee(self) -> bool:
@@ -156,11 +168,29 @@ class Task(RaterView):
         return bool(self._error_rates or (sample and sample.taken.sum() >= SHEET_ROWS[0]))
 
     def labels_to_decide(self) -> int | None:
-        """How many more labels would probably decide on the bar. None if too many."""
+        """How many more labels would probably decide on the bars. None if too many."""
         sample = self.labelled.own
-        if self.bar is None or not sample or not sample.draw.priors:
+        if not self.goal.bars or not sample:
             return None
-        return sample.counted(self.book.kind, ()).labels_to_decide(self.bar, sample.draw.priors)
+        hurdles = self._open_hurdles(sample)
+        return labels_for_all([(hurdle.slice, hurdle.labels_needed()) for hurdle in hurdles])
+
+    def _decision_of(self, sample: DrawnSample) -> Decision | None:
+        return all_cleared(each.decision for each in self.goal.hurdles(self.labelled, sample))
+
+    def _open_hurdles(self, sample: DrawnSample) -> list[Hurdle]:
+        """Once the tool hands out items, the sample may stop at any label, and is gated so."""
+        extended = replace(sample, is_extended=True)
+        return [
+            each for each in self.goal.hurdles(self.labelled, extended) if each.decision != "ship"
+        ]
+
+    def _need(self, hurdle: Hurdle) -> int:
+        """The rows that a sheet should hold for it."""
+        has_labels = hurdle.sample and hurdle.sample.labels + hurdle.sample.unknown >= SHEET_ROWS[0]
+        if not (self._error_rates or has_labels):
+            return FIRST_SHEET
+        return hurdle.labels_needed() or SHEET_ROWS[1]
 
     def _unknown(self) -> list[int]:
         """The drawn items that count against the decision until someone labels them."""
@@ -168,7 +198,7 @@ class Task(RaterView):
         if not sample or sample.draw.sampled == "carried-over":
             return []
         was_asked = np.isin(sample.items["key"], content_keys(list(self.book.items)))
-        places = np.flatnonzero(sample.taken & (was_asked | ~sample.known))
+        places = np.flatnonzero(sample.taken & (was_asked | ~sample.known | bool(self.must_answer)))
         return [row for row in self._rows_in(sample.items, places) if self._lacks(row)]
 
     def _find_second_opinions(self, split: Split, *, overlap: bool = True) -> list[int]:
@@ -218,10 +248,29 @@ class Task(RaterView):
         return self._rows_in(items, places)
 
     def _open_draw(self) -> DrawnSample:
-        return freezing.open_draw(self.labelled, self._error_rates)
+        sample = freezing.open_draw(self.labelled, self._error_rates)
+        return subdivided(self.labelled, sample, self.goal.slices)
 
-    def _next(self, sample: DrawnSample, count: int) -> list[int]:
-        places = sampling.next_in_order(sample, max(count, 0), self.bar)
+    def _next(
+        self, sample: DrawnSample, count: int, needs: Sequence[tuple[Hurdle, int | None]] = ()
+    ) -> list[int]:
+        """`needs` are the open hurdles, with the labels that each should get. None is evenly."""
+
+        def among(part: Slice | None) -> Mask:
+            whole = np.ones(len(sample.items), dtype=bool)
+            return items_in(self.labelled, sample, part) if part else whole
+
+        aims = [
+            sampling.Aim(
+                among(hurdle.slice),
+                hurdle.sample,
+                hurdle.bar.share,
+                need + hurdle.sample.labels if need and hurdle.sample else 1,
+            )
+            for hurdle, need in needs
+        ]
+        aims = aims or [sampling.Aim(among(part)) for part in self.goal.slices]
+        places = sampling.next_in_order(sample, max(count, 0), aims)
         rows = self._rows_in(sample.items, places)
         if len(rows) < len(places):
             raise InputError(

@@ -3,7 +3,15 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from harness.stats.arrays import Column, as_floats, as_groups, as_outcomes, as_weights, rows_of
+from harness.stats.arrays import (
+    Column,
+    Floats,
+    as_floats,
+    as_groups,
+    as_outcomes,
+    as_weights,
+    rows_of,
+)
 from harness.stats.effective_size import kish_size, mean_design_effect, method_name, outcome_size
 from harness.stats.estimate import ALPHA, Estimate, NoEstimate, bounded, critical_z
 
@@ -24,6 +32,17 @@ def proportion(
         alpha: The chance that the interval misses: 0.05 gives a 95% interval.
     """
     values = as_outcomes(outcomes, "outcomes", ties=True)
+    return share(values, groups=groups, weights=weights, alpha=alpha)
+
+
+def share(
+    values: Floats,
+    *,
+    groups: Column | None = None,
+    weights: Column | None = None,
+    alpha: float = ALPHA,
+) -> Estimate:
+    """`proportion` for any values from 0 to 1, such as scores."""
     weight = as_weights(weights, values)
     used = weight > 0
     if not used.any():

@@ -67,6 +67,11 @@ def draw_weights(
     return np.where(drawn, weights, np.nan)
 
 
+def beyond_copies(weights: Floats, stratum: Codes, copies: Codes | None) -> Floats:
+    """What is left of the drawn rows' weights once `count_strata` has weighted for copies."""
+    return weights / draw_weights(stratum, weights > 0, copies=copies)
+
+
 def horvitz_thompson(copies: Floats, size: float) -> Floats:
     """Each drawn item's copies w over its chance of being drawn, 1 - exp(-λw).
 

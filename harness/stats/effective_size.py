@@ -15,14 +15,14 @@ def kish_size(weights: Floats) -> float:
 def outcome_size(outcomes: Floats, weights: Floats, size: float | None = None) -> float:
     """The number of pass-or-fail trials that would be as precise as these outcomes.
 
-    Ties vary less than wins and losses, so they are worth more trials. One imagined win and
-    one imagined loss keep a short run of ties from looking certain. `size` is what the weights
-    leave of the sample, by default Kish's size.
+    Ties, and scores between 0 and 1, vary less than wins and losses, so they are worth more trials.
+    One imagined win and one imagined loss keep a short run of them from looking certain. `size` is
+    what the weights leave of the sample, by default Kish's size.
     """
     size = size or kish_size(weights)
     rate = (size * np.average(outcomes, weights=weights) + 1) / (size + 2)
-    ties = size * np.average(outcomes == 0.5, weights=weights) / (size + 2)
-    return float(size / (1 - ties / (4 * rate * (1 - rate))))
+    between = size * np.average(outcomes * (1 - outcomes), weights=weights) / (size + 2)
+    return float(size / (1 - between / (rate * (1 - rate))))
 
 
 def design_effect(

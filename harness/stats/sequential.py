@@ -56,14 +56,15 @@ def stratum_priors(
     return np.stack([rates * worth, (1 - rates) * worth], axis=-1)
 
 
-def gate_interval(strata: Strata, priors: Floats) -> tuple[float, float]:
+def gate_interval(strata: Strata, priors: Floats, chances: int = 1) -> tuple[float, float]:
     """The bars that the labels do not reject. Ship is low >= bar, and hold is high < bar.
 
     Args:
         strata: The sample so far. What is unknown fails at the low end and passes at the high.
         priors: From `stratum_priors`.
+        chances: How many samples could each hold the release, and so share the high end's error.
     """
-    return float(lowest_bar(strata, priors)), float(highest_bar(strata, priors))
+    return float(lowest_bar(strata, priors)), float(highest_bar(strata, priors, chances))
 
 
 def gate_decision(
@@ -147,12 +148,12 @@ def _likeliest_rates(passes: Floats, labels: Floats, shares: Floats, pull: Float
     return np.asarray(np.minimum(2 * passes / (labels + force + root + 1e-300), 1))
 
 
-def highest_bar(strata: Strata, priors: Floats) -> Floats:
+def highest_bar(strata: Strata, priors: Floats, chances: int = 1) -> Floats:
     """The overall rate, above the estimate, at which the evidence reaches the threshold."""
-    return 1 - lowest_bar(strata.mirrored(), priors[..., ::-1])
+    return 1 - lowest_bar(strata.mirrored(), priors[..., ::-1], chances)
 
 
-def lowest_bar(strata: Strata, priors: Floats) -> Floats:
+def lowest_bar(strata: Strata, priors: Floats, chances: int = 1) -> Floats:
     """The overall rate, below the estimate, at which the evidence reaches the threshold."""
     worst = strata.at_worst()
     shares = worst.shares
@@ -160,7 +161,7 @@ def lowest_bar(strata: Strata, priors: Floats) -> Floats:
     passes = labels * worst.rates
     fails = labels - passes
     best = _log_likelihood(passes, fails, worst.rates).sum(-1)
-    limit = _cost_of_guessing(worst, priors) + np.log(THRESHOLD)
+    limit = _cost_of_guessing(worst, priors) + np.log(THRESHOLD * chances)
     from_sizes = worst.size_variance()
     per_label = np.where(labels > 0, np.square(shares) / np.maximum(labels, 1e-300), 0)
 

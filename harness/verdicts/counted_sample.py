@@ -1,6 +1,6 @@
 """A random sample of a set's items, counted: all that a rate and its gate need to know of it."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -13,7 +13,7 @@ Decision = Literal["ship", "hold", "undecided"]
 SampleOrigin = Literal["drawn", "file", "imported"]
 """The tool drew the items, or their labels came in the items' own file, or from another table."""
 Interval = tuple[float, float]
-FOR_GATE = "gate"
+FOR_GATE = "gate:"
 PRIOR_IN_PLANS = 4
 """The labels that a prior is worth in a forecast, so that a wrong record soon stops steering it."""
 
@@ -26,8 +26,8 @@ class CountedSample(BaseModel):
     origin: SampleOrigin
     strata: list[str]
     counts: dict[str, dict[str, list[float]]]
-    """The fields of a `Strata` for each label column, such as `human` or `human.tone`.
-    Where there are groups, those under FOR_GATE also allow for a group that was missed."""
+    """The fields of a `Strata` for each rate and mean: `human`, `human.tone`, `score.tone`.
+    Where there are groups, those after FOR_GATE also allow for a group that was missed."""
     labels: int
     unknown: int
     """Drawn items that were skipped, left blank or need asking again."""
@@ -39,16 +39,34 @@ class CountedSample(BaseModel):
     """Set when the decision may be read after every label."""
     looks: int = 1
     """Otherwise, how many readings share the error rate."""
+    chances: int = 1
+    """For a slice: the number of slices, any of which could hold the release."""
 
     @property
     def is_own(self) -> bool:
         return self.changed is None
 
+    @property
+    def is_asked_whole(self) -> bool:
+        """Whether the tool handed out items, and so put every question to the raters."""
+        return self.origin == "drawn" or self.priors is not None
+
+    def about(self, key: str) -> Self | None:
+        """The same sample, with the counts under `key` as its own. None if it has none."""
+        if key not in self.counts:
+            return None
+        names = (lead for lead in ("", FOR_GATE) if lead + key in self.counts)
+        counts = {f"{lead}human": self.counts[lead + key] for lead in names}
+        # The priors are guesses at rates, and say nothing of a mean.
+        is_rate = key.startswith("human")
+        priors = self.priors and (self.priors if is_rate else [(1.0, 1.0)] * len(self.priors))
+        return self.model_copy(update={"counts": counts, "priors": priors})
+
     def strata_of(self, column: str = "human") -> Strata:
         return Strata(**{name: np.array(values) for name, values in self.counts[column].items()})
 
     def gate_strata(self) -> Strata:
-        return self.strata_of(FOR_GATE if FOR_GATE in self.counts else "human")
+        return self.strata_of(key if (key := f"{FOR_GATE}human") in self.counts else "human")
 
     def gate(self) -> Interval:
         """The interval that decides."""
@@ -57,8 +75,10 @@ class CountedSample(BaseModel):
     def gate_on(self, strata: Strata) -> Interval:
         """The same, if the counts were these."""
         if self.priors is None:
-            return self.widened(strata.interval(ALPHA / self.looks))
-        return self.widened(gate_interval(strata, np.array(self.priors)))
+            low, _ = strata.interval(ALPHA / self.looks)
+            _, high = strata.interval(ALPHA / self.looks / self.chances)
+            return self.widened((low, high))
+        return self.widened(gate_interval(strata, np.array(self.priors), self.chances))
 
     def labels_to_decide(self, bar: float, priors: list[tuple[float, float]]) -> int | None:
         """How many more labels would probably decide on `bar`. None if too many."""

@@ -17,6 +17,8 @@ Sampled = Literal["random", "by-verdict", "by-label", "carried-over", "undrawn"]
 """The last two are for labels that were drawn from another set, and that were never drawn."""
 COPY_OF = "copy_of"
 """The column that numbers the distinct items, where some rows are copies of others."""
+STRATUM = "label_stratum"
+"""The column of each row's stratum in a recorded draw, as it was frozen."""
 
 PENDING = "pending"
 """The status of an item whose turn had not come when its run stopped."""

@@ -1,0 +1,113 @@
+"""Slices: the rows that share a value in a column, such as a language or a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from harness.errors import InputError
+from harness.inputs.columns import LENGTHS, TEXTS, canonical, is_about_grading
+from harness.inputs.problems import listed, quoted, suggestion
+from harness.inputs.values import as_plain, as_text
+from harness.stats.arrays import Codes, Mask
+from harness.verdicts.derived import UNFINISHED
+from harness.verdicts.table import COPY_OF, STRATUM, Verdicts
+
+By = str | Sequence[str] | None
+MOST_SLICES = 50
+MODEL_COLUMNS = {"single": ("model",), "pair": ("model_a", "model_b")}
+_BOOKKEEPING = ("id", "label_weight", STRATUM, COPY_OF, UNFINISHED)
+_NO_KIND_OF_ITEM = (*TEXTS, *LENGTHS.values(), "split", "position", "score", "error", "note")
+_FIRST_ROWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    column: str
+    value: str | None
+    """None for the rows that leave the column blank."""
+    rows: Mask
+
+
+def slice_name(column: str, value: str | None) -> str:
+    return f"{column} = {'(blank)' if value is None else value}"
+
+
+def stated_columns(by: By) -> list[str]:
+    return [by] if isinstance(by, str) else list(by or ())
+
+
+def slices_by(verdicts: Verdicts, by: By, *, is_gated: bool) -> list[Slice]:
+    """The slices of the columns in `by`, and of the models if there are several.
+
+    Raises InputError for a column that is missing, blank or has too many values. Too many models
+    are an error only where a bar would pool them.
+    """
+    frame = verdicts.frame
+    asked = [_column(verdicts, name) for name in stated_columns(by)]
+    models = [n for n in MODEL_COLUMNS[verdicts.kind] if n in frame and frame[n].nunique() > 1]
+    slices: list[Slice] = []
+    for column in dict.fromkeys([*asked, *models]):
+        codes, values = _coded(frame[column])
+        if values == [None]:
+            raise InputError(
+                f"{verdicts.name}: --by {column} finds no number or short text in that column."
+            )
+        if len(values) <= MOST_SLICES:
+            slices += _slices(column, codes, values)
+        elif column in asked or is_gated:
+            fix = "Put its values into fewer kinds, in a new column."
+            if column not in asked:
+                fix = f"Each model must clear the bar, so split the file, or add --map {column}=."
+            raise InputError(
+                f"{verdicts.name}: the column {column} has {len(values):,} values, and at most "
+                f"{MOST_SLICES} can be slices. {fix}"
+            )
+    return slices
+
+
+def slices_unasked(verdicts: Verdicts) -> Iterator[Slice]:
+    """The slices of every column that describes the items with a few values."""
+    for column in _columns(verdicts):
+        cells = verdicts.frame[column]
+        if column.partition(".")[0] in (*_NO_KIND_OF_ITEM, "probability"):
+            continue
+        if len(_coded(cells[:_FIRST_ROWS])[1]) <= MOST_SLICES:  # which spares reading most columns
+            codes, values = _coded(cells)
+            if 1 < len(values) <= MOST_SLICES:
+                yield from _slices(column, codes, values)
+
+
+def _columns(verdicts: Verdicts) -> list[str]:
+    names = map(str, verdicts.frame.columns)
+    return [name for name in names if name not in _BOOKKEEPING and not is_about_grading(name)]
+
+
+def _column(verdicts: Verdicts, name: str) -> str:
+    columns = _columns(verdicts)
+    spellings = {column.casefold(): column for column in columns} | {c: c for c in columns}
+    for spelling in (name, canonical(name), name.strip().casefold()):
+        if spelling in spellings:
+            return spellings[spelling]
+    others = f"It has {listed(columns)}." if columns else "Add one to the items."
+    raise InputError(
+        f"{verdicts.name} has no column {quoted(name)} to slice by.{suggestion(name, columns)} "
+        + others
+    )
+
+
+def _coded(cells: "pd.Series[str]") -> tuple[Codes, list[str | None]]:
+    """Each row's place among the values, as text so that every file format gives the same."""
+    try:
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    except TypeError:  # lists and objects
+        codes, distinct = pd.factorize(cells.map(as_plain).map(as_text), use_na_sentinel=False)
+    texts = [as_text(as_plain(value)).strip() for value in distinct]
+    values = sorted(set(texts), key=lambda text: (not text, text))
+    places = pd.Index(values).get_indexer(pd.Index(texts))
+    return np.asarray(places[codes]), [value or None for value in values]
+
+
+def _slices(column: str, codes: Codes, values: list[str | None]) -> list[Slice]:
+    return [Slice(column, value, codes == code) for code, value in enumerate(values)]
