@@ -28,7 +28,7 @@ def score_range(sample: Sample) -> tuple[float, float]:
 
 def scored_questions(sample: Sample) -> list[Question]:
     """The questions whose answers make up an item's score."""
-    return [q for q in sample.verdicts.questions if not q.scale or q.pass_at is not None]
+    return [q for q in sample.verdicts.questions if q.has_pass_mark and q.weight]
 
 
 def _scores(sample: Sample, side: str) -> Floats | None:

@@ -31,8 +31,9 @@ def verdict_strata(rows: Sample) -> Codes:
     """Each row's place in STRATA. Rows with a dev label stand only for themselves."""
     judge = rows.outcomes(rows.judge)
     band = 2 * judge
-    if not rows.has_outcomes and not np.isnan(judge).all():  # thirds of the judge's scores
-        band = np.searchsorted(np.nanquantile(judge, [1 / 3, 2 / 3]), judge).astype(float)
+    if not rows.has_outcomes:  # thirds of the judge's scores, with equal scores kept together
+        scores = pd.Series(judge)
+        band = 3 * (scores.rank().to_numpy() - 0.5) / max(scores.count(), 1)
     stratum = np.where(np.isnan(judge), NO_VERDICT, band).astype(np.intp)
     stratum[is_dev(rows.verdicts) & rows.has_label] = SELF_STANDING
     return stratum

@@ -92,8 +92,9 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         yield f"To settle the bar, {grade}{step}"
     elif card.decision == "undecided" and not needed:
         command = _command("label", verdicts)
-        how = f"with: {command} {shlex.join(card.options)}" if command else "in their `human` cells"
-        yield f"To settle what is open, label more items at random, on every gated question, {how}"
+        how = f"with: {command} {shlex.join(card.options)}" if command else "in the table."
+        grade = "" if unlabelled else "grade and "
+        yield f"To settle what is open, {grade}label more items, drawn at random, {how}"
     elif own and own.labels < ENOUGH_LABELS and card.validation.status != "current":
         more = ENOUGH_LABELS - own.labels
         grade = "grade more items and " if own.room < more else ""
