@@ -1,13 +1,16 @@
 """Fetch the default model and convert it, once, into the user's cache folder."""
 
+import hashlib
 import logging
 import os
+import re
 import shutil
 from pathlib import Path
 
 import huggingface_hub
 from filelock import FileLock, Timeout
 from huggingface_hub import constants
+from huggingface_hub.file_download import http_get
 from platformdirs import user_cache_path
 
 from harness.embedded.models import DEFAULT_IDENTITY, REPOSITORY, REVISION
@@ -19,6 +22,7 @@ log = logging.getLogger("harness")
 GB = 10**9
 CHECKPOINT_BYTES = 5_071_000_000
 GGUF_BYTES = 2_700_000_000
+SHA_256 = re.compile("[0-9a-f]{64}")
 FILES = [
     "config.json",
     "tokenizer.json",
@@ -85,34 +89,59 @@ def _in_hub_cache() -> Path | None:
 
 
 def _download(folder: Path) -> Path:
-    """Fetch the original weights. Files that an earlier attempt finished are kept."""
-    for abandoned in folder.rglob("*.incomplete"):
+    """Fetch the original weights. What an earlier attempt fetched is kept, also of a file."""
+    for abandoned in folder.rglob("*.incomplete"):  # the hub's own, which it cannot resume
         abandoned.unlink()
-    missing = CHECKPOINT_BYTES - sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+    missing = CHECKPOINT_BYTES - sum(file.stat().st_size for file in folder.glob("*.safetensors*"))
     _require_space(folder.parent, missing + GGUF_BYTES)
     log.info(
         "Downloading the embedded judge, %s (Apache-2.0, %.1f GB), from Hugging Face to %s. "
         "This happens once, and %.1f GB stay on disk.",
         *(REPOSITORY, missing / GB, folder.parent, GGUF_BYTES / GB),
     )
+    folder.mkdir(exist_ok=True)
     telemetry_was_off = constants.HF_HUB_DISABLE_TELEMETRY
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        # The model is public, so the user's token stays at home.
         for name in FILES:
-            huggingface_hub.hf_hub_download(
-                REPOSITORY, name, revision=REVISION, local_dir=folder, token=False
-            )
+            if not (folder / name).exists():
+                _fetch(folder / name)
     except Exception as error:  # the hub passes on the errors of several transports
         cause = str(error).partition("\n")[0].rstrip(".")
         raise JudgeError(
             f"Cannot download {REPOSITORY}: {cause}. "
-            "Check the connection to huggingface.co and run the command again, "
+            "Check the connection to huggingface.co and run the command again to resume, "
             "or name a model that you already have with --model path/to/model.gguf."
         ) from error
     finally:
         constants.HF_HUB_DISABLE_TELEMETRY = telemetry_was_off
     return folder
+
+
+def _fetch(target: Path) -> None:
+    """The hub's `hf_hub_download` starts a file again after a stop, so this goes a level lower."""
+    url = huggingface_hub.hf_hub_url(REPOSITORY, target.name, revision=REVISION)
+    # The model is public, so the user's token stays at home.
+    listed = huggingface_hub.get_hf_file_metadata(url, token=False)
+    part = target.with_name(f"{target.name}.part")
+    if listed.size is None or (part.exists() and part.stat().st_size > listed.size):
+        part.unlink(missing_ok=True)
+    with part.open("ab") as file:
+        resumed_at = file.tell()
+        http_get(
+            url,
+            file,
+            resume_size=resumed_at,
+            expected_size=listed.size,
+            displayed_filename=target.name,
+        )
+    if resumed_at and SHA_256.fullmatch(listed.etag or ""):  # a large file's tag is its hash
+        with part.open("rb") as stored:
+            is_whole = hashlib.file_digest(stored, "sha256").hexdigest() == listed.etag
+        if not is_whole:
+            part.unlink()
+            raise OSError(f"{target.name} was damaged while it waited on disk")
+    part.replace(target)
 
 
 def _require_space(folder: Path, needed: int) -> None:

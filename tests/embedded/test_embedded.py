@@ -111,18 +111,16 @@ def fake_hub(tiny, workdir, monkeypatch):
     state = SimpleNamespace(fetched=[], models=workdir / "models", free=10**11, offline=False)
     state.snapshot = workdir / "hub" / "repository" / "snapshots" / "commit"
 
-    def fetch(repository, name, local_dir, **options):
+    def fetch(target):
         assert hub_settings.HF_HUB_DISABLE_TELEMETRY
-        assert options == {"revision": models.REVISION, "token": False}
         if state.offline:
             raise ConnectionError("no route")
-        state.fetched.append(name)
-        local_dir.mkdir(parents=True, exist_ok=True)
-        return shutil.copy(tiny.checkpoint / name, local_dir)
+        state.fetched.append(target.name)
+        shutil.copy(tiny.checkpoint / target.name, target)
 
     monkeypatch.setenv("JUDGE_LOCAL_DIR", str(state.models))
     monkeypatch.setattr(hub_settings, "HF_HUB_CACHE", str(workdir / "hub"))
-    monkeypatch.setattr(hub, "hf_hub_download", fetch)
+    monkeypatch.setattr(download, "_fetch", fetch)
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: state)
     monkeypatch.setattr(logging.getLogger("harness"), "propagate", True)
     return state
