@@ -17,7 +17,7 @@ from harness.inputs.fence import fence
 from harness.inputs.images import images_of
 from harness.inputs.prompt import Message
 from harness.inputs.rubric import Rubric
-from harness.inputs.shown import about_images, appendix, conversation_variables
+from harness.inputs.shown import about_images, appendix, conversation_variables, with_sides_swapped
 from harness.storage.digest import digest
 from harness.verdicts.item_questions import ItemQuestions
 from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, Choice
@@ -31,7 +31,6 @@ ORDERS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab",
 BACKGROUND = ("question", "context", "reference")
 _LABEL_COLUMN = re.compile(r"(human(_\d+)?|judge(_ab|_ba)?|reason)($|\.)")
 _MOST_ASKINGS = 1024
-_OTHER_SIDE = {"_a": "_b", "_b": "_a"}
 _SHOWN_OF_RUBRIC: dict[str, Any] = {
     "name": True,
     "version": True,
@@ -204,8 +203,8 @@ class CallMaker:
     def _variables(self, values: Mapping[str, Any], order: Order | None) -> dict[str, Any]:
         # Labels and earlier verdicts would give the answer away.
         shown = {name: value for name, value in values.items() if not _LABEL_COLUMN.match(name)}
-        if order == "ba":  # every _a and _b column moves with its answer
-            shown = {n[:-2] + _OTHER_SIDE.get(n[-2:], n[-2:]): v for n, v in shown.items()}
+        if order == "ba":
+            shown = with_sides_swapped(shown)
         material = {name: shown[name] for name in BACKGROUND if shown.get(name) is not None}
         if order is None:
             fenced = fence(material | {"answer": shown["answer"]})

@@ -11,6 +11,7 @@ from harness.inputs.conversation import Conversation, conversation_of
 from harness.inputs.problems import quoted
 from harness.inputs.turns import Image
 from harness.inputs.values import as_structure
+from harness.storage.digest import digest
 
 IMAGE_COLUMNS = ("images", "image", "image_url", "image_urls", "image_path")
 """The first of these that a row fills holds its images."""
@@ -71,6 +72,22 @@ def with_files_read(cell: Any, folder: Path) -> list[Any] | None:
         else entry
         for entry in _entries(cell)
     ] or None
+
+
+def saved_image(url: str, folder: Path) -> str:
+    """Write a data: URL as a file, and give its path from beside `folder`. An address stays."""
+    if not _INLINE.fullmatch(url):
+        return url
+    heading, _, encoded = url.partition(";base64,")
+    kind = heading.removeprefix("data:image/").replace("jpg", "jpeg")
+    name = f"{digest(url)[:12]}.{kind if kind in _SIGNATURES else 'image'}"
+    try:
+        content = base64.urlsafe_b64decode(encoded + "==")
+    except ValueError:
+        return "(a damaged image)"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content)
+    return f"{folder.name}/{name}"
 
 
 def _entries(cell: Any) -> list[Any]:

@@ -12,6 +12,7 @@ from harness.inputs.images import column_images
 from harness.inputs.turns import Text, ToolCall, Turn, part_text
 from harness.inputs.values import as_structure, as_text
 
+_OTHER_SIDE = {"_a": "_b", "_b": "_a"}
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
@@ -50,6 +51,11 @@ def _pieces(turn: Turn) -> Iterator[tuple[str, str]]:
         yield tag, opening
     for is_call, parts in groupby(turn.parts, lambda part: isinstance(part, ToolCall)):
         yield "tool_call" if is_call else tag, opening + "\n".join(map(part_text, parts))
+
+
+def with_sides_swapped(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A pair in the other order. Every _a and _b column moves with its answer."""
+    return {name[:-2] + _OTHER_SIDE.get(name[-2:], name[-2:]): v for name, v in values.items()}
 
 
 def other_material(values: Mapping[str, Any], columns: Iterable[str]) -> dict[str, Any]:
