@@ -1,13 +1,15 @@
 """One rater on one run: which items lack their label, how they are shown, and saving them."""
 
 import getpass
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from harness.grading.calls import BACKGROUND
+from harness.inputs.images import images_of
+from harness.inputs.shown import other_material, with_sides_swapped
 from harness.labels import freezing, store
 from harness.labels.draws import Round
 from harness.labels.labelled_run import LabelledRun
@@ -27,6 +29,8 @@ class Shown:
     texts: dict[str, Any]
     answers: dict[str, Choice | None]
     """This rater's own, which still stand from before a question was reworded."""
+    images: Sequence[str] = ()
+    """The URL of each, as the judge was sent it."""
 
 
 class RaterView:
@@ -77,14 +81,17 @@ class RaterView:
         rows = list(rows)
         for row, (values, _) in zip(rows, self.run.index.entries(rows), strict=True):
             texts = {name: values[name] for name in BACKGROUND if values.get(name) is not None}
+            sided = with_sides_swapped(values) if self.is_swapped(row) else values
+            texts |= other_material(sided, self.run.rubric.needs)
             sides = ["answer"] if self.book.kind == "single" else ["answer_a", "answer_b"]
-            answers = [values[side] for side in sides][:: -1 if self.is_swapped(row) else 1]
+            answers = [sided[side] for side in sides]
             own = {name: said for name, said in self.own_answers(row).items() if name != OVERALL}
             yield Shown(
                 row,
                 values["id"],
                 texts | dict(zip(sides, answers, strict=True)),
                 swap_sides(own, self.is_swapped(row)),
+                [image.url for image in images_of(values)],
             )
 
     def is_swapped(self, row: int) -> bool:

@@ -11,6 +11,7 @@ from harness.calibration.sample import is_dev
 from harness.errors import InputError
 from harness.inputs.columns import ANSWERS, TEXTS, is_label
 from harness.inputs.fence import as_prompt_text
+from harness.inputs.images import saved_image
 from harness.inputs.items import repeated_id, unknown_question
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.tables import Row, Source, read_rows, source_name
@@ -73,7 +74,10 @@ def sheet_rows(task: Task) -> list[dict[str, Any]]:
         mark = _mark(task, task.run.index.contents[item.row], task.is_swapped(item.row))
         check = f"{mark} {_BEGUN_BY if standing else _FOR} {task.rater}"
         about = {"guide": guide, "check": check}
-        rows.append({"id": item.id, **item.texts, **blanks, **standing, **about})
+        taken = blanks.keys() | about.keys()
+        texts = {f"item_{name}" if name in taken else name: v for name, v in item.texts.items()}
+        texts |= {"images": list(item.images)} if item.images else {}
+        rows.append({"id": item.id, **texts, **blanks, **standing, **about})
     return rows
 
 
@@ -84,8 +88,13 @@ def export_sheet(task: Task, path: Path) -> None:
             "or export to another name."
         )
     rows = sheet_rows(task)
-    texts = [name for name in TEXTS if any(name in row for row in rows)]
-    write_table(path, rows, list(dict.fromkeys(["id", *texts, *rows[0]])))
+    for row in rows:
+        if "images" in row:  # a cell cannot show one, so each becomes a file beside the sheet
+            folder = path.with_name(f"{path.stem}-images")
+            row["images"] = "\n".join(saved_image(url, folder) for url in row["images"])
+    names = dict.fromkeys(name for row in rows for name in row)
+    texts = [name for name in (*TEXTS, "images") if name in names]
+    write_table(path, rows, list(dict.fromkeys(["id", *texts, *names])))
 
 
 def read_sheet(source: Source) -> list[Row]:

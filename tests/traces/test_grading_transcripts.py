@@ -15,7 +15,7 @@ from harness.inputs import shipped
 from harness.inputs.items import read_items
 from harness.verdicts.loading import read_verdicts
 from tests.endpoint import MODEL, Reply, Request, write_jsonl
-from tests.releases import RUBRIC
+from tests.releases import RUBRIC, fill
 from tests.scale.batch_endpoint import BatchEndpoint
 
 DATA = Path(__file__).parent / "data"
@@ -234,3 +234,15 @@ def test_a_batch_carries_the_images(monkeypatch):
         server.shutdown()
     assert run.items.graded == 1
     assert data_url(b"1").encode() in server.files[server.batches[0]["input_file_id"]]
+
+
+def test_a_rater_sees_the_transcript_the_images_and_what_the_rubric_needs(sent, cli):
+    row = looking(data_url(b"1")) | {"system": "Be brief.", "policy": "No guesses.", "note": "n"}
+    run = graded([row | {"model": "secret"}], rubric_with("needs: [policy, note]"))
+    cli("label", run.folder, "--rater", "rater-1", "--export", "sheet.csv")
+    (line,) = fill("sheet.csv", lambda _: "yes")
+    assert line["question"] == "system: Be brief.\n\nuser: What is it?\n[image]"
+    assert (line["policy"], line["item_note"], line["note"]) == ("No guesses.", "n", "")
+    assert "secret" not in line.values()
+    assert Path(line["images"]).read_bytes() == PNG + b"1"
+    assert cli("label", run.folder, "--import", "sheet.csv").exit_code == 0
