@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.render.charts import Chart, ConfusionChart
+from harness.render.item_parts import ShownItem
 from harness.render.text import Cell, cell_text
 
 Tone = Literal["good", "bad", "warning", "neutral"]
@@ -93,6 +94,8 @@ class Case:
     texts: Mapping[str, str]
     tag: str = ""
     tone: Tone = "neutral"
+    item: ShownItem | None = None
+    """The whole item, which only a page has room for. It stands above the texts."""
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,23 @@ if TYPE_CHECKING:
 
 MISSING = "n/a"
 
-# Escape codes, marks that reorder the text around them, and halves of a character.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Escape codes, marks that reverse the letters after them, and halves of a character.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+_DIRECTION_MARKS = re.compile(r"[\u202a-\u202c\u2066-\u2069]")
 
 
 def visible(text: str) -> str:
     """Spell out the characters that would act on a screen instead of appearing on it."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return _DIRECTION_MARKS.sub(_spelled_out, visible_on_page(text))
+
+
+def visible_on_page(text: str) -> str:
+    """Right-to-left text keeps its direction marks, since a page confines them to their block."""
+    return _UNPRINTABLE.sub(_spelled_out, text.replace("\r\n", "\n"))
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return ascii(found[0])[1:-1]
 
 
 def one_line(text: str) -> str:
