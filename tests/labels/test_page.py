@@ -139,6 +139,7 @@ def test_scores_and_pairs(project, browser, serve):
     write_jsonl("p.jsonl", [{"answer_a": f"good {n}", "answer_b": f"bad {n}"} for n in range(6)])
     project.run("p")
     page.goto(serve("runs/p", 6))
+    expect(page.locator("aside")).to_contain_text("pick the better answer")
     keys = []
     for n in range(6):
         press(page, then=f"{n} of 6")
@@ -176,3 +177,18 @@ def test_another_site_can_neither_read_nor_write(project, browser, serve):
     }"""
     assert page.evaluate(attempt, address) == ["", ""]
     assert not list(Path("labels").glob("*.jsonl"))
+
+
+def test_a_digit_that_extends_no_score_goes_to_the_next_question(project, browser, serve):
+    project.edit_rubric('?"}', '?", scale: [1, 10], pass_at: 5}')
+    project.endpoint.script = lambda request: request.says(5)
+    release("rc1", 1)
+    project.run("rc1")
+    page = browser.new_page()
+    page.goto(serve("runs/rc1", 1))
+    press(page, then="0 of 1")
+    press(page, "1", "7", "Enter", then="1 of 1")
+    press(page, "u", then="0 of 1")
+    page.locator("#finish").click()
+    expect(page.locator("#end")).to_contain_text("are saved")
+    assert lines()[0]["answers"] == lines()[-1]["answers"] == {"right": 1, "kind": 7}
