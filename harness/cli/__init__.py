@@ -20,6 +20,7 @@ from harness.tuning import tune_process
 COMMANDS = (
     "init",
     "run",
+    "view",
     "probe",
     "label",
     "validate",

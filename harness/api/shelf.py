@@ -1,0 +1,84 @@
+"""The sources that `judge view` can open. Each is read again once its files have changed."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from harness.api.browsing import OpenSource
+from harness.api.side_by_side import SideBySide
+from harness.errors import InputError
+from harness.inputs.shipped import ROOT
+from harness.runs.folder import MANIFEST, Run
+from harness.storage.workspace import Workspace
+
+EXAMPLE = ROOT / "examples" / "recorded"
+EXAMPLE_RUNS = {"example/support": "support", "example/pairs": "pairs"}
+OPEN_AT_ONCE = 3
+
+Stamp = tuple[tuple[str, int, int], ...]
+
+
+class Shelf:
+    def __init__(self, source: Path | None = None) -> None:
+        """`source` is a run, a table or a working folder. By default, the current one."""
+        is_folder = source is not None and source.is_dir() and not (source / MANIFEST).exists()
+        self.only = None if is_folder else source
+        self.workspace = Workspace.at(source) if source and is_folder else Workspace.current()
+        if source and is_folder and not (self.workspace.is_in_use or self.paths()):
+            raise InputError(
+                f"{source} is neither a run nor a working folder. Give one of those, a table of "
+                "verdicts, or no source at all."
+            )
+        self._lock = threading.RLock()
+        self._open = lru_cache(OPEN_AT_ONCE)(lambda path, _stamp: OpenSource(path))
+        self._compare = lru_cache(1)(SideBySide)
+        if self.only:
+            self.open(*self.paths())  # bad input is refused before an address is printed
+
+    def paths(self) -> dict[str, Path]:
+        """The user's sources by name, the last one written first."""
+        if self.only:
+            return {self.only.resolve().name: self.only}
+        manifests = sorted(self.workspace.runs.rglob(MANIFEST), key=lambda f: -f.stat().st_mtime)
+        return {f.parent.relative_to(self.workspace.runs).as_posix(): f.parent for f in manifests}
+
+    def path(self, name: str) -> Path:
+        """Only a listed name opens anything, so an address reaches no other file."""
+        if path := self.paths().get(name):
+            return path
+        if name in EXAMPLE_RUNS:
+            return Path(self._example.name) / "runs" / EXAMPLE_RUNS[name]
+        raise InputError(f"There is no run named {name}.")
+
+    def open(self, name: str) -> OpenSource:
+        with self._lock:
+            path = self.path(name)
+            return self._open(path, _stamp(path))
+
+    def side_by_side(self, old: str, new: str) -> SideBySide:
+        with self._lock:
+            return self._compare(self.open(old), self.open(new))
+
+    @cached_property
+    def _example(self) -> tempfile.TemporaryDirectory[str]:
+        """A copy, since reading a run may file things in its working folder."""
+        folder = tempfile.TemporaryDirectory(prefix="judge-example-")
+        for path in filter(Path.is_file, EXAMPLE.rglob("*")):
+            copy = Path(folder.name) / path.relative_to(EXAMPLE)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+        return folder
+
+
+def _stamp(path: Path) -> Stamp:
+    """The size and time of every file that a source's figures rest on."""
+    files: Iterable[Path] = [path]
+    if path.is_dir():
+        workspace = Run(path).workspace
+        folders = (path, workspace.labels, workspace.records)
+        files = (file for folder in folders for file in folder.rglob("[!.]*.*"))
+    states = ((str(file), file.stat()) for file in files if file.is_file())
+    return tuple(sorted((name, state.st_size, state.st_mtime_ns) for name, state in states))

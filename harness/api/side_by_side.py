@@ -1,0 +1,110 @@
+"""Two sources side by side: which items were fixed, which broke, and how their answers differ."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from harness.api.browsing import OpenSource
+from harness.api.comparing import compare
+from harness.api.item_details import NO_VERDICT, Mark, mark
+from harness.api.showing_items import CAPTIONS
+from harness.comparison.contrasts import Comparison
+from harness.comparison.matching import keyed
+from harness.errors import InputError
+from harness.inputs.columns import ANSWERS
+from harness.inputs.values import as_plain, as_text
+from harness.render.word_changes import Stretches, word_changes
+from harness.stats.arrays import Codes
+
+
+@dataclass(frozen=True)
+class ItemVersion:
+    id: str
+    judge: Mark
+    people: Mark | None
+    answers: dict[str, Stretches]
+    """By caption."""
+    reasons: list[tuple[str, Mark | None, str]]
+    """For each question whose verdict changed: its id, the verdict and the reason."""
+
+
+@dataclass(frozen=True)
+class ItemVersions:
+    question: str
+    versions: tuple[ItemVersion, ItemVersion]
+
+
+class SideBySide:
+    def __init__(self, old: OpenSource, new: OpenSource) -> None:
+        if old.verdicts.kind != new.verdicts.kind:
+            raise InputError("One source holds pairs and the other single answers.")
+        self._sources = old, new
+        (before, after), _ = keyed([old.verdicts, new.verdicts])
+        old_rows = before.rows.index.get_indexer(after.rows.index)
+        self._rows = old_rows[old_rows >= 0], np.flatnonzero(old_rows >= 0)
+
+    @cached_property
+    def comparison(self) -> Comparison | str:
+        """What `judge compare` concludes, or why it cannot."""
+        try:
+            return compare(*(source.verdicts for source in self._sources))
+        except InputError as refusal:
+            return str(refusal)
+
+    @cached_property
+    def changes(self) -> dict[str, Codes]:
+        """The places among the shared items, by what became of the judge's verdict."""
+        old, new = self._sources
+        gain = new.outcomes("judge")[self._rows[1]] - old.outcomes("judge")[self._rows[0]]
+        names = ("broke", "fixed") if old.has_outcomes() and not old.is_pair else ("fell", "rose")
+        masks = {names[0]: gain < 0, names[1]: gain > 0, "same": gain == 0}
+        masks["no verdict"] = np.isnan(gain)
+        return {name: np.flatnonzero(mask) for name, mask in masks.items()}
+
+    def items(self, places: Codes) -> list[ItemVersions]:
+        sides = []
+        for source, rows in zip(self._sources, self._rows, strict=True):
+            cells = source.frame.iloc[rows[places]].to_dict("records")
+            texts = source.verdicts.texts(each["id"] for each in cells)
+            sides.append([texts[each["id"]] | each for each in cells])
+        return [self._item(old, new) for old, new in zip(*sides, strict=True)]
+
+    def _item(self, old: dict[Any, Any], new: dict[Any, Any]) -> ItemVersions:
+        marked = {
+            CAPTIONS[name]: word_changes(_text(old, name), _text(new, name))
+            for name in ANSWERS
+            if _text(old, name) or _text(new, name)
+        }
+        return ItemVersions(
+            _text(new, "question") or _text(old, "question"),
+            (self._version(0, old, new, marked), self._version(1, new, old, marked)),
+        )
+
+    def _version(
+        self,
+        side: int,
+        own: dict[Any, Any],
+        other: dict[Any, Any],
+        marked: dict[str, tuple[Stretches, Stretches]],
+    ) -> ItemVersion:
+        source = self._sources[side]
+        reasons = [("", None, _text(own, "reason"))] if _text(own, "reason") else []
+        changed = [
+            (question.id, said, _text(own, f"reason.{question.id}"))
+            for question in source.verdicts.questions
+            if (said := mark(source, own.get(column := f"judge.{question.id}"), question))
+            if own[column] != other.get(column)
+        ]
+        return ItemVersion(
+            own["id"],
+            mark(source, own["judge"]) or NO_VERDICT,
+            mark(source, own["human"]),
+            {caption: both[side] for caption, both in marked.items()},
+            [*reasons, *changed],
+        )
+
+
+def _text(cells: dict[Any, Any], name: str) -> str:
+    return as_text(as_plain(cells.get(name)))

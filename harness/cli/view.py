@@ -1,0 +1,35 @@
+"""judge view"""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
+@click.option("--no-browser", is_flag=True, help="Print the app's address, and do not open it.")
+def view(source: Path | None, port: int, no_browser: bool) -> None:
+    """Read runs, items and the judge's reasons in the browser.
+
+    SOURCE is a run's folder or a table of verdicts. Without it, every run of the working folder is
+    shown, or else a recorded example. No model is called.
+
+    \b
+    Examples:
+      judge view
+      judge view runs/rc1
+      judge view verdicts.csv --port 8000 --no-browser
+    """
+    import threading
+    import webbrowser
+
+    from harness.api.shelf import Shelf
+    from harness.app.viewing import make_viewer
+
+    server, address = make_viewer(Shelf(source), port)
+    click.echo(address)
+    click.echo("Open that address in a browser. Ctrl-C stops.", err=True)
+    if not no_browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    server.serve_forever()  # returns on Ctrl-C

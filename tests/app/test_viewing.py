@@ -1,0 +1,164 @@
+"""`judge view` in a real browser."""
+
+import json
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+from playwright.sync_api import expect
+
+import harness
+from harness.api.labelling import start_task
+from harness.api.shelf import Shelf
+from harness.app.labelling import make_page
+from harness.app.viewing import make_viewer
+from tests.app.made_up_shop import ShopJudge, careful, shop_rows, shop_team
+from tests.endpoint import write_jsonl
+
+PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
+
+
+@pytest.fixture
+def team(monkeypatch, workdir):
+    monkeypatch.setattr("harness.grading.client.Client", ShopJudge)
+    return shop_team(workdir)
+
+
+@pytest.fixture
+def visit(browser):
+    servers = []
+
+    def start(served):
+        server, address = served
+        servers.append(server)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        page = browser.new_page()
+        page.goto(address)
+        return page, address
+
+    yield start
+    for server in servers:
+        server.shutdown()
+
+
+def test_a_run_leads_to_its_failures_and_to_what_changed(team, visit):
+    old, new = (list(shop_rows(name, 24, 0.7)) for name in ("rc1", "rc2"))
+    team.grade(old, "rc1")
+    run = team.grade(new, "rc2")
+    wrong = [row for row in new if "**45" in row["answer"]]
+    page, address = visit(make_viewer(Shelf()))
+    page.get_by_role("link", name="rc2").click()
+    page.get_by_role("link", name=f"{len(wrong)} failed").click()
+    expect(page.locator(".line")).to_have_count(len(wrong))
+    page.keyboard.press("j")
+    expect(page.locator(".detail h1")).to_have_text(wrong[1]["id"])
+    expect(page.locator(".assessments")).to_contain_text("record 1 says 30")
+
+    team.label(run, 24, opinion=lambda row: careful(row) | {"human.grounded": "yes", "note": "Ok"})
+    page.goto(f"{address}items/rc2?people=false+fail&slice=market=us&text=RECORD+1")
+    assert page.locator(".line").count() == sum(row["market"] == "us" for row in wrong) > 0
+    expect(page.locator(".assessments")).to_contain_text("rater-1: pass")
+    expect(page.locator(".note")).to_contain_text("Ok")
+
+    page.goto(f"{address}compare?old=rc1&new=rc2&change=broke")
+    expect(page.locator(".headline")).to_contain_text("rc2")
+    broke = sum(row in wrong and row != before for before, row in zip(old, new, strict=True))
+    assert page.locator("del").all_inner_texts() == ["30 "] * broke
+    assert page.locator("ins").all_inner_texts() == ["45 "] * broke != []
+
+    page.goto(f"{address}run/rc2?bar=0.3&by=market")
+    card = harness.report(run, bar=0.3, by="market")
+    expect(page.locator(".headline")).to_contain_text(card.summary)
+    page.locator("#slices a").first.click()
+    expect(page.locator(".line")).to_have_count(6)
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("", "run/rc2", "items/rc2", "items/rc2?id=ticket-1", "compare?old=rc1&new=rc2"):
+        assert page.goto(address + path).ok
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+    for path in ("run/rc3", "run/rc2?bar=high", "items/rc2?id=none", "items/rc2?verdict=odd"):
+        assert page.goto(address + path).status == 400
+        expect(page.get_by_role("alert")).to_be_visible()
+
+
+def test_a_transcript_is_laid_out_and_its_text_neither_runs_nor_loads(visit):
+    answer = f"**שלום** <script>document.title='ran'</script> ![a](far.png) [b](far) ![c]({PIXEL})"
+    call = {"id": "c1", "function": {"name": "find_order", "arguments": '{"order": 7}'}}
+    messages = [
+        {"role": "user", "content": "Where is it?"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": '{"state": "sent"}'},
+        {"role": "assistant", "content": answer},
+    ]
+    write_jsonl("t.jsonl", [{"id": "t/1", "messages": messages, "judge": 1}])
+    page, _ = visit(make_viewer(Shelf(Path("t.jsonl"))))
+    page.get_by_role("link", name="Items", exact=True).click()
+    assert page.locator(".tool dd").all_inner_texts() == ["7", "sent"]
+    assert page.locator(".turn.user").count() == 1
+    assert page.locator(".graded p").evaluate("p => getComputedStyle(p).direction") == "rtl"
+    assert page.locator(".item [src], .item a, .item script").evaluate_all(
+        "found => found.map((each) => each.src)"
+    ) == [PIXEL]
+
+
+def test_the_example_needs_no_key_and_leaves_the_folder_empty(workdir, cli):
+    command = [sys.executable, "-m", "harness", "view", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert b"run/example/support" in urlopen(address).read()
+            assert b"64.3%" in urlopen(f"{address}run/example/support").read()
+            pair = urlopen(f"{address}items/example/pairs").read()
+            assert b"a shown first" in pair and b"b shown first" in pair
+            refused = cli("view", "--no-browser", "--port", address.split(":")[2].split("/")[0])
+            assert refused.exit_code == 2 and "another --port" in refused.stderr
+        finally:
+            process.terminate()
+    assert not list(workdir.iterdir())
+
+
+def test_no_slip_on_the_labelling_page_loses_or_changes_a_label(team, visit):
+    task = start_task(team.grade(list(shop_rows("rc1", 8, 0.7)), "rc1"), "rater-1")
+    task.draw(8)
+    page, address = visit(make_page(task))
+    count = page.locator("#count")
+    expect(count).to_have_text("0 of 8")
+    assert page.request.get(f"{address}items/rc1").status == 404
+
+    held = []
+    page.route("**/save", lambda route: held.append(route), times=1)
+    with page.expect_request("**/save"):
+        for key in ("a", "Enter", "n", "a", "Enter"):  # the last three come during the save
+            page.keyboard.press(key)
+    page.wait_for_timeout(50)
+    held[0].continue_()
+    expect(count).to_have_text("2 of 8")
+
+    page.keyboard.type("seems unsure")  # without M
+    expect(page.locator("#note")).to_have_value("seems unsure")
+    page.reload()
+    expect(page.locator("#note")).to_have_value("seems unsure")
+    page.locator("#skip").dblclick(delay=80)
+    expect(count).to_have_text("3 of 8")
+
+    other_tab = page.context.browser.new_page()
+    other_tab.goto(address)
+    expect(other_tab.locator("#count")).to_have_text("3 of 8")
+    expect(other_tab.locator("#undo")).to_be_disabled()
+
+    page.keyboard.press("n")
+    page.locator("#finish").click()
+    expect(page.locator("#problem")).to_be_in_viewport()
+    page.keyboard.press("n")
+    page.locator("#finish").click()
+    expect(page.locator("#end")).to_contain_text("Your labels are saved.")
+    lines = map(json.loads, Path("labels/rater-1.jsonl").read_text().splitlines())
+    assert [(list(line["answers"].values()), line.get("note")) for line in lines] == [
+        ([1, 1], None),
+        ([0, 1], None),
+        ([], "seems unsure"),
+        ([0, 0], None),
+    ]
