@@ -8,6 +8,7 @@ from typing import Any
 from harness.api.browsing import OpenSource
 from harness.api.showing_items import shown_item
 from harness.inputs.columns import TEXTS, is_about_grading, is_label
+from harness.inputs.images import IMAGE_COLUMNS
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_text
 from harness.labels import store
@@ -19,7 +20,7 @@ from harness.storage import journal
 from harness.verdicts.rules import INAPPLICABLE, PAIR_WORDS, passes, verdict_number
 
 PREVIEW = 200
-_SHOWN = (*TEXTS, "messages")
+_SHOWN = (*TEXTS, *IMAGE_COLUMNS, "messages")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.inputs import conversation
 from harness.inputs.columns import ANSWERS
+from harness.inputs.images import IMAGE_COLUMNS, images_of
 from harness.inputs.values import as_structure
 from harness.render.item_parts import Block, Data, Passage, Picture, Prose, ShownItem, ToolUse
 
@@ -41,6 +42,11 @@ def shown_item(texts: Mapping[str, Any], captions: Mapping[str, str] = CAPTIONS)
         # The question is usually these turns as one text.
         is_repeated = transcript.turns[0].text in str(texts.get("question"))
         asked = turns if is_repeated else [*turns, *asked]
+    in_turns = transcript.images if transcript else []
+    if images := [Picture(image.url) for image in images_of(texts) if image not in in_turns]:
+        asked.append(Passage("images", "Images", images))
+    if images or in_turns:
+        given = {name: value for name, value in given.items() if name not in IMAGE_COLUMNS}
     records = {captions.get(name, name): _records(value) for name, value in given.items()}
     return ShownItem(asked, list(passages.values()), records)
 

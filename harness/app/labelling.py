@@ -77,7 +77,9 @@ class LabellingSteps:
         ((values, _),) = self._task.run.index.entries([row])
         # A pair's transcript may end in one of its answers, which would give the sides away.
         transcript = {"messages": values.get("messages")} if "answer" in shown.texts else {}
-        item = shown_item(transcript | shown.texts, BLIND_CAPTIONS)
+        item = shown_item(
+            transcript | shown.texts | {"images": list(shown.images) or None}, BLIND_CAPTIONS
+        )
         html = rendered("blind_item.html", shown=item)
         return {"row": row, "html": html, "answers": shown.answers}
 

@@ -93,7 +93,7 @@ def test_a_transcript_is_laid_out_and_its_text_neither_runs_nor_loads(visit):
         {"role": "tool", "tool_call_id": "c1", "content": '{"state": "sent"}'},
         {"role": "assistant", "content": answer},
     ]
-    write_jsonl("t.jsonl", [{"id": "t/1", "messages": messages, "judge": 1}])
+    write_jsonl("t.jsonl", [{"id": "t/1", "messages": messages, "image": PIXEL, "judge": 1}])
     page, _ = visit(make_viewer(Shelf(Path("t.jsonl"))))
     page.get_by_role("link", name="Items", exact=True).click()
     assert page.locator(".tool dd").all_inner_texts() == ["7", "sent"]
@@ -101,7 +101,7 @@ def test_a_transcript_is_laid_out_and_its_text_neither_runs_nor_loads(visit):
     assert page.locator(".graded p").evaluate("p => getComputedStyle(p).direction") == "rtl"
     assert page.locator(".item [src], .item a, .item script").evaluate_all(
         "found => found.map((each) => each.src)"
-    ) == [PIXEL]
+    ) == [PIXEL, PIXEL]
 
 
 def test_the_example_needs_no_key_and_leaves_the_folder_empty(workdir, cli):
