@@ -13,11 +13,13 @@ from harness.grading.definition import Definition
 from harness.grading.reply_form import ReplyForm
 from harness.grading.secrets import params_for_hashing
 from harness.grading.vision import check_sees, with_images
-from harness.inputs.fence import fence
+from harness.inputs.columns import TEXTS
+from harness.inputs.fence import as_prompt_text, fence
 from harness.inputs.images import images_of
 from harness.inputs.prompt import Message
 from harness.inputs.rubric import Rubric
 from harness.inputs.shown import about_images, appendix, conversation_variables, with_sides_swapped
+from harness.inputs.shown_examples import examples_text, with_examples
 from harness.storage.digest import digest
 from harness.verdicts.item_questions import ItemQuestions
 from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, Choice
@@ -30,6 +32,8 @@ ORDERS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab",
 """The calls that grade one item of each kind."""
 BACKGROUND = ("question", "context", "reference")
 _LABEL_COLUMN = re.compile(r"(human(_\d+)?|judge(_ab|_ba)?|reason)($|\.)")
+_GRADED = (*TEXTS, "messages", "tools")
+_SPELLS_REPLY = re.compile(r"""verdict\\?["']?\s*:""", re.IGNORECASE)
 _MOST_ASKINGS = 1024
 _SHOWN_OF_RUBRIC: dict[str, Any] = {
     "name": True,
@@ -55,6 +59,8 @@ class Call:
     """Ask the judge even if the cache has this request."""
     images: Sequence[str] = ()
     """The URL of each image that follows the messages."""
+    graded: str | None = None
+    """The item's own texts, where the judge's instructions spell out replies that it may match."""
 
     @property
     def call_id(self) -> CallId:
@@ -144,6 +150,10 @@ class CallMaker:
             needed.append(("questions",))
         self._unshown = [names[0] for names in needed if prompt.variables.isdisjoint(names)]
         self._appended = [name for name in rubric.needs if name not in prompt.variables]
+        self._examples = examples_text(rubric)
+        told = [prompt.text, *rubric.rules, *(each.text for each in rubric.questions)]
+        self._shows_replies = any(map(_SPELLS_REPLY.search, [*told, self._examples]))
+        self._graded = sorted({*_GRADED, *prompt.variables, *rubric.item_columns})
         self._askings: dict[object, _Asking] = {}
 
     def questions_of(
@@ -163,6 +173,7 @@ class CallMaker:
         asking = self._asking(self.questions_of(values, decided))
         variables = self._variables(values, order)
         messages = self.definition.prompt.render(variables | asking.variables)
+        messages = with_examples(messages, self._examples)
         ending = appendix(variables, self._appended)
         images = [image.url for image in images_of(values)] if asking.form.allowed else []
         if images:
@@ -178,7 +189,10 @@ class CallMaker:
         sent = orjson.dumps(with_images(messages, images))
         request = hashlib.sha256(asking.settings + sent).hexdigest()[:32]
         key = request + asking.key_ending
-        return Call(values["id"], order, messages, key, asking.form, variant, fresh, images)
+        graded = None
+        if self._shows_replies:
+            graded = "\n".join(as_prompt_text(values[n]) for n in self._graded if n in values)
+        return Call(values["id"], order, messages, key, asking.form, variant, fresh, images, graded)
 
     def all_orders(
         self,

@@ -64,7 +64,7 @@ def _read(call: Call, reply: Reply) -> None:
     cut_off = reply.finish_reason in ("length", WINDOW_FULL)
     # A system message matters only if it holds fenced text.
     texts = (m["content"] for m in call.messages if m["role"] == "user" or "</" in m["content"])
-    shown = "\n".join(texts)
+    shown = "\n".join(texts) if call.graded is None else call.graded
     try:
         reply.said, reply.reasons = parse_reply(
             reply.text, call.form.allowed, shown=shown, cut_off=cut_off
