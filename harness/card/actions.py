@@ -84,8 +84,10 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         and (lacking := unlabelled_verdicts(evidence))
     ):
         yield f"Label some of {lacking}, drawn at random: none has a label yet."
-    if needed and own:
-        yield from _other_limits(evidence)
+    if needed and own and (limits := list(_other_limits(evidence))):
+        yield from limits
+        if needed.both or not needed.labels:
+            return
     if needed and needed.labels:
         grade = f"grade about {needed.items:,} more items and " if needed.both else ""
         step = _label(needed.labels, verdicts, card.options, more=bool(own))

@@ -35,6 +35,8 @@ ITEM_FIELDS = [
     ("given", "?"),  # in the sample from the start, where the others wait their turn
     ("cell", "<u4"),  # a part of its stratum, such as a slice, that may be labelled deeper
     ("pool", "<u4"),  # the cells that count as one while none of them has been
+    ("row_id", "<u8"),  # hashed, and 0 unless the item was graded from a file with labels
+    ("row_label", "<f4"),  # in that row of the file
 ]
 NOT_GRADED = -1
 """The stratum of the items that `--sample` left out, or that a stopped run had not reached."""
@@ -70,8 +72,7 @@ class Draw(_Filed):
     """The first few items, which tell a nearby set without reading them all."""
     items_file: str | None = None
     """In labels/draws/items/. Format 1 lists only the items that it drew, so it has none."""
-    file_labels: str | None = None
-    """A hash of the ids and labels in the items' file."""
+    has_file_labels: bool = False
     follows: str | None = None
     """The draw that this one extends."""
     by: list[str] = Field(default_factory=list)

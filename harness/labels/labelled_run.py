@@ -13,12 +13,12 @@ from harness.labels import draws_format_1
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import Draw, Items, Round, read_files
 from harness.labels.draws_format_1 import Format1Draw
+from harness.labels.leftover_column import LabelColumn
 from harness.labels.merging import file_labels, merged_labels
 from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Mask
-from harness.storage.digest import digest
 from harness.verdicts.table import STRATUM, Verdicts
 
 MOST_CHANGED = 0.5
@@ -42,8 +42,8 @@ class LabelledRun:
         """Of every set, oldest first, as `draws` are."""
         self._format_1: list[Format1Draw] = []
         self._read_draws()
-        given = self.plain.frame[["id", "human"]].dropna()
-        self.file_labels_hash = digest(sorted(given.to_numpy().tolist())) if len(given) else None
+        has_labels = self.plain.frame["human"].notna().any()
+        self.label_column = LabelColumn(self.plain.frame, self.keys) if has_labels else None
         in_file = file_labels(self.plain.frame, self.keys)
         self.from_file = in_file if self.is_labelled_set else self._without_stale(in_file)
         self.stale_labels = len(in_file) - len(self.from_file)
@@ -193,11 +193,11 @@ class LabelledRun:
 
     def _without_stale(self, labels: pd.DataFrame) -> pd.DataFrame:
         """A label column that is the same as an earlier file's belongs to that file's answers."""
-        same = (draw for draw in self.draws if draw.file_labels == self.file_labels_hash)
-        first = next(same, None) if self.file_labels_hash else None
-        if first is None or first.population == self.population:
+        if self.label_column is None:
             return labels
-        return labels[np.isin(labels.index, first.items(self.run.workspace)["key"])]
+        earlier = (draw.items(self.run.workspace) for draw in self.draws if draw.has_file_labels)
+        first = next(filter(self.label_column.repeats, earlier), None)
+        return labels if first is None else labels[np.isin(labels.index, first["key"])]
 
     def _read_draws(self) -> None:
         for fields, path in read_files(self.run.workspace):

@@ -30,7 +30,7 @@ class ExportedRecord(BaseModel):
 
 class ExportedEvidence(BaseModel):
     checksum: str
-    """Of the rows and their drawn labels. The samples hold only while those are unchanged."""
+    """Of the rows' verdicts and drawn labels. The samples hold only while those are unchanged."""
     labels: str
     """Of every label, which tells an export that nobody has written in."""
     columns: list[str]
@@ -62,7 +62,8 @@ class ExportedEvidence(BaseModel):
 
 def drawn_checksum(frame: pd.DataFrame) -> str:
     drawn = frame[frame["label_weight"] > 0] if "label_weight" in frame else frame[:0]
-    return digest([len(frame), label_checksum(drawn), len(drawn)])[:12]
+    verdicts = frame["judge"].fillna(-1).astype(float).value_counts().sort_index()
+    return digest([list(verdicts.items()), label_checksum(drawn), len(drawn)])[:12]
 
 
 def label_checksum(frame: pd.DataFrame) -> str:

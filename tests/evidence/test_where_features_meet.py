@@ -47,6 +47,35 @@ def test_a_label_column_left_over_from_other_answers_is_not_used(team):
     assert harness.report(team.folder / "runs/rc1", bar=BAR).decision == "ship"
 
 
+@pytest.mark.parametrize(
+    ("edit", "options"),
+    [
+        (lambda rows: rows, {"sample": 200}),
+        (lambda rows: rows[1:], {}),
+        (lambda rows: [rows[0] | {"human": 1 - rows[0]["human"]}, *rows[1:]], {}),
+        (lambda rows: [rows[0], rows[1] | {"human": 1}, *rows[2:]], {}),
+    ],
+    ids=["sampled", "a row dropped", "a label changed", "a label added"],
+)
+def test_a_leftover_label_column_is_known_after_a_small_change(team, edit, options):
+    first = answers("rc1", 0.97, 300)
+    column = [int(is_good(row)) if n % 3 == 0 else None for n, row in enumerate(first)]
+
+    def labelled(rows):
+        return [row | {"human": label} for row, label in zip(rows, column, strict=True)]
+
+    assert harness.report(team.grade(labelled(first), "rc1"), bar=BAR).decision == "ship"
+    later = team.grade(edit(labelled(answers("rc2", 0.5, 300, tnr=0.1))), "rc2", **options)
+    assert harness.report(later, bar=BAR).decision is None
+
+
+def test_fresh_labels_on_other_rows_count_though_every_one_is_a_pass(team):
+    for name, every in (("rc1", 3), ("rc2", 4)):
+        rows = answers(name, 1, 300)
+        rows = [row | {"human": None if n % every else 1} for n, row in enumerate(rows)]
+        assert harness.report(team.grade(rows, name), bar=BAR).decision == "ship"
+
+
 def test_a_sheet_that_comes_back_after_an_edit_joins_its_own_draw(team):
     rows = answers("rc1", 0.6)
     sheet = filled(harness.draw_labels(team.grade(rows, "latest"), 100))
