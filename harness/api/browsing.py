@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.inputs.rubric import Question
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Floats, Mask
-from harness.verdicts.rules import A_WINS, B_WINS, INAPPLICABLE, TIE, passes
+from harness.verdicts.rules import A_WINS, B_WINS, TIE, passes
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,7 @@ class OpenSource:
     def numbers(self, column: str) -> Floats:
         if column not in self.frame:
             return np.full(len(self.frame), np.nan)
-        numbers = self.frame[column].to_numpy(dtype=float)
-        return np.where(numbers == INAPPLICABLE, np.nan, numbers)
+        return self.frame[column].to_numpy(dtype=float)
 
     def outcomes(self, base: str, question: Question | None = None) -> Floats:
         """A verdict or label column, with scores as passes and fails where they have a mark."""
@@ -109,7 +108,7 @@ class OpenSource:
     def by_question(self) -> dict[str, Mask]:
         """The items that fail each question, or where answer a loses it. A fault fails on yes."""
         questions = filter(self.has_outcomes, self.verdicts.questions)
-        return {q.id: self.outcomes("judge", q) == (q.weight < 0) for q in questions}
+        return {q.id: self.outcomes("judge", q) == q.is_fault for q in questions}
 
     @cached_property
     def by_label(self) -> dict[str, Mask]:

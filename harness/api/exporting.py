@@ -1,16 +1,18 @@
 """A run as one row an item, in a table that `judge report` reads back."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan
 from pathlib import Path
 from typing import Any
 
 from harness.api.assembly import load_run
 from harness.api.overwriting import refuse_to_overwrite
-from harness.inputs.columns import RUN_FACTS, is_verdict
+from harness.inputs.columns import BY_ITEM, RUN_FACTS, is_verdict
 from harness.inputs.write_table import write_table
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
+from harness.verdicts.by_item import BY_CODE, PASS_SCORE, SCORE_OF, WEIGHT_OF, as_stored
 from harness.verdicts.exported_evidence import EVIDENCE, ExportedEvidence
 from harness.verdicts.rules import verdict_choice
 from harness.verdicts.table import STRATUM, Verdicts
@@ -23,13 +25,16 @@ EDITED_LOOKS = 4
 
 def export(run: Run, path: Path) -> None:
     verdicts = load_run(run)
-    frame = verdicts.frame
-    numbers = [name for name in frame.columns if is_verdict(name) or name in _OF_THE_DRAW]
+    frame = as_stored(verdicts.frame)
+    numbers = [name for name in frame.columns if is_verdict(name) or _is_figure(name)]
+    numbers += [name for name in frame.columns if name.startswith(BY_CODE)]
     numbers = [n for n in numbers if not n.startswith("human") or frame[n].notna().any()]
     copied = [name for name in ("status", "split") if name in frame]
+    if run.rubric.item_columns:  # a reader could not work the hash out from the texts alone
+        copied.append("content")
     facts = _facts(verdicts)
     own = [name for name in run.index.columns if not _is_replaced(name) and name not in facts]
-    explained = [f"reason.{question.id}" for question in verdicts.questions]
+    explained = [f"reason.{question.id}" for question in (*verdicts.questions, *verdicts.criteria)]
     names = [*own, *copied, "judge", "human", *numbers, *explained, "error", *facts, EVIDENCE]
     columns = list(dict.fromkeys(names))
     refuse_to_overwrite(path, verdicts, columns)
@@ -38,7 +43,7 @@ def export(run: Run, path: Path) -> None:
         once = {EVIDENCE: ExportedEvidence.of(verdicts, columns).model_dump_json()}
         entries = run.index.entries(range(len(frame)))
         for cells, (values, replies) in zip(
-            _cells(verdicts, numbers, copied), entries, strict=True
+            _cells(replace(verdicts, frame=frame), numbers, copied), entries, strict=True
         ):
             errors = [reply.detail for reply in replies if reply and reply.detail]
             kept = {name: values.get(name) for name in own} | {"error": "; ".join(errors) or None}
@@ -54,6 +59,8 @@ def _facts(verdicts: Verdicts) -> dict[str, str | None]:
     if verdicts.sampled:
         looks = [EDITED_LOOKS if each.priors else each.looks for each in verdicts.samples[:1]]
         facts |= {"sampled": verdicts.sampled, "looks": str(max(looks, default=1))}
+    if verdicts.pass_score:
+        facts[PASS_SCORE] = str(verdicts.pass_score)
     if verdicts.validation.status == "drifted":
         facts["judge_drifted"] = verdicts.validation.detail
     return facts | {
@@ -62,9 +69,13 @@ def _facts(verdicts: Verdicts) -> dict[str, str | None]:
     }
 
 
+def _is_figure(column: str) -> bool:
+    return column in _OF_THE_DRAW or column.startswith((WEIGHT_OF, SCORE_OF))
+
+
 def _is_replaced(column: str) -> bool:
     """An item's own verdict columns come from some other judge."""
-    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS)
+    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM)
     return is_verdict(column) or column.partition(".")[0] in about_grading
 
 
@@ -74,7 +85,7 @@ def _cells(verdicts: Verdicts, numbers: list[str], copied: list[str]) -> Iterato
             return None
         if name == STRATUM:
             return int(value)
-        return value if name == "label_weight" else verdict_choice(value, verdicts.kind)
+        return value if _is_figure(name) else verdict_choice(value, verdicts.kind)
 
     for start in range(0, len(verdicts.frame), _BATCH):
         part = verdicts.frame.iloc[start : start + _BATCH]

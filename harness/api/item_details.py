@@ -17,6 +17,7 @@ from harness.render import Tone
 from harness.render.item_parts import ShownItem
 from harness.stats.arrays import Codes
 from harness.storage import journal
+from harness.verdicts.by_item import as_stored
 from harness.verdicts.rules import INAPPLICABLE, PAIR_WORDS, passes, verdict_number
 
 PREVIEW = 200
@@ -85,7 +86,7 @@ def item_lines(source: OpenSource, rows: Codes) -> list[ItemLine]:
 
 
 def item_details(source: OpenSource, row: int) -> ItemDetails:
-    (cells,) = source.frame.iloc[[row]].to_dict("records")
+    (cells,) = as_stored(source.frame.iloc[[row]]).to_dict("records")
     values = source.verdicts.texts([cells["id"]])[cells["id"]]
     replies = []
     questions = source.verdicts.questions
@@ -107,10 +108,7 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
         if reason and not (reasons and replies):
             reasons.append(("", None, as_text(reason)))
         labels = {rater: mark(source, given.get(name), question) for rater, given in votes.items()}
-        # An item's own criteria have no column in the table.
-        logged_verdicts = ((each.verdicts or {}).get(name) for each in replies if not each.order)
-        logged_number = next((verdict_number(v) for v in logged_verdicts if v is not None), None)
-        judge = mark(source, cells.get(store.column(name, "judge"), logged_number), question)
+        judge = mark(source, cells.get(store.column(name, "judge")), question)
         assessments.append(
             Assessment(question, judge, reasons, {k: v for k, v in labels.items() if v})
         )
@@ -142,7 +140,7 @@ def mark(source: OpenSource, number: float | None, question: Question | None = N
     outcome = passes(number, scored.pass_at)
     if outcome not in (0, 1):
         return Mark("split", "warning")
-    is_fault = question is not None and question.weight < 0
+    is_fault = question is not None and question.is_fault
     words = ("no", "yes") if question else ("fail", "pass")
     word = f"{number:g}" if scored.scale else words[int(outcome)]
     return Mark(word, "bad" if outcome == is_fault else "good")
@@ -162,12 +160,13 @@ def _votes(source: OpenSource, cells: Mapping[Any, Any]) -> dict[str, dict[str, 
         if rater != "human" and not isnan(number := cells.get(column, float("nan"))):
             votes.setdefault(rater.removeprefix("human_"), {})[question or OVERALL] = number
     if run:
-        book = LabelBook(run.workspace, run.rubric, source.verdicts.kind)
+        book = LabelBook(run.workspace, run.rubric, source.verdicts.kind, run.index)
         for rater, answers in book.answers(cells["content"]).items():
             overall = run.index.questions_of(run.index.rows[cells["id"]]).outcome(answers)
             said = answers if overall is None else {OVERALL: overall} | answers
             votes[rater] = {name: verdict_number(answer) for name, answer in said.items()}
-    names = (OVERALL, *(question.id for question in source.verdicts.questions))
+    questions = (*source.verdicts.questions, *source.verdicts.criteria)
+    names = (OVERALL, *(question.id for question in questions))
     final = {name: cells.get(store.column(name), float("nan")) for name in names}
     is_one_raters = [given.get(OVERALL) for given in votes.values()] == [final[OVERALL]]
     return votes if is_one_raters else {"People": final} | votes

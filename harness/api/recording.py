@@ -14,6 +14,7 @@ from harness.grading.calls import CallMaker
 from harness.grading.replies import REPLIES, ReplyLog
 from harness.grading.session import Session
 from harness.labels.first_hashes import items_as_labelled
+from harness.labels.store import rated_wordings
 from harness.render import Document, Headline, Printable, Sentence, Table
 from harness.runs import writing
 from harness.runs.folder import Run, locked
@@ -23,6 +24,7 @@ from harness.validation import labelled_set, repeat
 from harness.validation.labelled_set import LabelledItem
 from harness.validation.records import LONG_AGO, Check, Record
 from harness.validation.showing import judge_title, record_rows
+from harness.verdicts.by_item import BY_CODE, WEIGHT_OF, as_stored
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.table import Sampled
 
@@ -67,7 +69,7 @@ def file_record(
     verdicts = load_run(run, with_record=False, sampled=sampled)
     card = make_card(verdicts)
     rows, weights = labelled_set.sample_of(verdicts)
-    frame = verdicts.frame.iloc[rows]
+    frame = as_stored(verdicts.frame.iloc[rows])
     if not rows or not card.calibration_set:
         imported = " For imported labels that you chose at random, add --sampled random."
         raise InputError(
@@ -98,11 +100,11 @@ def file_record(
         false_fails=card.false_fails,
         bias={name: finding for name in _BIASES if (finding := getattr(card, name))},
         experiments=[replace(each, examples=(), illustration=None) for each in card.experiments],
-        wordings=[question.wording_hash for question in run.rubric.questions],
+        wordings=rated_wordings(run.rubric),
         verdicts={
             name: [None if np.isnan(cell) else cell for cell in frame[name].tolist()]
             for name in frame.columns
-            if name.startswith("judge")
+            if name.startswith(("judge", BY_CODE, WEIGHT_OF))
         },
     )
     record.file(run.workspace.records)

@@ -11,7 +11,7 @@ from harness.app.server import local_server, rendered
 from harness.grading.reply_form import choices
 from harness.labels.rater_view import swap_sides
 from harness.labels.task import Task
-from harness.verdicts.rules import meaning
+from harness.verdicts.rules import Choice, meaning
 
 
 class LabellingSteps:
@@ -19,14 +19,30 @@ class LabellingSteps:
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        order = "ab" if task.book.kind == "pair" else None
-        self._options = {
+
+    def _options(self, row: int) -> dict[str, dict[str, Choice]]:
+        """For each question that the item is asked, the stored answer that each word means."""
+        kind = self._task.book.kind
+        order = "ab" if kind == "pair" else None
+        return {
             question.id: {
                 str(choice): meaning({question.id: choice}, order)[question.id]
-                for choice in choices(question, task.book.kind)
+                for choice in choices(question, kind)
             }
-            for question in task.run.rubric.questions
+            for question in self._task.run.index.unworded(row).asked
         }
+
+    def _questions(self, row: int) -> list[dict[str, Any]]:
+        options = self._options(row)
+        return [
+            {
+                "id": question.id,
+                "text": question.text,
+                "options": list(options[question.id].items()),
+                "is_fault": question.is_fault,
+            }
+            for question in self._task.run.index.questions_of(row).asked
+        ]
 
     def refresh(self, _body: dict[str, Any]) -> None:
         self._task.labelled.refresh()
@@ -36,7 +52,7 @@ class LabellingSteps:
         is_skipped = bool(body.get("skip"))
         given = body.get("answers")
         answers = {}
-        for name, options in () if is_skipped else self._options.items():
+        for name, options in () if is_skipped else self._options(row).items():
             if not isinstance(given, dict) or given.get(name) not in options.values():
                 abort(400, "Answer every question first.")
             answers[name] = given[name]
@@ -50,7 +66,7 @@ class LabellingSteps:
 
     def undo(self, body: dict[str, Any]) -> int:
         row = self._row(body)
-        withdrawn = dict.fromkeys(() if body.get("skip") else self._options)
+        withdrawn = dict.fromkeys(() if body.get("skip") else self._options(row))
         self._task.save([self._task.label(row, withdrawn)])
         return row
 
@@ -61,10 +77,7 @@ class LabellingSteps:
         if row is None and left:
             row = left[0]
         return {
-            "questions": [
-                {"id": q.id, "text": q.text, "options": list(self._options[q.id].items())}
-                for q in task.run.rubric.questions
-            ],
+            "questions": [] if row is None else self._questions(row),
             "done": len(task.queue) - len(left),
             "total": len(task.queue),
             "decision": task.decision() if not left else None,

@@ -7,6 +7,7 @@ import numpy as np
 from harness.calibration.randomness import known_draw
 from harness.calibration.sample import Sample
 from harness.errors import InputError
+from harness.verdicts.by_item import is_unasked
 from harness.verdicts.table import Sampled, Verdicts
 
 
@@ -21,6 +22,8 @@ def labels_of(
         )
     labels, drawn = known_draw(replace(calibration, pass_at=verdicts.pass_at), sampled)
     unusable = _other_judge(verdicts, calibration)
+    if is_unasked(verdicts.frame).any():
+        unusable = "code alone decides some items, and the judge's error rates do not fit those"
     if drawn == "undrawn":
         unusable = f"the labels of {calibration.name} were not drawn, and need --sampled"
     if drawn == "by-verdict" and not labels.has("label_weight") and labels.has_label.all():

@@ -17,7 +17,7 @@ from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import AmbiguousSampling, ambiguity, differ, how_drawn
 from harness.calibration.sample import Sample
 from harness.calibration.slices import Slice
-from harness.calibration.table_sample import slice_samples, table_sample
+from harness.calibration.table_sample import counted_by_item, slice_samples, table_sample
 from harness.inputs.rubric import Question
 from harness.verdicts.counted_sample import CountedSample, Decision
 from harness.verdicts.table import Sampled, Verdicts
@@ -56,13 +56,22 @@ class Evidence:
     def about(self, question: Question) -> "Evidence":
         """The same for one question. Labels given selectively, say only to fails, are set aside."""
         labels = self.labels.about(question)
-        asked = replace(self, target=self.target.about(question), labels=labels)
+        target = self.target.about(question)
+        if (applies := ~target.says_inapplicable("judge")).any() and not applies.all():
+            target = target.only(applies)
+        asked = replace(self, target=target, labels=labels)
+        if question.check:
+            unrated = labels.without_labels(labels.labelled)
+            return replace(asked, labels=unrated, sample=self.sample_of(Quantity(question)))
+        if question.may_not_apply and self.is_transferred:
+            asked = replace(asked, unusable="error rates do not tell where a question applies")
         # Labels that came ready-made may cover a question on other rows, as in any table.
         if self.sample and self.sample.is_asked_whole and self.labels.verdicts.samples:
             return replace(asked, sample=self.sample_of(Quantity(question)))
-        if (labels.labelled != self.labels.labelled).any() and (
-            differ(self.labels.human, labels.labelled)
-            or (self.sampled == "random" and differ(labels.judge, labels.labelled))
+        answered = labels.labelled | (labels.says_inapplicable("human") & (labels.weights > 0))
+        if (answered != self.labels.labelled).any() and (
+            differ(self.labels.human, answered)
+            or (self.sampled == "random" and differ(labels.judge, answered))
         ):
             return replace(asked, labels=labels.without_labels(labels.labelled), sample=None)
         is_drawn_here = self.origin == "own" and self.sampled in ("random", "by-verdict")
@@ -73,6 +82,8 @@ class Evidence:
 
     def sample_of(self, quantity: Quantity) -> CountedSample | None:
         """4. The sample, counted for a rate or a mean. A drawn item that lacks it is unknown."""
+        if quantity.is_by_item:
+            return counted_by_item(self.target.verdicts, quantity, self.sample)
         if not self.sample or quantity == RATE:
             return self.sample
         if self.labels.verdicts.samples:
@@ -83,9 +94,9 @@ class Evidence:
         self, quantity: Quantity, slices: Sequence[Slice]
     ) -> Sequence[CountedSample | None]:
         """A slice borrows nothing, from other rows or from another set."""
-        if self.basis != "own" or not (whole := self.sample_of(quantity)):
+        if not (whole := self.sample_of(quantity)) or not whole.is_own:
             return [None] * len(slices)
-        return slice_samples(self.labels.verdicts, quantity, [each.rows for each in slices], whole)
+        return slice_samples(self.target.verdicts, quantity, [each.rows for each in slices], whole)
 
 
 def choose_evidence(

@@ -19,6 +19,11 @@ class Quantity:
         base = "score" if self.is_mean else "human"
         return f"{base}.{self.question.id}" if self.question else base
 
+    @property
+    def is_by_item(self) -> bool:
+        """Whether counting it takes each row: code knows its answer, or that it has none."""
+        return bool(self.question and (self.question.check or self.question.can_be_inapplicable))
+
     def exists_in(self, rows: Sample) -> bool:
         rows = rows.about(self.question)
         return scores_of(rows) is not None if self.is_mean else rows.has_outcomes

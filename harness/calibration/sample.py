@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Codes, Floats, Mask
+from harness.verdicts.by_item import is_unasked, says_inapplicable
 from harness.verdicts.rules import passes
 from harness.verdicts.table import COPY_OF, Verdicts
 
@@ -33,7 +34,9 @@ class Sample:
     def held_out(cls, verdicts: Verdicts) -> "Sample":
         """The labels that test the judge: those outside the dev split, if there are any."""
         whole = cls.whole(verdicts)
-        tuned = is_dev(verdicts) & whole.has_label
+        if (unasked := is_unasked(verdicts.frame)).any() and not unasked.all():
+            whole = whole.only(~unasked)  # code agrees with itself, which says nothing of the judge
+        tuned = is_dev(verdicts)[whole.rows] & whole.has_label
         if tuned.any() and (test := whole.only(~tuned).weighted()).labelled.any():
             return test
         return whole.weighted()
@@ -105,6 +108,10 @@ class Sample:
         """The rows with a label, whether or not it counts."""
         return ~np.isnan(self.column(f"human{self.suffix}"))
 
+    def says_inapplicable(self, side: str) -> Mask:
+        """The rows on which the `judge` or `human` column says that the question does not apply."""
+        return says_inapplicable(self.verdicts.frame, side + self.suffix)[self.rows]
+
     @property
     def uses_dev(self) -> bool:
         return bool((is_dev(self.verdicts)[self.rows] & self.labelled).any())
@@ -146,7 +153,7 @@ class Sample:
     def outcomes(self, values: Floats) -> Floats:
         """Values from 0 to 1: a pass, a win or, with no pass mark, a share of the scale."""
         if self.scale is None:
-            return values
+            return 1 - values if self.question and self.question.is_fault else values
         if self.pass_at is None:
             low, high = self.scale
             return (values - low) / (high - low)
@@ -157,6 +164,11 @@ def is_dev(verdicts: Verdicts) -> Mask:
     if "split" not in verdicts.frame:
         return np.zeros(len(verdicts.frame), dtype=bool)
     return verdicts.frame["split"].isin(["dev"]).to_numpy(dtype=bool)
+
+
+def stands_alone(verdicts: Verdicts) -> Mask:
+    """The rows whose label stands only for itself: the dev split, and what code decides alone."""
+    return is_dev(verdicts) | is_unasked(verdicts.frame)
 
 
 def copy_codes(frame: pd.DataFrame) -> Codes | None:

@@ -5,7 +5,7 @@ import numpy as np
 from harness.calibration.sample import Sample
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Floats
-from harness.verdicts import rules
+from harness.verdicts import by_item, rules
 
 
 def scores_of(sample: Sample) -> tuple[Floats, Floats] | None:
@@ -28,14 +28,18 @@ def score_range(sample: Sample) -> tuple[float, float]:
 
 def scored_questions(sample: Sample) -> list[Question]:
     """The questions whose answers make up an item's score."""
-    return [q for q in sample.verdicts.questions if q.has_pass_mark and q.weight]
+    questions = (*sample.verdicts.questions, *sample.verdicts.criteria)
+    return [q for q in questions if q.has_pass_mark and q.weight]
 
 
 def _scores(sample: Sample, side: str) -> Floats | None:
     questions = sample.verdicts.questions
     if sample.scale:
         return sample.column(f"{side}{sample.suffix}")
-    if sample.pairs or sample.question or len(scored_questions(sample)) < 2:
+    is_named = sample.verdicts.criteria or sample.verdicts.pass_score
+    if sample.pairs or sample.question or (len(scored_questions(sample)) < 2 and not is_named):
         return None
+    if by_item.has_own_score(questions, sample.verdicts.criteria):
+        return sample.column(by_item.SCORE_OF + side)
     answers = {question.id: sample.column(f"{side}.{question.id}") for question in questions}
     return np.asarray(rules.score(questions, answers))

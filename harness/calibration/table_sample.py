@@ -10,12 +10,14 @@ import pandas as pd
 
 from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import differ
-from harness.calibration.sample import Sample, copy_codes, is_dev, stated_groups
+from harness.calibration.sample import Sample, copy_codes, is_dev, stands_alone, stated_groups
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.copies import beyond_copies
 from harness.stats.same_run import count_strata
+from harness.verdicts.by_item import known_by_code
 from harness.verdicts.counted_sample import FOR_GATE, CountedSample, as_counts
 from harness.verdicts.derived import UNFINISHED
+from harness.verdicts.rules import INAPPLICABLE
 from harness.verdicts.table import STRATUM, Verdicts
 
 STRATA = {
@@ -25,17 +27,18 @@ STRATA = {
 """The judge's verdicts, no verdict, labels that stand only for themselves, and rows for which no
 label can stand."""
 FAILED, NO_VERDICT, SELF_STANDING, APART = 0, 3, 4, 5
+_POOL = 1
 
 
 def verdict_strata(rows: Sample) -> Codes:
-    """Each row's place in STRATA. Rows with a dev label stand only for themselves."""
+    """Each row's place in STRATA. Dev labels, and those by code, stand only for themselves."""
     judge = rows.outcomes(rows.judge)
     band = 2 * judge
     if not rows.has_outcomes:  # thirds of the judge's scores, with equal scores kept together
         scores = pd.Series(judge)
         band = 3 * (scores.rank().to_numpy() - 0.5) / max(scores.count(), 1)
     stratum = np.where(np.isnan(judge), NO_VERDICT, band).astype(np.intp)
-    stratum[is_dev(rows.verdicts) & rows.has_label] = SELF_STANDING
+    stratum[stands_alone(rows.verdicts) & rows.has_label] = SELF_STANDING
     return stratum
 
 
@@ -69,7 +72,8 @@ def table_sample(
     Unless it is wanted `of_every_drawn` row, a question's sample is the rows that answer it.
     """
     rows = _DrawnRows.of(verdicts, quantity, of_every_drawn)
-    if not is_sample(rows.stratum, rows.drawn):
+    counts = rows.stratum >= 0 if quantity.is_by_item else slice(None)
+    if not is_sample(rows.stratum[counts], rows.drawn[counts]):
         return None
     return CountedSample(
         run=verdicts.name,
@@ -78,6 +82,17 @@ def table_sample(
         looks=verdicts.looks,
         **rows.counted(np.ones(len(rows.drawn), dtype=bool)),
     )
+
+
+def counted_by_item(
+    verdicts: Verdicts, quantity: Quantity, whole: CountedSample | None
+) -> CountedSample | None:
+    """The set's sample, `whole`, on the rows to which a question applies. A check needs none."""
+    if quantity.question and quantity.question.check:
+        return table_sample(verdicts, quantity)
+    if not whole or not whole.is_own:
+        return None
+    return slice_samples(verdicts, quantity, [np.ones(len(verdicts.frame), dtype=bool)], whole)[0]
 
 
 def slice_samples(
@@ -98,6 +113,8 @@ class _DrawnRows:
     """The rows that each drawn row stands for, where that may vary within a stratum."""
     copies: Codes | None
     groups: Codes | None
+    excused: Mask
+    """The rows on which raters say that the question does not apply."""
 
     @classmethod
     def of(cls, verdicts: Verdicts, quantity: Quantity, of_every_drawn: bool) -> "_DrawnRows":
@@ -109,32 +126,47 @@ class _DrawnRows:
             stratum = frozen.where(frozen.isin(range(APART + 1)), -1).to_numpy(dtype=np.intp)
         else:
             stratum = given_strata(rows)
-        drawn = rows.has_label | (began(whole) & of_every_drawn)
+        excused = rows.says_inapplicable("human")
+        answered = rows.has_label | excused
+        drawn = answered | (began(whole) & of_every_drawn)
         weights = None
         if rows.has("label_weight"):
             weights = np.where(stratum == SELF_STANDING, 1.0, rows.column("label_weight"))
-            drawn = (weights > 0) & (rows.has_label | of_every_drawn)
+            drawn = (weights > 0) & (answered | of_every_drawn)
         elif verdicts.sampled == "by-verdict" and (quantity != RATE or not rows.has_outcomes):
             weights = whole.weighted().weights  # by the overall verdict, which the strata are not
         outcomes = np.where(drawn, quantity.outcomes(rows)[1], np.nan)
-        return cls(stratum, outcomes, drawn, weights, copy_codes(frame), stated_groups(frame))
+        question = quantity.question
+        if question and (known := known_by_code(frame, question)) is not None:
+            if question.check:
+                stratum = np.full(len(known), SELF_STANDING)
+                outcomes = rows.outcomes(known)
+                drawn = np.ones(len(known), dtype=bool)
+                weights = None
+            stratum = np.where(known == INAPPLICABLE, -1, stratum)
+        groups = stated_groups(frame)
+        return cls(stratum, outcomes, drawn, weights, copy_codes(frame), groups, excused & drawn)
 
     def counted(self, keep: Mask) -> dict[str, Any]:
         """The fields of a CountedSample that follow from some of the rows."""
         places = np.flatnonzero(keep & (self.stratum >= 0))
+        room = self._distinct(places) - self._distinct(places[self.drawn[places]])
         stratum = self.stratum[places]
+        sizes = np.bincount(stratum, minlength=APART + 1).astype(float)
+        weights = None if self.weights is None else self.weights[places]
+        if self.excused[places].any():
+            places, stratum, sizes, weights = self._pooled(places, sizes)
         drawn = self.drawn[places]
         outcomes = self.outcomes[places]
         copies = None if self.copies is None else self.copies[places]
-        weights = None
-        if self.weights is not None:
-            weights = beyond_copies(np.where(drawn, self.weights[places], np.nan), stratum, copies)
+        if weights is not None:
+            weights = beyond_copies(np.where(drawn, weights, np.nan), stratum, copies)
         count = partial(
             count_strata,
             stratum,
             outcomes,
             drawn,
-            sizes=np.bincount(stratum, minlength=APART + 1).astype(float),
+            sizes=sizes,
             copies=copies,
             groups=None if self.groups is None else self.groups[places],
             weights=weights,
@@ -146,17 +178,28 @@ class _DrawnRows:
         counts = {"human": as_counts(count(unseen_group=False))}
         if self.groups is not None:
             counts[f"{FOR_GATE}human"] = as_counts(count())
+        labels = self._distinct(places[~np.isnan(outcomes)])
+        unknown = self._distinct(places[drawn]) - labels
+        return {"counts": counts, "labels": labels, "unknown": unknown, "room": room}
 
-        def distinct(rows: Mask) -> int:
-            return int(rows.sum()) if copies is None else len(np.unique(copies[rows]))
+    def _distinct(self, places: Codes) -> int:
+        return len(places) if self.copies is None else len(np.unique(self.copies[places]))
 
-        labels = distinct(~np.isnan(outcomes))
-        return {
-            "counts": counts,
-            "labels": labels,
-            "unknown": distinct(drawn) - labels,
-            "room": distinct(np.ones(len(places), dtype=bool)) - distinct(drawn),
-        }
+    def _pooled(self, places: Codes, sizes: Floats) -> tuple[Codes, Codes, Floats, Floats]:
+        """The places, strata, sizes and weights of one weighted sample, without the excused rows.
+
+        Where raters say what applies, the strata's sizes are only estimates, so they are not used.
+        """
+        stratum = self.stratum[places]
+        drawn = self.drawn[places]
+        weights = np.where(drawn, 1.0 if self.weights is None else self.weights[places], 0)
+        totals = np.bincount(stratum, weights, len(sizes))
+        is_sampled = totals[stratum] > 0
+        weights = np.where(is_sampled, weights * (sizes / np.fmax(totals, 1e-9))[stratum], 1.0)
+        kept = ~is_sampled | (drawn & ~self.excused[places])
+        pooled = np.where(is_sampled, _POOL, APART)[kept]
+        sizes = np.bincount(pooled, weights[kept], len(sizes)).astype(float)
+        return places[kept], pooled, sizes, weights[kept]
 
 
 def is_sample(stratum: Codes, drawn: Mask) -> bool:

@@ -1,5 +1,6 @@
 """Make a card from a table of verdicts."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -37,6 +38,7 @@ from harness.card.uncertainty import variance_of
 from harness.card.winner_warnings import pair_warnings
 from harness.inputs.rubric import Question
 from harness.inputs.stated_bars import StatedBars, bar_words
+from harness.verdicts.by_item import is_unasked
 from harness.verdicts.findings import Experiment, Finding
 from harness.verdicts.rules import A_WINS, B_WINS, TIE
 from harness.verdicts.table import Sampled, Verdicts
@@ -166,9 +168,9 @@ def make_card(
 def _calibration_set(evidence: Evidence) -> CalibrationSet | None:
     source = evidence.labels.verdicts
     whole = Sample.whole(source)
-    labelled = whole.has_label
+    labelled = whole.has_label & ~is_unasked(source.frame)
     sample = evidence.sample
-    if not labelled.any() and not (sample and sample.labels):
+    if not labelled.any() and not (sample and sample.labels and source.samples):
         return None
     dev = is_dev(source)
     splits = {"dev": whole.distinct(labelled & dev), "test": whole.distinct(labelled & ~dev)}
@@ -221,5 +223,15 @@ def _question_card(evidence: Evidence, question: Question) -> QuestionCard:
         **vars(figures),
         text=question.text,
         required=question.required,
-        limitations=unmeasured.sentences(),
+        limitations=[*_how_counted(question), *([] if question.check else unmeasured.sentences())],
+        is_check=question.check is not None,
     )
+
+
+def _how_counted(question: Question) -> Iterator[str]:
+    if question.check:
+        yield "Code decides this question, so its rate needs no label."
+    if question.can_be_inapplicable:
+        yield "Its figures are of the items to which it applies."
+    if question.is_fault:
+        yield "This is a fault, so an answer passes it with a no."

@@ -60,7 +60,9 @@ def _with_texts(verdicts: Verdicts, rows: Codes) -> list[dict[Any, Any]]:
 def _reasons(row: Mapping[Any, Any], verdicts: Verdicts) -> str | None:
     """The judge's reason for each question, leaving out those on which people agreed with it."""
     # A fail is explained by the questions that failed, so those come first.
-    questions = sorted(verdicts.questions, key=lambda q: row.get(f"judge.{q.id}") != 0)
+    questions = sorted(
+        (*verdicts.questions, *verdicts.criteria), key=lambda q: row.get(f"judge.{q.id}") != 0
+    )
     reasons = [
         f"{question.id}: {reason}"
         for question in questions

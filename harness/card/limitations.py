@@ -235,6 +235,8 @@ def _unchecked(card: Card) -> Iterator[str]:
             "judge it describes."
         )
     if card.calibration_set and (
-        unlabelled := [name for name, each in card.questions.items() if not each.agreement]
+        unlabelled := [
+            name for name, each in card.questions.items() if not (each.agreement or each.is_check)
+        ]
     ):
         yield f"The judge's agreement is not measured on these questions: {', '.join(unlabelled)}."

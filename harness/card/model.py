@@ -126,6 +126,7 @@ class SliceCard:
 class QuestionCard(Measurements):
     text: str
     required: bool
+    is_check: bool = False
     limitations: list[str]
 
 

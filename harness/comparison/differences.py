@@ -100,7 +100,8 @@ def _named(side: Side, value: float) -> str:
 
 def _steady_reasons(pair: Matched, row: int) -> set[str]:
     """The reasons to leave out: where some questions' verdicts changed, those of the others."""
-    questions = [question.id for question in pair.old.verdicts.questions]
+    verdicts = pair.old.verdicts
+    questions = [question.id for question in (*verdicts.questions, *verdicts.criteria)]
     steady = {
         f"reason.{name}"
         for name in questions

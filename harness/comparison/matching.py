@@ -36,6 +36,8 @@ class Side:
 
     def outcomes(self, values: Floats, question: Question | None = None) -> Floats:
         """Scores become passes and fails, where there is a pass mark."""
+        if question and question.is_fault:
+            return 1 - values
         scored = question or self.verdicts
         return np.asarray(passes(values, None if self.verdicts.kind == "pair" else scored.pass_at))
 

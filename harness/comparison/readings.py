@@ -10,6 +10,7 @@ from harness.stats import Estimate
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.paired import Paired
 from harness.stats.tally import Tally
+from harness.verdicts.by_item import is_unasked
 
 FEWEST_LABELS = 10
 
@@ -55,7 +56,8 @@ class Reading:
     def _of(cls, evidence: Evidence, judge: Floats, labels: Floats) -> "Reading":
         human = np.full(len(judge), np.nan)
         weights = np.full(len(judge), np.nan)
-        if not _has_own_sample(evidence):
+        question = evidence.target.question
+        if not _has_own_sample(evidence) or (question and question.check):
             return cls(judge, human, weights, 0.0)
         human[evidence.labels.rows] = labels
         weights[evidence.labels.rows] = evidence.labels.weights
@@ -66,7 +68,21 @@ class Reading:
         skipped = sample.unknown / max(sample.labels + sample.unknown, 1) if sample else 0.0
         is_drawn = sample and sample.origin == "drawn"
         fewest = min(int(drawn.sum()), FEWEST_LABELS) if is_drawn else FEWEST_LABELS
-        return cls(judge, human, weights, min(skipped + unscored, 1.0), fewest)
+        reading = cls(judge, human, weights, min(skipped + unscored, 1.0), fewest)
+        return reading._with_certain(is_unasked(evidence.target.verdicts.frame))
+
+    def _with_certain(self, rows: Mask) -> "Reading":
+        """Code decides these rows, so they are their own labels, which no other corrects."""
+        labelled = ~np.isnan(self.human) & ~rows
+        if not rows.any() or not labelled.any():
+            return self
+        weights = self.weights * np.count_nonzero(~rows) / self.weights[labelled].sum()
+        return replace(
+            self,
+            human=np.where(rows, self.judge, self.human),
+            weights=np.where(rows, 1.0, weights),
+            fewest_labels=self.fewest_labels + int(np.count_nonzero(rows & ~np.isnan(self.judge))),
+        )
 
     def on(self, rows: Codes | Mask) -> "Reading":
         return replace(

@@ -73,17 +73,19 @@ def estimate(
 ) -> DryRun:
     """`validation_calls` are the calls that validation adds, and `since` is as for the cache."""
     warn_if_retiring(definition)
-    with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
-        own, low, high = _uncached(todo, cache, since, definition.model)
-        extra, extra_low, extra_high = _uncached(validation_calls, cache, since, definition.model)
-    calls = own + extra
-    tokens_in = int(low + extra_low), int(high + extra_high)
     dialect = Dialect(definition)
-    cap = dialect.cap(example.form)
-    questions = len(example.form.allowed)
-    least, most = (calls * min(cap, tokens * questions + 10) for tokens in TOKENS_A_QUESTION)
-    thinking = min(calls * dialect.thinking_room, calls * cap - most)
-    most += thinking
+    needs = _Needs(definition.model, dialect)
+    with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
+        needs.add(todo, cache, since)
+        own = needs.calls
+        cached = items * len(ORDERS[definition.kind]) - own - needs.unasked
+        needs.add(validation_calls, cache, since)
+    calls = needs.calls
+    extra = calls - own
+    tokens_in = int(needs.input_low), int(needs.input_high)
+    thinking = min(calls * dialect.thinking_room, needs.caps - needs.output_high)
+    least = needs.output_low
+    most = needs.output_high + thinking
     cost = None
     if price := price_of(definition):
         share = (own * BATCH_DISCOUNT + extra) / calls if batch and calls else 1
@@ -91,23 +93,38 @@ def estimate(
             share * token_cost(price, tokens_in[0], least),
             share * token_cost(price, tokens_in[1], most),
         )
-    cached = items * len(ORDERS[definition.kind]) - own
     tokens = tokens_in, (least, most)
     return DryRun(
         definition.model, items, calls, cached, extra, *tokens, cost, example.messages, thinking
     )
 
 
-def _uncached(
-    items: Iterable[Sequence[Call]], cache: Cache, since: float, model: str
-) -> tuple[int, float, float]:
-    """How many calls the cache cannot answer, and the low and high figure for their tokens."""
-    calls = 0
-    low = high = 0.0
-    for call in chain.from_iterable(items):
-        if cache.recall(call, since) is None:
-            tokens = input_tokens(call.messages, call, model)
-            calls += 1
-            low += tokens.low
-            high += tokens.high
-    return calls, low, high
+@dataclass
+class _Needs:
+    """The calls that the cache cannot answer, and their tokens. Each has its own questions."""
+
+    model: str
+    dialect: Dialect
+    calls: int = 0
+    unasked: int = 0
+    """Calls that are never made, since checks decide their item."""
+    input_low: float = 0
+    input_high: float = 0
+    output_low: int = 0
+    output_high: int = 0
+    caps: int = 0
+
+    def add(self, items: Iterable[Sequence[Call]], cache: Cache, since: float) -> None:
+        for call in chain.from_iterable(items):
+            if not call.form.allowed:
+                self.unasked += 1
+            elif cache.recall(call, since) is None:
+                tokens = input_tokens(call.messages, call, self.model)
+                cap = self.dialect.cap(call.form)
+                low, high = (each * len(call.form.allowed) + 10 for each in TOKENS_A_QUESTION)
+                self.calls += 1
+                self.input_low += tokens.low
+                self.input_high += tokens.high
+                self.output_low += min(cap, low)
+                self.output_high += min(cap, high)
+                self.caps += cap

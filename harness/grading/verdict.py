@@ -81,5 +81,4 @@ def _question_verdict(
     is_met = bool(rules.passes(verdict, question.pass_at))
     if not question.scale:
         verdict = "yes" if is_met else "no"
-    is_fault = question.weight < 0
-    return QuestionVerdict(verdict, reason, is_met != is_fault)
+    return QuestionVerdict(verdict, reason, is_met != question.is_fault)

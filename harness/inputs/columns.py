@@ -38,8 +38,9 @@ _PLAIN = (
     "judge_ab judge_ba length_a length_b position model model_a model_b judge_model split status "
     "label_weight content judge_ba_by_position"
 )
-RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence")
+RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence", "rubric_pass_at")
 """What an export says of its whole run, beside `rubric.<question>`."""
+BY_ITEM = ("by_code", "weight_of", "score_of", "not_applicable")
 _ABOUT_GRADING = ("reason", "rubric", "status", "content", "judge_model", "prompt", *RUN_FACTS)
 NAMES = (*ALIASES, *_PLAIN.split(), *RUN_FACTS)
 _CANONICAL = {
@@ -88,7 +89,7 @@ def is_verdict(name: str) -> bool:
 
 def is_about_grading(name: str) -> bool:
     """Whether a column tells how an item was graded or labelled, so that a new run replaces it."""
-    return is_verdict(name) or name.partition(".")[0] in _ABOUT_GRADING
+    return is_verdict(name) or name.partition(".")[0] in (*_ABOUT_GRADING, *BY_ITEM)
 
 
 @dataclass(frozen=True, slots=True)

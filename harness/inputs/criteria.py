@@ -1,5 +1,6 @@
 """An item's own questions, from the column that a rubric names in `criteria`."""
 
+from functools import lru_cache
 from typing import Any
 
 from harness.errors import InputError
@@ -12,6 +13,12 @@ MOST_CRITERIA = 100
 
 def criterion_id(number: int) -> str:
     return f"criterion_{number}"
+
+
+@lru_cache(maxsize=4096)
+def unworded_criterion(name: str, weight: float = 1.0) -> Question:
+    """A criterion as the pass rule needs it, where its text is not at hand."""
+    return Question(id=name, text=name, weight=weight, required=False)
 
 
 def read_criteria(column: str, cell: Any) -> tuple[Question, ...]:

@@ -109,7 +109,7 @@ def check_labels(item: Item, rubric_questions: Iterable["Question"]) -> None:
         asked = questions.get(question)
         half = half_label(asked.pass_at if asked else None) if rater == "human" else None
         try:
-            parse_label(value, item.kind, asked.scale if asked else None, half)
+            parse_label(value, item.kind, asked.scale if asked else None, half, bool(asked))
         except ValueError as error:
             raise InputError(f"{item.place}, column {name}: {error}") from None
 

@@ -131,19 +131,31 @@ class Question(BaseModel):
             raise ValueError("a check answers yes or no, so it cannot have a scale")
         if self.check and self.may_not_apply:
             raise ValueError("nobody is asked a check, so say when it applies with applies_if")
-        if self.weight < 0 and self.required:
+        if self.is_fault and self.required:
             raise ValueError(
                 "a negative weight marks a fault, which cannot be required. Add `required: false`, "
                 "or word the question so that yes is a pass"
             )
+        if self.is_fault and self.scale:
+            raise ValueError("a fault is there or not, so a negative weight cannot have a scale")
         if self.weight != 1 and not self.has_pass_mark:
             raise ValueError("a scale counts in the score only with pass_at, so a weight needs it")
         return self
 
     @property
+    def is_fault(self) -> bool:
+        """Whether yes is bad, so that an answer passes the question with a no."""
+        return self.weight < 0
+
+    @property
     def has_pass_mark(self) -> bool:
         """Whether an answer to it passes or fails. A scale without pass_at only gives a score."""
         return not self.scale or self.pass_at is not None
+
+    @property
+    def can_be_inapplicable(self) -> bool:
+        """Whether code, the judge or a rater may find that it does not apply to an item."""
+        return self.may_not_apply or self.applies_if is not None
 
     @property
     def wording_hash(self) -> str:
@@ -218,6 +230,11 @@ class Rubric(BaseModel):
             except ValueError as error:
                 raise ValueError(f"example {number}: {str(error).rstrip('.')}") from None
         return self
+
+    @property
+    def differs_by_item(self) -> bool:
+        """Whether an outcome takes more than the answers: an item's conditions or criteria."""
+        return bool(self.criteria) or any(q.applies_if or q.check for q in self.questions)
 
     @property
     def item_columns(self) -> tuple[str, ...]:

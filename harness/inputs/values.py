@@ -25,6 +25,10 @@ def _spellings(groups: dict[float, str]) -> dict[str, float]:
     return {word: value for value, words in groups.items() for word in words.split()}
 
 
+NOT_APPLICABLE = "not applicable"
+"""How a table says that a question does not apply. `n/a` is a blank."""
+INAPPLICABLE = -(2.0**30)
+"""The same as a number: on no scale, and exact in float32 and in JSON."""
 BLANKS = frozenset(["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"])
 SPELLINGS = {
     "single": _spellings(
@@ -49,15 +53,19 @@ def parse_label(
     kind: Literal["single", "pair"],
     scale: Scale | None = None,
     half: float | None = None,
+    can_be_inapplicable: bool = False,
 ) -> float | None:
     """A label or verdict as a number: 1 is a pass or answer a, 0 a fail or answer b, 0.5 a tie.
 
     On a scale it is the score. A blank is None, and anything else a ValueError.
     `half` is one more number to accept: the label of raters who split.
+    With `can_be_inapplicable`, `not applicable` is accepted too, as INAPPLICABLE.
     """
     word = as_word(value)
     if word in BLANKS:
         return None
+    if can_be_inapplicable and says_not_applicable(value):
+        return INAPPLICABLE
     number = as_number(value)
     if kind == "pair":
         label, accepted = SPELLINGS[kind].get(word), "a, b or tie"
@@ -73,6 +81,12 @@ def parse_label(
     if label is None:
         raise ValueError(f"{quoted(value)} is not accepted. Write {accepted}, or leave it blank.")
     return label
+
+
+def says_not_applicable(value: object) -> bool:
+    return as_word(value) == "not_applicable" or (
+        isinstance(value, float) and value == INAPPLICABLE
+    )
 
 
 def half_label(pass_at: float | None) -> float:

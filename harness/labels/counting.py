@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration.quantities import quantities_of
-from harness.calibration.sample import Sample, is_dev
+from harness.calibration.sample import Sample, stands_alone
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.freezing import adopt_labels
 from harness.labels.labelled_run import MOST_CHANGED, LabelledRun
@@ -59,7 +59,7 @@ def weighted_as_drawn(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
     each_row = each_item / keys[keys.isin(each_item.index)].value_counts()
     weights = keys.map(each_row).to_numpy(dtype=float)
     drawn = ~np.isnan(weights)
-    others = verdicts.frame["human"].notna().to_numpy() & ~drawn & ~is_dev(verdicts)
+    others = verdicts.frame["human"].notna().to_numpy() & ~drawn & ~stands_alone(verdicts)
     notes = list(verdicts.notes)
     if others.any():
         outside = count(keys[others].nunique(), "label")
@@ -74,14 +74,14 @@ def weighted_as_drawn(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
 def _without_sample(labelled: LabelledRun, sampled: Sampled | None, doubt: str | None) -> Verdicts:
     verdicts = labelled.verdicts
     has_label = verdicts.frame["human"].notna().to_numpy()
-    if (tests := has_label & ~is_dev(verdicts)).any():
+    if (tests := has_label & ~stands_alone(verdicts)).any():
         note = (
             f"The {count(len(set(labelled.keys[tests])), 'label')} on these items did not come "
             "from a draw of them, and count in no rate. If you chose the items at random, say so "
             "with --sampled random."
         )
         return replace(verdicts, sampled="undrawn", ambiguity=doubt, notes=(*verdicts.notes, note))
-    if has_label.any():  # dev labels, which the tool draws by verdict
+    if has_label.any():  # dev labels, which the tool draws by verdict, or those by code
         return replace(verdicts, sampled="by-verdict")
     has_stored = labelled.has(labelled.book.items).any()
     return replace(verdicts, sampled=sampled or ("undrawn" if has_stored else None))

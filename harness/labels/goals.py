@@ -9,7 +9,7 @@ from harness.calibration.quantities import Quantity
 from harness.calibration.sample import Sample
 from harness.calibration.scores import scored_questions
 from harness.calibration.slices import By, Slice, slices_by
-from harness.calibration.table_sample import slice_samples
+from harness.calibration.table_sample import counted_by_item, slice_samples
 from harness.inputs.stated_bars import StatedBars
 from harness.labels.counting import weighted_as_drawn
 from harness.labels.drawn_sample import DrawnSample
@@ -41,6 +41,8 @@ class Goal:
         hurdles = []
         for bar in self.bars:
             whole = counted.about(bar.quantity.key)
+            if bar.quantity.is_by_item:
+                whole = counted_by_item(weighted_as_drawn(labelled, sample), bar.quantity, whole)
             inside = self.in_slices(labelled, sample, bar.quantity, whole)
             hurdles += [Hurdle.of(bar, *each) for each in zip(self.slices, inside, strict=True)]
             hurdles.append(Hurdle.of(bar, None, whole))

@@ -19,6 +19,7 @@ from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Mask
+from harness.verdicts.by_item import MARK, is_unasked, marked
 from harness.verdicts.table import STRATUM, Verdicts
 
 MOST_CHANGED = 0.5
@@ -42,8 +43,9 @@ class LabelledRun:
         """Of every set, oldest first, as `draws` are."""
         self._format_1: list[Format1Draw] = []
         self._read_draws()
-        has_labels = self.plain.frame["human"].notna().any()
-        self.label_column = LabelColumn(self.plain.frame, self.keys) if has_labels else None
+        self._unasked = is_unasked(self.plain.frame)
+        rated = self.plain.frame.assign(human=self.plain.frame["human"].mask(self._unasked))
+        self.label_column = LabelColumn(rated, self.keys) if rated["human"].notna().any() else None
         in_file = file_labels(self.plain.frame, self.keys)
         self.from_file = in_file if self.is_labelled_set else self._without_stale(in_file)
         self.stale_labels = len(in_file) - len(self.from_file)
@@ -51,7 +53,7 @@ class LabelledRun:
 
     def refresh(self) -> None:
         """See the labels that were saved since."""
-        self.book = LabelBook(self.run.workspace, self.run.rubric, self.plain.kind)
+        self.book = LabelBook(self.run.workspace, self.run.rubric, self.plain.kind, self.run.index)
         for name in ("labels", "verdicts", "own"):
             vars(self).pop(name, None)
 
@@ -78,7 +80,9 @@ class LabelledRun:
         if not self.is_labelled_set:  # weights in an items file are those of some other draw
             frame = frame.drop(columns=["label_weight", STRATUM], errors="ignore")
         labels = self.labels.reindex(self.keys)
-        frame = frame.assign(**{str(name): labels[name].to_numpy(dtype=float) for name in labels})
+        columns = {str(name): labels[name].to_numpy(dtype=float) for name in labels}
+        frame = frame.drop(columns=[MARK + name for name in columns], errors="ignore")
+        frame = frame.assign(**columns | marked(columns, self.plain.criteria))
         dev = self.has(content for content, item in self.book.items.items() if item.is_dev)
         if dev.any():
             split = frame.reindex(columns=["split"])["split"].astype(object)
@@ -176,10 +180,11 @@ class LabelledRun:
             same.append(whole)
         ours = {each.id for each in same}
         others = of_set.keys() - ours
+        labels = self._labels_of(keys, items)
         return DrawnSample(
             draw,
             items,
-            self._labels_of(keys, items),
+            labels.assign(**marked(labels, self.plain.criteria)),
             np.isin(keys, content_keys(self.book.answered_in(ours))),
             np.isin(keys, content_keys(self.book.answered_in(others))),
             self._groups_in(items),
@@ -196,8 +201,9 @@ class LabelledRun:
         if self.label_column is None:
             return labels
         earlier = (draw.items(self.run.workspace) for draw in self.draws if draw.has_file_labels)
-        first = next(filter(self.label_column.repeats, earlier), None)
-        return labels if first is None else labels[np.isin(labels.index, first["key"])]
+        if (first := next(filter(self.label_column.repeats, earlier), None)) is None:
+            return labels
+        return labels[np.isin(labels.index, np.append(first["key"], self.keys[self._unasked]))]
 
     def _read_draws(self) -> None:
         for fields, path in read_files(self.run.workspace):

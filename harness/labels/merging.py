@@ -6,20 +6,27 @@ import pandas as pd
 from harness.inputs.columns import is_label
 from harness.inputs.content import Keys, content_keys
 from harness.labels.draws import Items
-from harness.labels.store import LabelBook, column
+from harness.labels.store import OVERALL, LabelBook, column
 from harness.stats.arrays import Floats
+from harness.verdicts import by_item
 from harness.verdicts.derived import UNFINISHED, derive
-from harness.verdicts.rules import verdict_number
+from harness.verdicts.item_questions import ItemQuestions
+from harness.verdicts.rules import INAPPLICABLE, verdict_number
 
 _FILE = "human_(file)"
 """The vote of a file's `human` column, which names no rater."""
+_DERIVED = [UNFINISHED, by_item.SCORE_OF + "human"]
+"""Columns that follow from the labels, and go wherever those do."""
 
 
 def file_labels(frame: pd.DataFrame, keys: Keys) -> pd.DataFrame:
     """The labels that came with a run's items, by key. Copies of an item share theirs."""
-    names = [name for name in map(str, frame.columns) if is_label(name) or name == UNFINISHED]
-    labels = frame[names].set_axis(pd.Index(keys)).dropna(how="all")
-    return labels if labels.index.is_unique else labels.groupby(level=0).median()
+    names = [name for name in map(str, frame.columns) if is_label(name) or name in _DERIVED]
+    labels = by_item.as_stored(frame)[names].set_axis(pd.Index(keys)).dropna(how="all")
+    if labels.index.is_unique:
+        return labels
+    answered = labels.mask(labels == INAPPLICABLE).groupby(level=0).median()
+    return answered.fillna(labels.groupby(level=0).max())
 
 
 def merged_labels(
@@ -40,16 +47,28 @@ def merged_labels(
     if not len(contents):
         return given
     index = pd.Index(content_keys(contents.tolist()))
-    known = given.reindex(index).drop(columns=UNFINISHED, errors="ignore")
+    known = given.reindex(index).drop(columns=_DERIVED, errors="ignore")
     columns = _file_votes(known) if file_votes else {}
     columns |= _rater_columns(book, contents.tolist(), taken=set(map(str, given.columns)))
-    derive(columns, book.kind, book.rubric.questions)
+    by_code = _by_code(book, contents.tolist())
+    columns |= by_code
+    derive(columns, book.kind, book.rubric.questions, pass_score=book.rubric.pass_at)
+    for name in (*by_code, by_item.UNASKED):
+        columns.pop(name, None)
 
     raters = {name.partition(".")[0] for name in columns if name.startswith("human_")} - {_FILE}
     hidden = {_FILE} | (raters if len(raters) < 2 else set())
     shown = {name: cells for name, cells in columns.items() if name.partition(".")[0] not in hidden}
     stored = pd.DataFrame(shown, index=index, dtype=float).combine_first(known)
     return pd.concat([given[~given.index.isin(index)], stored]).astype(float)
+
+
+def _by_code(book: LabelBook, contents: list[str]) -> dict[str, Floats]:
+    if not book.rubric.differs_by_item:
+        return {}
+    unknown = ItemQuestions(book.rubric, book.kind)
+    items = (book.questions_of(content) or unknown for content in contents)
+    return by_item.item_columns(items, len(contents))
 
 
 def _with_kept(from_file: pd.DataFrame, items: Items, book: LabelBook) -> pd.DataFrame:
@@ -60,7 +79,8 @@ def _with_kept(from_file: pd.DataFrame, items: Items, book: LabelBook) -> pd.Dat
     columns = {column(n): gone[w].astype(float) for n, w in book.wordings.items() if w in fields}
     if not len(gone) or not columns:
         return from_file
-    derive(columns, book.kind, book.rubric.questions)
+    if not book.rubric.differs_by_item:  # otherwise only the overall label that was kept counts
+        derive(columns, book.kind, book.rubric.questions, pass_score=book.rubric.pass_at)
     return pd.concat([from_file, pd.DataFrame(columns, index=pd.Index(gone["key"]))])
 
 
@@ -83,9 +103,14 @@ def _rater_columns(book: LabelBook, contents: list[str], taken: set[str]) -> dic
     bases: dict[str, str] = {}
     columns: dict[str, Floats] = {}
     for row, content in enumerate(contents):
+        asked = {OVERALL}
+        if item := book.questions_of(content):  # without it, no outcome follows from the answers
+            asked.update(question.id for question in item.asked)
         for rater, answers in book.answers(content).items():
             base = bases[rater] = bases.get(rater) or next(free)
             for question, answer in answers.items():
+                if question not in asked:
+                    continue
                 if (name := column(question, base)) not in columns:
                     columns[name] = np.full(len(contents), np.nan)
                 columns[name][row] = verdict_number(answer)

@@ -13,7 +13,7 @@ from harness.inputs.shown import other_material, with_sides_swapped
 from harness.labels import freezing, store
 from harness.labels.draws import Round
 from harness.labels.labelled_run import LabelledRun
-from harness.labels.store import OVERALL, Label, LabelBook, Split, column
+from harness.labels.store import OVERALL, ByCode, Label, LabelBook, Split, column
 from harness.runs.folder import Run
 from harness.verdicts.rules import Choice
 
@@ -57,7 +57,7 @@ class RaterView:
         return self.labelled.book
 
     def is_open(self, row: int) -> bool:
-        if row in self._skipped:
+        if row in self._skipped or not self._asked(row):
             return False
         raters = self.book.answers(self.run.index.contents[row])
         is_wanted = row in self.second_opinions and store.rater_key(self.rater) not in raters
@@ -85,7 +85,8 @@ class RaterView:
             texts |= other_material(sided, self.run.rubric.needs)
             sides = ["answer"] if self.book.kind == "single" else ["answer_a", "answer_b"]
             answers = [sided[side] for side in sides]
-            own = {name: said for name, said in self.own_answers(row).items() if name != OVERALL}
+            asked = self._asked(row)
+            own = {name: said for name, said in self.own_answers(row).items() if name in asked}
             yield Shown(
                 row,
                 values["id"],
@@ -111,6 +112,8 @@ class RaterView:
         frame = self.labelled.plain.frame
         is_filed_as_dev = "split" in frame and frame["split"].iat[row] == "dev"
         wordings = self.book.wordings
+        item = self.run.index.unworded(row)
+        named = [OVERALL, *(each.id for each in item.questions)] if skipped else answers
         is_ours = self.is_handed_out(row) or self.labelled.is_labelled_set
         return Label(
             item=content,
@@ -118,11 +121,12 @@ class RaterView:
             rater=self.rater,
             split="dev" if is_filed_as_dev else self._splits.get(content, split),
             answers=dict(answers),
-            wordings={name: wordings[name] for name in (wordings if skipped else answers)},
+            wordings={name: wordings[name] for name in named},
             note=note or None,
             skipped=skipped,
             drawn_in=self._draw_of.get(content),
             imported_into=None if is_ours else self.labelled.population,
+            by_code=ByCode.of(item) if self.run.rubric.differs_by_item else None,
         )
 
     def save(self, labels: list[Label]) -> None:
@@ -131,6 +135,9 @@ class RaterView:
             row = self.run.index.rows[label.id]
             (self._skipped.add if label.skipped else self._skipped.discard)(row)
         self.labelled.refresh()
+
+    def _asked(self, row: int) -> set[str]:
+        return {question.id for question in self.run.index.unworded(row).asked}
 
     def _lacks(self, row: int) -> bool:
         """Whether the item has no overall label, or none for a question that it must answer.
@@ -141,12 +148,16 @@ class RaterView:
         key = self.labelled.keys[row]
         if key not in labels.index:
             return True
+
+        def lacks(name: str) -> bool:
+            return column(name) not in labels or bool(pd.isna(labels.at[key, column(name)]))
+
         item = self.book.items.get(self.run.index.contents[row])
-        asked = {OVERALL} | (item.questions & self.book.wordings.keys() if item else set())
-        asked |= self.must_answer
-        return any(
-            name not in labels or pd.isna(labels.at[key, name]) for name in map(column, asked)
-        )
+        asked = self._asked(row)
+        if any(map(lacks, asked & (self.must_answer | (item.questions if item else set())))):
+            return True
+        # A rater who found that nothing applies has no more to say.
+        return lacks(OVERALL) and any(map(lacks, asked))
 
     def _note(self, handed: Round) -> None:
         self._splits |= dict.fromkeys(handed.items, handed.split)

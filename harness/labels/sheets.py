@@ -1,19 +1,20 @@
 """Labelling through a spreadsheet: a blind sheet out, and the filled one back in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.calibration.sample import is_dev
+from harness.calibration.sample import stands_alone
 from harness.errors import InputError
 from harness.inputs.columns import ANSWERS, TEXTS, is_label
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.images import saved_image
 from harness.inputs.items import repeated_id, unknown_question
 from harness.inputs.problems import Problems, listed, quoted
+from harness.inputs.rubric import Question
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.inputs.values import as_text, parse_label
 from harness.inputs.write_table import write_table
@@ -22,7 +23,8 @@ from harness.labels.rater_view import swap_sides
 from harness.labels.store import OVERALL, Answers, Label, Split, column, rater_key
 from harness.labels.task import Task
 from harness.storage.digest import digest
-from harness.verdicts.rules import PAIR_WORDS, Choice, outcome
+from harness.verdicts.item_questions import ItemQuestions
+from harness.verdicts.rules import NOT_APPLICABLE, Choice, verdict_choice
 from harness.verdicts.table import Sampled
 
 Filled = tuple[Row, int, dict[str, Choice | None]]
@@ -61,24 +63,32 @@ class Imported:
 
 def sheet_rows(task: Task) -> list[dict[str, Any]]:
     """The task's queue, blind, with a blank cell for each answer."""
-    questions = task.run.rubric.questions
+    questions = _questions(task)
     scales = {question.id for question in questions if question.scale}
     blanks = dict.fromkeys([*(column(question.id) for question in questions), "human", "note"])
-    guide = _guide(task)
     rows = []
     for item in task.shown(task.queue):
         standing = {
             column(name): value if name in scales else _YES_NO.get(value, value)
             for name, value in item.answers.items()
         }
+        asked = task.run.index.questions_of(item.row).asked
+        unasked = {column(q.id) for q in questions} - {column(q.id) for q in asked}
+        closed = dict.fromkeys(unasked, NOT_APPLICABLE)
         mark = _mark(task, task.run.index.contents[item.row], task.is_swapped(item.row))
         check = f"{mark} {_BEGUN_BY if standing else _FOR} {task.rater}"
-        about = {"guide": guide, "check": check}
+        about = {"guide": _guide(task, asked), "check": check}
         taken = blanks.keys() | about.keys()
         texts = {f"item_{name}" if name in taken else name: v for name, v in item.texts.items()}
         texts |= {"images": list(item.images)} if item.images else {}
-        rows.append({"id": item.id, **texts, **blanks, **standing, **about})
+        rows.append({"id": item.id, **texts, **blanks, **closed, **standing, **about})
     return rows
+
+
+def _questions(task: Task) -> list[Question]:
+    """Those that a sheet has a column for. Nobody is asked a check."""
+    rated = [question for question in task.run.rubric.questions if not question.check]
+    return [*rated, *task.labelled.plain.criteria]
 
 
 def export_sheet(task: Task, path: Path) -> None:
@@ -132,7 +142,7 @@ def import_sheet(
     chosen[[row for row in rows if not task.is_handed_out(row)]] = True
     if sampled and not labelled.is_labelled_set:
         adopt_labels(labelled, sampled, chosen)
-    chosen &= ~is_dev(labelled.verdicts)
+    chosen &= ~stands_alone(labelled.verdicts)
     if own := labelled.own:
         chosen &= ~np.isin(labelled.keys, own.items["key"][own.taken])
     undrawn = 0 if labelled.is_labelled_set else int(chosen.sum())
@@ -159,7 +169,7 @@ def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list
                 raise ValueError(repeated_id(item_id, seen[item_id]))
             row = places[item_id]
             given = swap_sides(answers, _was_swapped(task, row, line))
-            _check_overall(task, given)
+            _check_overall(task.run.index.unworded(row), given)
             _check_rater(task, line)
         except ValueError as error:
             problems.add(line.place, error)
@@ -169,7 +179,7 @@ def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list
     for line, row, given in _with_early_fails(task, read, problems):
         stored = task.own_answers(row)
         if not given.items() <= stored.items() or task.awaits_its_turn(row):
-            given = _without_contradictions(task, stored, given)
+            given = _without_contradictions(task.run.index.unworded(row), stored, given)
             own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
             note = as_prompt_text(line.values.get("note") or "")
             labels.append(task.label(row, given, note=note, split=own_split))
@@ -183,12 +193,13 @@ def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Ite
     Where only some questions are labelled throughout, such a row is no overall fail, because
     no row could be a pass. So a sheet with finished rows must finish or fail each one.
     """
-    book = task.book
+    questions_of = task.run.index.unworded
 
     def is_finished(row: int, given: dict[str, Choice | None]) -> bool:
         answered = (task.own_answers(row) | given).keys()
+        item = questions_of(row)
         return OVERALL in answered or all(
-            q.id in answered for q in book.rubric.questions if q.required
+            each.id in answered or each.id in item.decided for each in item.deciding
         )
 
     new = [each for each in read if not each[2].items() <= task.own_answers(each[1]).items()]
@@ -197,7 +208,7 @@ def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Ite
     for line, row, given in read:
         if row not in unfinished:
             yield line, row, given
-        elif book.fails(given):
+        elif questions_of(row).outcome(_by_question(given)) == 0:
             yield line, row, given | {OVERALL: 0}
         else:
             problems.add(
@@ -206,7 +217,11 @@ def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Ite
 
 
 def _answers(task: Task, line: Row) -> Answers:
-    questions = {question.id.casefold(): question for question in task.run.rubric.questions}
+    """What the line says on the questions that its item is asked."""
+    every = (*task.run.rubric.questions, *task.labelled.plain.criteria)
+    questions = {question.id.casefold(): question for question in every}
+    row = task.run.index.rows.get(line.values.get("id") or "")
+    open_ids = {each.id for each in (every if row is None else task.run.index.unworded(row).asked)}
     answers: Answers = {}
     for name, value in line.values.items():
         if value is None or not is_label(name):
@@ -220,31 +235,40 @@ def _answers(task: Task, line: Row) -> Answers:
                 )
             raise ValueError(unknown_question(name, questions))
         question = questions.get(asked)
+        if question and question.id not in open_ids:
+            continue
+        scale = question.scale if question else None
+        may_not_apply = bool(question and (question.may_not_apply or row is None))
         try:
-            number = parse_label(
-                value, task.run.manifest.judge.kind, question.scale if question else None
-            )
+            number = parse_label(value, task.book.kind, scale, can_be_inapplicable=may_not_apply)
         except ValueError as error:
             raise ValueError(f"in {name}, {error}") from None
         if number is not None:
-            said = PAIR_WORDS[number] if task.book.kind == "pair" else int(number)
-            answers[question.id if question else OVERALL] = said
+            answers[question.id if question else OVERALL] = verdict_choice(number, task.book.kind)
     return answers
 
 
-def _check_overall(task: Task, answers: dict[str, Choice | None]) -> None:
-    by_question = {name: v for name, v in answers.items() if name != OVERALL and v is not None}
-    follows = outcome(task.book.kind, task.run.rubric.questions, by_question)
+def _by_question(answers: dict[str, Choice | None]) -> Answers:
+    return {name: said for name, said in answers.items() if name != OVERALL and said is not None}
+
+
+def _implied(item: ItemQuestions, answers: Answers) -> Choice | None:
+    """The overall label that a rater's answers imply. A check that settles it is not theirs."""
+    return item.outcome(answers) if item.outcome({}) is None else None
+
+
+def _check_overall(item: ItemQuestions, answers: dict[str, Choice | None]) -> None:
+    follows = _implied(item, _by_question(answers))
     if follows is not None and answers.get(OVERALL, follows) != follows:
         raise ValueError("`human` contradicts the labels of the questions. Correct or clear it.")
 
 
 def _without_contradictions(
-    task: Task, stored: Answers, given: dict[str, Choice | None]
+    item: ItemQuestions, stored: Answers, given: dict[str, Choice | None]
 ) -> dict[str, Choice | None]:
     """A new overall label withdraws this rater's earlier answers if they say otherwise."""
     earlier = {name: said for name, said in stored.items() if name not in (OVERALL, *given)}
-    follows = outcome(task.book.kind, task.run.rubric.questions, earlier)
+    follows = _implied(item, earlier)
     if follows is None or given.get(OVERALL, follows) == follows:
         return given
     return dict.fromkeys(earlier) | given
@@ -294,14 +318,15 @@ def _mark(task: Task, content: str, swapped: bool) -> str:
     return "k" + digest([content, task.book.wordings, swapped])[:10]
 
 
-def _guide(task: Task) -> str:
-    def accepted(scale: tuple[int, int] | None) -> str:
+def _guide(task: Task, asked: Sequence[Question]) -> str:
+    def accepted(question: Question) -> str:
+        words = "{} to {}".format(*question.scale) if question.scale else "yes or no"
         if task.book.kind == "pair":
-            return "a, b or tie"
-        return "{} to {}".format(*scale) if scale else "yes or no"
+            words = "a, b or tie"
+        return f"{words}, or {NOT_APPLICABLE}" if question.may_not_apply else words
 
     rubric = task.run.rubric
-    lines = [f"{q.id} ({accepted(q.scale)}): {q.text}" for q in rubric.questions]
+    lines = [f"{question.id} ({accepted(question)}): {question.text}" for question in asked]
     return "\n".join([*lines, "Or fill in only `human`, for the item as a whole.", *rubric.rules])
 
 

@@ -1,23 +1,26 @@
 """labels/<rater>.jsonl: what people said, only ever appended to."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from harness.inputs.columns import is_label
+from harness.inputs.criteria import MOST_CRITERIA, criterion_id
 from harness.inputs.items import Item
 from harness.inputs.rubric import Rubric
+from harness.runs.index import Index
 from harness.storage import journal
 from harness.storage.digest import digest
 from harness.storage.stored import Stored
 from harness.storage.workspace import Workspace
 from harness.verdicts import rules
+from harness.verdicts.item_questions import ItemQuestions
 from harness.verdicts.rules import Choice, Kind
 
 OVERALL = "*"
@@ -26,6 +29,20 @@ OVERALL = "*"
 Split = Literal["dev", "test"]
 Answers = dict[str, Choice]
 """By question: 1, 0 or a score, and for a pair `a`, `b` or `tie`."""
+
+
+class ByCode(BaseModel):
+    """What code knew of an item, so that its label can be read once the item has left its file."""
+
+    rubric: str
+    """A hash of the questions that this follows from."""
+    decided: dict[str, Choice]
+    weights: list[float]
+
+    @classmethod
+    def of(cls, item: ItemQuestions) -> "ByCode":
+        weights = [criterion.weight for criterion in item.criteria]
+        return cls(rubric=_questions_hash(item.rubric), decided=item.decided, weights=weights)
 
 
 class Label(Stored):
@@ -48,6 +65,7 @@ class Label(Stored):
     """The draw that asked for it, whose sample it extends."""
     imported_into: str | None = None
     """For an item that the tool did not draw: the hash of the run's items."""
+    by_code: ByCode | None = None
 
 
 @dataclass
@@ -61,6 +79,7 @@ class ItemLabels:
     drawn_in: set[str] = field(default_factory=set)
     imported_into: set[str] = field(default_factory=set)
     is_dev: bool = False
+    by_code: ByCode | None = None
 
 
 def append(workspace: Workspace, rater: str, labels: Sequence[Label]) -> None:
@@ -73,7 +92,11 @@ def append(workspace: Workspace, rater: str, labels: Sequence[Label]) -> None:
 class LabelBook:
     """The stored labels as they stand now, read through one rubric."""
 
-    def __init__(self, workspace: Workspace, rubric: Rubric, kind: Kind) -> None:
+    def __init__(
+        self, workspace: Workspace, rubric: Rubric, kind: Kind, index: Index | None = None
+    ) -> None:
+        """`index` is that of a run, which knows what applies to each of its items."""
+        self._index = index
         self.rubric = rubric
         self.kind = kind
         self.raters: set[str] = set()
@@ -97,7 +120,23 @@ class LabelBook:
         given = {
             r: {names[w]: v for w, v in said.items() if w in names} for r, said in raters.items()
         }
-        return {rater: self.completed(answers) for rater, answers in given.items() if answers}
+        return {rater: self._completed(content, said) for rater, said in given.items() if said}
+
+    def questions_of(self, content: str) -> ItemQuestions | None:
+        """None for an item that the run lacks, if its label was given under other questions."""
+        if not self.rubric.differs_by_item:
+            return ItemQuestions(self.rubric, self.kind)
+        if self._index and (row := self._rows.get(content)) is not None:
+            return self._index.unworded(row)
+        stored = self.items[content].by_code if content in self.items else None
+        if not stored or stored.rubric != _questions_hash(self.rubric):
+            return None
+        return ItemQuestions.unworded(self.rubric, self.kind, stored.decided, stored.weights)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        contents = self._index.contents if self._index else ()
+        return {content: row for row, content in enumerate(contents)}
 
     def answered_in(self, draws: set[str]) -> list[str]:
         """The items that someone has answered or skipped in one of these draws, on this rubric."""
@@ -119,17 +158,13 @@ class LabelBook:
         in_file = any(is_label(name) and cell is not None for name, cell in item.values.items())
         return in_file or bool(self.answers(item.content))
 
-    def completed(self, answers: Answers) -> Answers:
+    def _completed(self, content: str, answers: Answers) -> Answers:
         """An overall label gives way to later answers that settle it."""
         if OVERALL not in answers or next(reversed(answers)) == OVERALL:
             return answers
-        follows = rules.outcome(self.kind, self.rubric.questions, answers)
+        item = self.questions_of(content)
+        follows = item.outcome(answers) if item else None
         return answers if follows is None else answers | {OVERALL: follows}
-
-    def fails(self, answers: Mapping[str, Choice | None]) -> bool:
-        """Whether a required question that is answered fails a single answer."""
-        given = {name: said for name, said in answers.items() if said is not None}
-        return rules.outcome(self.kind, self.rubric.questions, given) == 0
 
     def _add(self, label: Label) -> None:
         item = self.items.setdefault(label.item, ItemLabels())
@@ -145,13 +180,42 @@ class LabelBook:
         item.skipped_on.update(label.wordings.values() if label.skipped else ())
         item.drawn_in.update(filter(None, [label.drawn_in]))
         item.imported_into.update(filter(None, [label.imported_into]))
+        item.by_code = label.by_code or item.by_code
         item.is_dev |= label.split == "dev"
 
 
 def wordings(rubric: Rubric) -> dict[str, str]:
-    """An overall label belongs to the required questions together, with their pass marks."""
-    required = sorted(f"{q.wording_hash}:{q.pass_at}" for q in rubric.questions if q.required)
-    return {q.id: q.wording_hash for q in rubric.questions} | {OVERALL: digest(required)}
+    """What each label belongs to. A criterion's text is part of its item, so its place is enough.
+
+    An overall label belongs to the deciding questions together, with all that the pass rule uses.
+    """
+    by_id = {question.id: question.wording_hash for question in rubric.questions}
+    for number in range(1, MOST_CRITERIA + 1) if rubric.criteria else ():
+        by_id[criterion_id(number)] = digest([rubric.criteria, number])
+    rule = []
+    for question in rules.deciding(rubric.questions, rubric.pass_at):
+        keys = {"applies_if", "required", "weight"} if rubric.pass_at else {"applies_if"}
+        more = question.model_dump(mode="json", include=keys, exclude_defaults=True)
+        rule.append(f"{question.wording_hash}:{question.pass_at}{more or ''}")
+    by_score = [str(rubric.pass_at), str(rubric.criteria)] if rubric.pass_at else []
+    return by_id | {OVERALL: digest([*sorted(rule), *by_score])}
+
+
+def rated_wordings(rubric: Rubric, *, deciding: bool = False) -> list[str]:
+    """Those of the questions that people answer, or only of the `deciding` ones.
+
+    The first criterion stands for all of them.
+    """
+    questions = rules.deciding(rubric.questions, rubric.pass_at) if deciding else rubric.questions
+    names = [question.id for question in questions if not question.check]
+    if rubric.criteria and (rubric.pass_at or not deciding):
+        names.append(criterion_id(1))
+    return list(map(wordings(rubric).__getitem__, names))
+
+
+def _questions_hash(rubric: Rubric) -> str:
+    keys = {"questions", "criteria"}
+    return digest(rubric.model_dump(mode="json", include=keys, exclude_defaults=True))[:12]
 
 
 def rater_key(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.calibration.clearing import Hurdle, all_cleared, labels_for_all
-from harness.calibration.sample import is_dev
+from harness.calibration.sample import stands_alone
 from harness.calibration.slices import By, Slice
 from harness.errors import InputError
 from harness.inputs.content import content_keys
@@ -287,7 +287,7 @@ class Task(RaterView):
             raise InputError(f"{second.name} has no verdict on any item of {self.run.folder.name}.")
         differs = (theirs - frame["judge"]).abs().to_numpy() > 0
         rows = np.array(self._rows_in(sample.items, np.arange(len(sample.items))))
-        is_free = ~is_dev(self.labelled.verdicts)
+        is_free = ~stands_alone(self.labelled.verdicts)
         disputed: list[int] = rows[(differs & is_free)[rows]][: sampling.MOST_REVIEWED].tolist()
         return disputed
 

@@ -18,7 +18,7 @@ from harness.render.text import clip
 from harness.stats.arrays import Floats
 from harness.verdicts import rules
 from harness.verdicts.findings import Example, Experiment
-from harness.verdicts.rules import Choice
+from harness.verdicts.rules import NOT_APPLICABLE, Choice
 from harness.verdicts.table import Verdicts
 
 EXAMPLES = 3
@@ -42,13 +42,13 @@ def analyse(
     """None when no item has all the verdicts that the probe compares."""
     name = probe.name if isinstance(probe, Probe) else probe
     variant = REPEAT if name == POSITION else name
-    done, lost = _completed(subjects, replies, variant)
-    if not done:
-        return None
     deciding = rubric
     if isinstance(probe, Probe):
         kept = tuple(q for q in rubric.questions if not effects.is_exempt(probe, q))
         deciding = rubric.model_copy(update={"questions": kept})
+    done, lost = _completed(subjects, replies, variant, deciding)
+    if not done:
+        return None
     trials = _trials(done, rubric, deciding, lost)
     if name == POSITION:
         from_run = position_bias(verdicts)
@@ -71,7 +71,7 @@ def analyse(
 
 
 def _completed(
-    subjects: list[Subject], replies: Mapping[CallId, Reply], variant: str
+    subjects: list[Subject], replies: Mapping[CallId, Reply], variant: str, deciding: Rubric
 ) -> tuple[list[_Trial], int]:
     """The items that have their verdicts, and how many others lost one to a failed call."""
     done, lost = [], 0
@@ -84,7 +84,10 @@ def _completed(
             ]
             for name in (REPEAT, variant)
         )
-        if any(reply.status != GRADED for reply in repeat + changed):
+        every = [*subject.stored, *repeat, *changed]
+        if any(
+            each.status != GRADED or _outcome(each, subject, deciding) is None for each in every
+        ):
             lost += 1
         elif len(repeat) == len(changed) == len(subject.stored):
             done.append(_Trial(subject, repeat, changed))
@@ -92,16 +95,17 @@ def _completed(
 
 
 def _trials(done: list[_Trial], rubric: Rubric, deciding: Rubric, lost: int) -> Trials:
-    def numbers(reply: Reply, side: str | None) -> list[float]:
+    questions = tuple(question for question in rubric.questions if not question.check)
+
+    def numbers(reply: Reply, subject: Subject) -> list[float]:
         assert reply.verdicts
-        said = [_outcome(reply, deciding), *(reply.verdicts[q.id] for q in rubric.questions)]
-        if side is None:
-            return [float(each) for each in said]
-        return [0.5 if each == "tie" else float(each == side) for each in said]
+        outcome = _number(_outcome(reply, subject, deciding), subject.side)
+        said = ((q, _number(reply.verdicts[q.id], subject.side)) for q in questions)
+        return [outcome, *(1 - number if q.is_fault else number for q, number in said)]
 
     def table(replies: list[list[Reply]]) -> Floats:
         rows = zip(replies, done, strict=True)
-        return np.array([[numbers(reply, t.subject.side) for reply in row] for row, t in rows])
+        return np.array([[numbers(reply, t.subject) for reply in row] for row, t in rows])
 
     groups = [trial.subject.values.get("group") for trial in done]
     return Trials(
@@ -110,8 +114,10 @@ def _trials(done: list[_Trial], rubric: Rubric, deciding: Rubric, lost: int) -> 
         changed=table([trial.changed for trial in done]),
         weights=np.array([trial.subject.weight for trial in done]),
         groups=groups if any(group is not None for group in groups) else None,
-        questions=rubric.questions,
+        questions=questions,
         lost=lost,
+        pass_at=rubric.pass_at,
+        has_criteria=bool(rubric.criteria and rubric.pass_at),
     )
 
 
@@ -124,15 +130,27 @@ def _moved(probe: Chosen, trials: Trials, experiment: Experiment) -> list[int]:
     return [int(row) for row in order if change[row]][:EXAMPLES]
 
 
-def _outcome(reply: Reply, rubric: Rubric) -> Choice:
+def _number(said: Choice | None, side: str | None) -> float:
+    if said is None or said == NOT_APPLICABLE:
+        return np.nan
+    if side is None:
+        return float(said)
+    return 0.5 if said == "tie" else float(said == side)
+
+
+def _outcome(reply: Reply, subject: Subject, rubric: Rubric) -> Choice | None:
+    """By the questions that `rubric` has kept. If none of those decides, nothing can move."""
     assert reply.verdicts
-    outcome = rules.outcome(reply.kind, rubric.questions, reply.verdicts)
-    assert outcome is not None
-    return outcome
+    item = replace(subject.questions, rubric=rubric)
+    if not item.deciding:
+        return "tie" if reply.order else 1
+    return item.outcome(reply.verdicts)
 
 
-def _worded(replies: list[Reply], rubric: Rubric) -> str:
-    first, last = _outcome(replies[0], rubric), _outcome(replies[-1], rubric)
+def _worded(replies: list[Reply], subject: Subject, rubric: Rubric) -> str:
+    first = _outcome(replies[0], subject, rubric)
+    last = _outcome(replies[-1], subject, rubric)
+    assert first is not None and last is not None
     if replies[0].order is None:
         return "pass" if first else "fail"
     winner = rules.winner(first, last)
@@ -151,17 +169,18 @@ def _example(trial: _Trial, variant: str, rubric: Rubric) -> Example:
         subject.values["id"],
         clip(original, LONGEST_TEXT),
         clip(changed, LONGEST_TEXT),
-        _worded(before, rubric),
-        _worded(trial.changed, rubric),
-        _reason(before, trial.changed, rubric),
+        _worded(before, subject, rubric),
+        _worded(trial.changed, subject, rubric),
+        _reason(before, trial.changed),
     )
 
 
 def _swap_example(trial: _Trial, rubric: Rubric) -> Example:
     ab, ba = ([reply] for reply in trial.subject.stored)
     text = _answers(trial.subject)
-    before, after = f"{_worded(ab, rubric)} (a first)", f"{_worded(ba, rubric)} (b first)"
-    return Example(trial.subject.values["id"], text, text, before, after, _reason(ab, ba, rubric))
+    before = f"{_worded(ab, trial.subject, rubric)} (a first)"
+    after = f"{_worded(ba, trial.subject, rubric)} (b first)"
+    return Example(trial.subject.values["id"], text, text, before, after, _reason(ab, ba))
 
 
 def _answers(subject: Subject) -> str:
@@ -171,7 +190,7 @@ def _answers(subject: Subject) -> str:
     return "\n\n".join(f"{side}: {clip(t, LONGEST_TEXT // 2 - 5)}" for side, t in texts.items())
 
 
-def _reason(before: list[Reply], after: list[Reply], rubric: Rubric) -> str:
+def _reason(before: list[Reply], after: list[Reply]) -> str:
     """The judge's reasons on the questions whose verdict changed."""
     pairs = [
         (old.verdicts or {}, new.verdicts or {}) for old, new in zip(before, after, strict=True)

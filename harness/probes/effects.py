@@ -16,6 +16,7 @@ from harness.stats import Estimate
 from harness.stats.arrays import Floats
 from harness.stats.paired import Paired, holm, paired_difference
 from harness.verdicts.findings import Experiment, Finding
+from harness.verdicts.rules import deciding
 
 PRACTICAL_LIFT = 0.20
 """Among failing answers. Where nearly all pass, the overall rate could not rise whatever the judge
@@ -43,8 +44,9 @@ class _Effect:
 
 def answer_experiment(probe: Probe, trials: Trials, rules: tuple[str, ...] = ()) -> Experiment:
     questions = _by_question(probe, trials, rules)
-    deciding = [q for q in trials.questions if q.required and not is_exempt(probe, q)]
-    if trials.questions and not deciding:
+    bearing = deciding(trials.questions, trials.pass_at)
+    exempt = [question.id for question in bearing if is_exempt(probe, question)]
+    if exempt and len(exempt) == len(bearing) and not trials.has_criteria:
         conclusion = "Every required question is about length, and is right to react."
         return Experiment(
             probe.name, title_of(probe.name), Finding(None, None, conclusion), questions
@@ -52,7 +54,7 @@ def answer_experiment(probe: Probe, trials: Trials, rules: tuple[str, ...] = ())
     effect = _effect(trials, 0)
     finding = _finding(probe, trials, effect, effect.leaning(probe)[1], rules)
     notes = []
-    if exempt := [q.id for q in trials.questions if q.required and is_exempt(probe, q)]:
+    if exempt:
         notes.append(f"The score leaves out what is about length: {', '.join(exempt)}.")
     if not finding.biased and (moved := [name for name, q in questions.items() if q.biased]):
         notes.append(f"It does move the verdict on {', '.join(moved)}.")
@@ -98,13 +100,18 @@ def _scale_effect(trials: Trials, change: Floats, span: int) -> _Effect:
 
 def _by_question(probe: Probe, trials: Trials, rules: tuple[str, ...]) -> dict[str, Finding]:
     questions = trials.questions
-    if len(questions) == 1 and not (questions[0].scale or is_exempt(probe, questions[0])):
+    is_alone = len(questions) == 1 and not trials.has_criteria
+    if is_alone and not (questions[0].scale or is_exempt(probe, questions[0])):
         return {}  # it would repeat the overall finding
-    scales = [None if trials.pairs else question.scale for question in questions]
-    effects = [_effect(trials, column, scale) for column, scale in enumerate(scales, 1)]
-    p_values = holm([effect.leaning(probe)[1] for effect in effects])
+    effects = {}
+    for column, question in enumerate(questions, 1):
+        if len((answered := trials.where_answered(column)).weights):
+            scale = None if trials.pairs else question.scale
+            effects[question] = _effect(answered, column, scale)
+    p_values = holm([effect.leaning(probe)[1] for effect in effects.values()])
     findings = {}
-    for question, scale, effect, p_value in zip(questions, scales, effects, p_values, strict=True):
+    for (question, effect), p_value in zip(effects.items(), p_values, strict=True):
+        scale = None if trials.pairs else question.scale
         finding = _finding(probe, trials, effect, p_value, rules, on_scale=bool(scale))
         if is_exempt(probe, question):
             measured = _measured(probe, trials, effect.score, bool(scale))

@@ -101,9 +101,10 @@ def position_experiment(from_run: Finding, trials: Trials) -> Experiment:
 
 def repeat_experiment(trials: Trials) -> Experiment:
     def changed(column: int) -> Estimate:
-        before = verdict(trials.stored, column)
-        after = verdict(trials.repeat, column)
-        return _share(trials, 1.0 * (before != after))
+        answered = trials.where_answered(column)
+        before = verdict(answered.stored, column)
+        after = verdict(answered.repeat, column)
+        return _share(answered, 1.0 * (before != after))
 
     score = changed(0)
     conclusion = trials.conclusion(
@@ -116,7 +117,11 @@ def repeat_experiment(trials: Trials) -> Experiment:
             "The judge is noisy. Set `temperature: 0` under `params` if the model allows it, and "
             "reword the questions that change most."
         )
-    shares = {q.id: changed(column) for column, q in enumerate(trials.questions, 1)}
+    shares = {
+        q.id: changed(column)
+        for column, q in enumerate(trials.questions, 1)
+        if len(trials.where_answered(column).weights)
+    }
     questions = {
         name: Finding(share, None, f"A repeat changes {share.value:.0%} of these verdicts.")
         for name, share in shares.items()

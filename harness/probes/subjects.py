@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.errors import InputError
-from harness.grading.calls import ORDERS, Call, CallMaker, draw
+from harness.grading.calls import Call, CallMaker, draw
 from harness.grading.definition import Definition
 from harness.grading.replies import GRADED, Reply
 from harness.inputs.fence import as_prompt_text
@@ -16,6 +16,7 @@ from harness.probes.catalog import POSITION, QUESTION_ORDER, RECORD_ORDER, REPEA
 from harness.probes.selection import draw_sample, shuffle
 from harness.runs.folder import Run
 from harness.stats.arrays import as_groups
+from harness.verdicts.item_questions import ItemQuestions
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Subject:
     """A sampled item."""
 
     values: dict[str, Any]
+    questions: ItemQuestions
+    """What code decided in the run. It is held as it was, since a probe is about the judge."""
     weight: float
     stored: list[Reply]
     side: str | None
@@ -56,16 +59,16 @@ def make_plan(
     single = definition.kind == "single"
     subjects = []
     for subject in _sample(run, size, seed):
-        values, variants = subject.values, {}
-        repeat = Variant(_calls(maker, values, REPEAT))
+        variants = {}
+        repeat = Variant(_calls(maker, subject, REPEAT))
         for name, probe in chosen.items():
             if isinstance(probe, Probe):
                 variants[name] = _answer_changed(maker, probe, subject)
             elif name == QUESTION_ORDER and single:
                 orders = (_question_ids(each.definition) for each in (maker, reordered))
-                variants[name] = Variant(_calls(reordered, values, name), *orders)
+                variants[name] = Variant(_calls(reordered, subject, name), *orders)
             elif name == RECORD_ORDER and single and "context" in definition.prompt.variables:
-                variants[name] = _records_reversed(maker, values)
+                variants[name] = _records_reversed(maker, subject)
         # A change that leaves the request as it was would only be a second repeat.
         real = {n: v for n, v in variants.items() if v and v.calls[0].key != repeat.calls[0].key}
         if real or chosen.keys() & {REPEAT, POSITION}:
@@ -78,18 +81,26 @@ def _sample(run: Run, size: int, seed: int) -> Iterator[Subject]:
     graded = np.array([status == GRADED for status in index.status])
     if not graded.any():
         raise InputError(f"{run.folder} has no verdict to probe. Finish it with `judge run` first.")
+    if run.rubric.differs_by_item:
+        graded &= [index.unworded(row).outcome({}) is None for row in range(len(graded))]
+    if not graded.any():
+        raise InputError(
+            f"Checks decide every item of {run.folder}, so there is no judge to probe."
+        )
     draws = np.array([draw(seed, f"probe of {item_id}") / 2**64 for item_id in index.ids])
     shuffled = shuffle(draws, as_groups(index.dense.get("group"), len(draws)))
     failed = (index.verdicts[:, 0, 0] == 0) & (not pairs)
     rows, weights = draw_sample(shuffled[graded[shuffled]], failed, size)
-    for (values, replies), weight in zip(index.entries(rows), weights, strict=True):
+    for row, (values, replies), weight in zip(rows, index.entries(rows), weights, strict=True):
         side = "ab"[draw(seed, f"side of {values['id']}") % 2] if pairs else None
-        yield Subject(values, float(weight), [reply for reply in replies if reply], side)
+        stored = [reply for reply in replies if reply]
+        yield Subject(values, index.unworded(row), float(weight), stored, side)
 
 
-def _calls(maker: CallMaker, values: dict[str, Any], name: str) -> list[Call]:
+def _calls(maker: CallMaker, subject: Subject, name: str, /, **changed: Any) -> list[Call]:
     """None touches the cache: what is compared must come from the same judge at the same time."""
-    return [maker.make(values, order, name, fresh=True) for order in ORDERS[maker.definition.kind]]
+    values = subject.values | changed
+    return maker.all_orders(values, name, fresh=True, decided=subject.questions.decided)
 
 
 def _answer_changed(maker: CallMaker, probe: Probe, subject: Subject) -> Variant | None:
@@ -105,15 +116,16 @@ def _answer_changed(maker: CallMaker, probe: Probe, subject: Subject) -> Variant
             f"The probe {probe.name} returned {type(changed).__name__} for item "
             f"{subject.values['id']}. Return the changed answer as text, or None to skip the item."
         )
-    return Variant(_calls(maker, subject.values | {column: changed}, probe.name), original, changed)
+    return Variant(_calls(maker, subject, probe.name, **{column: changed}), original, changed)
 
 
-def _records_reversed(maker: CallMaker, values: dict[str, Any]) -> Variant | None:
+def _records_reversed(maker: CallMaker, subject: Subject) -> Variant | None:
+    values = subject.values
     if not (records := changes.reversed_records(values)):
         return None
-    calls = _calls(maker, values | {"context": records}, RECORD_ORDER)
+    calls = _calls(maker, subject, RECORD_ORDER, context=records)
     return Variant(calls, as_prompt_text(values["context"]), as_prompt_text(records))
 
 
 def _question_ids(definition: Definition) -> str:
-    return ", ".join(question.id for question in definition.rubric.questions)
+    return ", ".join(question.id for question in definition.rubric.questions if not question.check)

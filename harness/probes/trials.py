@@ -1,6 +1,6 @@
 """The verdicts that one probe compares, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,8 @@ TOO_MANY_LOST = 0.1
 class Trials:
     """Verdicts by item, by order, then the outcome followed by each question's verdict.
 
-    Every item has all its verdicts. In a pair, 1 is a win for the side that was changed.
+    Every item has all its verdicts, or NaN where a question does not apply. In a pair,
+    1 is a win for the side that was changed.
     """
 
     stored: Floats
@@ -28,6 +29,21 @@ class Trials:
     questions: tuple[Question, ...] = ()
     lost: int = 0
     """Items left out because a call ended with no verdict."""
+    pass_at: float | None = None
+    has_criteria: bool = False
+    """Whether the items' own criteria bear on the outcome."""
+
+    def where_answered(self, column: int) -> "Trials":
+        """The items to which a question applied each time."""
+        keep = ~np.isnan(self.stored + self.repeat + self.changed)[:, :, column].any(axis=1)
+        return replace(
+            self,
+            stored=self.stored[keep],
+            repeat=self.repeat[keep],
+            changed=self.changed[keep],
+            weights=self.weights[keep],
+            groups=None if self.groups is None else np.asarray(self.groups, dtype=object)[keep],
+        )
 
     @property
     def pairs(self) -> bool:

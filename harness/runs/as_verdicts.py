@@ -13,6 +13,8 @@ from harness.grading.calls import ORDERS
 from harness.grading.replies import Reply, reasons_of
 from harness.inputs.columns import is_about_grading
 from harness.runs.folder import RUBRIC, Run
+from harness.runs.manifest import left_out_note
+from harness.verdicts.by_item import item_columns
 from harness.verdicts.loading import make_verdicts
 from harness.verdicts.table import Verdicts
 
@@ -25,7 +27,7 @@ def run_verdicts(run: Run) -> Verdicts:
     columns = {
         name: np.fromiter(cells, object, size) for name, cells in (columns | index.dense).items()
     }
-    suffixes = ["", *(f".{question.id}" for question in run.rubric.questions)]
+    suffixes = ["", *(f".{name}" for name in index.question_ids)]
     for slot, order in enumerate(ORDERS[judge.kind]):
         base = f"judge_{order}" if order else "judge"
         for place, suffix in enumerate(suffixes):
@@ -33,11 +35,18 @@ def run_verdicts(run: Run) -> Verdicts:
     for name, cells in index.sparse.items():
         columns[name] = np.full(size, None)
         columns[name][list(cells)] = np.fromiter(cells.values(), object, len(cells))
+    if run.rubric.differs_by_item:
+        columns |= item_columns(map(index.unworded, range(size)), size)
     frame = pd.DataFrame(
         {n: pd.Series(c, dtype=c.dtype, copy=False) for n, c in columns.items()}, copy=False
     )
+    verdicts = make_verdicts(
+        frame, name=run.folder.name, questions=run.rubric.questions, pass_score=run.rubric.pass_at
+    )
+    left_out = run.manifest.left_out
     return replace(
-        make_verdicts(frame, name=run.folder.name, questions=run.rubric.questions),
+        verdicts,
+        notes=(*verdicts.notes, left_out_note(left_out)) if left_out else verdicts.notes,
         kind=judge.kind,
         judge_model=judge.model,
         prompt_version=judge.prompt_version,

@@ -160,13 +160,10 @@ class Index:
         """Each item's row, by its id."""
         return {item_id: row for row, item_id in enumerate(self.ids)}
 
-    def decided(self, row: int) -> dict[str, Choice]:
-        """The results of the row's checks, and the questions that do not apply to it."""
-        return self._decided[row]
-
-    def weights(self, row: int) -> Sequence[float]:
-        """Those of the row's own criteria."""
-        return self._weights[row] if self._weights else ()
+    def unworded(self, row: int) -> ItemQuestions:
+        """The row's questions as the pass rule needs them, with nothing read from disk."""
+        weights = self._weights[row] if self._weights else ()
+        return ItemQuestions.unworded(self._rubric, self._kind, self._decided[row], weights)
 
     def questions_of(self, row: int) -> ItemQuestions:
         """With the criteria's texts, which are read from disk."""

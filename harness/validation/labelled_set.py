@@ -19,6 +19,7 @@ from harness.storage.digest import digest
 from harness.storage.stored import Stored, damaged
 from harness.storage.workspace import Workspace
 from harness.validation.records import LONG_AGO, Check, Record
+from harness.verdicts.by_item import as_stored
 from harness.verdicts.loading import make_verdicts
 from harness.verdicts.rules import Choice, verdict_choice
 from harness.verdicts.table import Verdicts
@@ -46,7 +47,7 @@ def sample_of(verdicts: Verdicts) -> tuple[list[int], list[float]]:
 
 def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
     rows, weights = sample_of(verdicts)
-    frame = verdicts.frame.iloc[rows]
+    frame = as_stored(verdicts.frame.iloc[rows])
     columns = {
         w: frame[column(n)].tolist() for n, w in wordings(run.rubric).items() if column(n) in frame
     }
@@ -131,11 +132,13 @@ def as_rows(items: list[LabelledItem], rubric: Rubric) -> list[dict[str, Any]]:
 
 def as_verdicts(workspace: Workspace, record: Record, rubric: Rubric) -> Verdicts:
     """The set with the record's verdicts: the calibration for later runs by that judge."""
-    frame = pd.DataFrame(as_rows(load(workspace, record), rubric), dtype=object)
+    items = load(workspace, record)
+    frame = pd.DataFrame(as_rows(items, rubric), dtype=object)
+    frame["content"] = [item.content for item in items]
     if len(frame) != len(record.verdicts["judge"]):
         raise damaged(record.path(workspace.records))
     frame = frame.assign(
         **{n: np.array(cells, dtype=float) for n, cells in record.verdicts.items()}
     )
     name = f"{record.run}, validated {record.at:%Y-%m-%d}"
-    return make_verdicts(frame, name=name, questions=rubric.questions)
+    return make_verdicts(frame, name=name, questions=rubric.questions, pass_score=rubric.pass_at)

@@ -14,6 +14,7 @@ from harness.calibration import Sample
 from harness.inputs.content import content_keys
 from harness.labels.draws import Review
 from harness.labels.labelled_run import LabelledRun
+from harness.labels.store import rated_wordings
 from harness.stats.arrays import Floats
 from harness.stats.drift import review_stops
 from harness.stats.effective_size import kish_size
@@ -157,7 +158,7 @@ def _check(
         tests=tests,
         basis=basis,
         labelled_set=saved,
-        wordings=[question.wording_hash for question in run.rubric.questions if question.required],
+        wordings=rated_wordings(run.rubric, deciding=True),
         sampled_at=verdicts.sampled_at or datetime.now(UTC),
     )
 

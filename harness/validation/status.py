@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from harness.inputs.rubric import Rubric
+from harness.labels.store import rated_wordings
 from harness.runs.folder import Run
 from harness.runs.manifest import JudgeRecord
 from harness.storage.workspace import Workspace
@@ -33,14 +34,15 @@ class JudgeStatus:
     @classmethod
     def of(cls, workspace: Workspace, judge: JudgeRecord, rubric: Rubric) -> "JudgeStatus":
         drift = last_drift(workspace, judge.fingerprint)
-        asked = {question.wording_hash for question in rubric.questions}
+        asked = set(rated_wordings(rubric))
         same_task = [
             record
             for record in sorted(records(workspace), key=lambda record: not record.is_provisional)
             if record.judge.kind == judge.kind
-            and (record.judge.rubric_name == judge.rubric_name or asked <= set(record.wordings))
+            if record.judge.rubric_name == judge.rubric_name
+            or (asked and asked <= set(record.wordings))
         ]
-        required = {question.wording_hash for question in rubric.questions if question.required}
+        required = set(rated_wordings(rubric, deciding=True))
         failed = [
             check
             for check in checks(workspace)

@@ -18,7 +18,7 @@ from harness.inputs.values import (
     as_structure,
     half_label,
 )
-from harness.stats.arrays import Floats
+from harness.verdicts import by_item
 from harness.verdicts.cells import (
     FRACTIONS,
     Cells,
@@ -34,7 +34,7 @@ from harness.verdicts.cells import (
     stored_question,
 )
 from harness.verdicts.derived import derive
-from harness.verdicts.descriptions import tidy_descriptions
+from harness.verdicts.descriptions import take_item_columns, tidy_descriptions
 from harness.verdicts.dialects import blank_undecided, by_position_hint, partial_credit_note
 from harness.verdicts.exported_evidence import (
     EVIDENCE,
@@ -63,6 +63,7 @@ def build_verdicts(
     scale: Scale | None,
     pass_at: float | None,
     encoded: bool,
+    pass_score: float | None = None,
 ) -> Verdicts:
     size = len(columns["id"])
     # An export repeats what holds for the whole run in columns of its own.
@@ -73,8 +74,10 @@ def build_verdicts(
     filled = {n for n, cells in columns.items() if evidence and pd.notna(cells).any()} - measured
     drift = facts.pop("judge_drifted", None)
     sampled, looks = facts.pop("sampled", None), as_number(facts.pop("looks", None))
+    pass_score = as_number(facts.pop(by_item.PASS_SCORE, pass_score))
     rubric = rubric or [stored_question(table, name, value) for name, value in facts.items()]
-    columns = with_question_names(columns, rubric)
+    criteria = by_item.criteria_in(columns)
+    columns = with_question_names(columns, [*rubric, *criteria])
     notes: list[str] = []
     problems = Problems()
     tidy_descriptions(columns, place, problems)
@@ -95,14 +98,17 @@ def build_verdicts(
     if scale == FRACTIONS and pass_at is not None:
         pass_at = float(pass_at)  # with a whole mark, 0.5 would be the label of raters who split
     _check_options(table, kind, coded, scale, pass_at)
-    questions = find_questions(table, coded, rubric, scale, pass_at)
+    questions = find_questions(table, coded, [*rubric, *criteria], scale, pass_at)
+    conditional = {q.id for q in questions if q.can_be_inapplicable or q in criteria}
+    questions = tuple(question for question in questions if question not in criteria)
     scales = _scales(coded, questions, scale) if kind == "single" else {}
     marks = {question.id: question.pass_at for question in questions}
-    numbers: dict[str, Floats] = {}
+    numbers = take_item_columns(columns, kind, place, problems)
     for name, column in coded.items():
-        mark = marks.get(name.partition(".")[2], pass_at) if scales.get(name) else None
+        question = name.partition(".")[2]
+        mark = marks.get(question, pass_at) if scales.get(name) else None
         half = half_label(mark) if name.partition(".")[0] == "human" else None
-        read = label_reader(kind, scales.get(name), half, encoded)
+        read = label_reader(kind, scales.get(name), half, encoded, question in conditional)
         numbers[name] = column.convert(read, name, place, problems).astype(float)
     problems.raise_any()
 
@@ -124,7 +130,13 @@ def build_verdicts(
         fill_median_fractions(numbers, pass_at)
     if not encoded:
         notes += by_position_hint(numbers)
-    derive(numbers, kind, questions, own_scale, pass_at)
+    derive(numbers, kind, questions, own_scale, pass_at, pass_score)
+    numbers |= by_item.marked(numbers, criteria)
+    if unasked := int(np.nansum(numbers.get(by_item.UNASKED, 0))):
+        notes.append(
+            f"Checks alone decide {unasked:,} of the items, so their outcomes are known without "
+            "the judge or a rater."
+        )
     blank = np.full(size, np.nan)
     judged = [name for name in coded if name.startswith("judge") and coded[name].filled]
     if judged and not encoded and np.isnan(numbers.get("judge", blank)).all():
@@ -151,6 +163,8 @@ def build_verdicts(
         questions=questions,
         scale=own_scale,
         pass_at=pass_at if own_scale else None,
+        criteria=criteria,
+        pass_score=pass_score,
         sampled=sampled if sampled in get_args(Sampled) else None,
         validation=Validation("drifted", str(drift)) if drift else Validation(),
         looks=max(int(looks or 1), 1),

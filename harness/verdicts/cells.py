@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,15 @@ from harness.errors import InputError
 from harness.inputs.items import names_question, unknown_question
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.rubric import Question
-from harness.inputs.values import BLANKS, SPELLINGS, Scale, as_number, as_word, parse_label
+from harness.inputs.values import (
+    BLANKS,
+    SPELLINGS,
+    Scale,
+    as_number,
+    as_word,
+    parse_label,
+    says_not_applicable,
+)
 from harness.verdicts.rules import Kind
 
 Cells = NDArray[Any]
@@ -42,7 +51,8 @@ class Coded:
 
     @property
     def filled(self) -> list[Any]:
-        return [value for value in self.distinct if as_word(value) not in BLANKS]
+        said = (value for value in self.distinct if not says_not_applicable(value))
+        return [value for value in said if as_word(value) not in BLANKS]
 
     def convert(
         self, read: Callable[[Any], Any], name: str, place: Place, problems: Problems
@@ -139,7 +149,8 @@ def find_questions(
     for name, columns in found.items():
         own = scale_of(columns, scale)
         required = own is None or pass_at is not None
-        asked = Question(id=name, text=name, scale=own, required=False)
+        may_not_apply = any(map(says_not_applicable, chain(*(each.distinct for each in columns))))
+        asked = Question(id=name, text=name, scale=own, required=False, may_not_apply=may_not_apply)
         # A rubric's own pass marks are whole, and a table's need not be.
         marked = {"pass_at": pass_at if own else None, "required": required}
         questions.append(asked.model_copy(update=marked))
@@ -159,7 +170,7 @@ def stored_question(table: str, name: str, value: Any) -> Question:
 
 
 def label_reader(
-    kind: Kind, scale: Scale | None, half: float | None, encoded: bool
+    kind: Kind, scale: Scale | None, half: float | None, encoded: bool, can_be_inapplicable: bool
 ) -> Callable[[Any], float | None]:
     """With `encoded`, a pair's verdict may already be a number."""
 
@@ -169,7 +180,7 @@ def label_reader(
         if scale == FRACTIONS and not encoded:
             return _fraction(value)
         try:
-            return parse_label(value, kind, scale, half)
+            return parse_label(value, kind, scale, half, can_be_inapplicable)
         except ValueError as error:
             if kind == "single" and not scale and as_number(value) is not None and not encoded:
                 raise ValueError(f"{error} For scores, give the scale: --scale 1-5.") from None

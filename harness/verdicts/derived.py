@@ -7,8 +7,9 @@ import numpy as np
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Floats, Mask
 from harness.stats.significance import BEYOND_CHANCE, fisher_test
-from harness.verdicts import rules
-from harness.verdicts.rules import Kind
+from harness.verdicts import by_item, rules
+from harness.verdicts.by_item import SCORE_OF, UNASKED, WEIGHT_OF
+from harness.verdicts.rules import INAPPLICABLE, Kind
 
 UNFINISHED = "label_unfinished"
 """The column that is 1 where a rater began an item and did not settle it."""
@@ -20,11 +21,23 @@ def derive(
     questions: Sequence[Question],
     scale: tuple[int, int] | None = None,
     pass_at: float | None = None,
+    pass_score: float | None = None,
 ) -> None:
-    """Add to `columns` all that follows from them. A column with no value counts as absent."""
+    """Add to `columns` all that follows from them. A column with no value counts as absent.
+
+    `scale` and `pass_at` are those of overall scores, and `pass_score` is the rubric's `pass_at`.
+    """
+    criteria = by_item.criteria_in(columns)
+    is_scored = kind == "single" and by_item.has_own_score(questions, criteria)
+    weights = {each.id: columns[WEIGHT_OF + each.id] for each in criteria}
+    questions = (*questions, *criteria)
+    by_code = {
+        q.id: known for q in questions if (known := by_item.known_by_code(columns, q)) is not None
+    }
+    _label_by_code(columns, questions, by_code)
     bases = dict.fromkeys(name.partition(".")[0] for name in columns)
     raters = [base for base in bases if base.startswith("human_")]
-    required = [] if scale else [question for question in questions if question.required]
+    deciding = [] if scale else rules.deciding(questions, pass_score)
 
     def has(name: str) -> bool:
         return name in columns and not np.isnan(columns[name]).all()
@@ -47,19 +60,38 @@ def derive(
             unasked = np.isnan(ab) & np.isnan(ba)
             columns[f"judge{suffix}"] = np.asarray(np.where(unasked, given, winner))
 
+    def answers_of(base: str) -> dict[str, Floats]:
+        given = {q.id: columns[name] for q in questions if has(name := f"{base}.{q.id}")}
+        for name, known in by_code.items():
+            given[name] = np.where(np.isnan(known), given.get(name, np.nan), known)
+        for name, weight in weights.items():
+            given[name] = np.where(weight == 0, INAPPLICABLE, given[name])
+        return given
+
+    def outcome_of(answers: dict[str, Floats]) -> Floats:
+        return np.asarray(rules.overall(kind, questions, answers, pass_score, weights))
+
     def fill_overall(base: str) -> None:
-        answers = {q.id: columns[name] for q in required if has(name := f"{base}.{q.id}")}
-        if not answers:
+        own = [columns[name] for q in deciding if has(name := f"{base}.{q.id}")]
+        if not own:
             return
-        outcome = rules.overall(kind, required, answers)
-        answered = np.count_nonzero(~np.isnan(list(answers.values())), axis=0)
-        is_whole = answered == len(required)
-        is_partial = (answered > 0) & ~is_whole
+        answers = answers_of(base)
+        outcome = outcome_of(answers)
+        is_begun = ~np.isnan(own).all(axis=0)
+        is_whole = is_begun & ~np.isnan(sum(answers.get(q.id, np.nan) for q in deciding))
+        is_partial = is_begun & ~is_whole
         if base.startswith("human") and _stopped_at_first_no(outcome == 0, is_whole, is_partial):
             fill(base, outcome)
             fill(UNFINISHED, np.where(is_partial & np.isnan(outcome), 1.0, np.nan))
         elif is_whole.any():
             fill(base, np.where(is_whole, outcome, np.nan))
+        if base.startswith("human") and (is_void := is_whole & np.isnan(outcome)).any():
+            fill(UNFINISHED, np.where(is_void, 1.0, np.nan))  # nothing applied, says the rater
+
+    if by_code and deciding:  # a rater who judges the whole item was not shown its checks
+        settled = outcome_of(by_code)
+        for base in filter(has, ["human", *raters]):
+            columns[base] = np.where(np.isnan(columns[base] + settled), columns[base], settled)
 
     for question in questions:
         combine(f".{question.id}", kind == "single" and bool(question.scale), question.pass_at)
@@ -68,6 +100,32 @@ def derive(
             fill_overall(base)
     combine("", bool(scale), pass_at)
     fill_overall("human")
+    for side in ("judge", "human") if is_scored else ():
+        if own := [columns[name] for q in questions if has(name := f"{side}.{q.id}")]:
+            scores = rules.score(questions, answers_of(side), weights)
+            columns[SCORE_OF + side] = np.where(np.isnan(own).all(axis=0), np.nan, scores)
+
+
+def _label_by_code(
+    columns: dict[str, Floats], questions: Sequence[Question], by_code: dict[str, Floats]
+) -> None:
+    """What code decides is part of every label. Where it decides all, the label needs no rater."""
+    if not by_code:
+        return
+    is_unasked = ~np.isnan(sum(by_code.get(each.id, np.nan) for each in questions))
+    if is_unasked.any():
+        columns[UNASKED] = np.where(is_unasked, 1.0, np.nan)
+    bases = {name.partition(".")[0] for name in columns if name.startswith("human")}
+    for base in sorted(bases | {"human"}):
+        own = [cells for name, cells in columns.items() if name.partition(".")[0] == base]
+        is_labelled = ~np.isnan(own).all(axis=0) | (is_unasked & (base == "human"))
+        for question in (each for each in questions if each.id in by_code):
+            known = by_code[question.id]
+            given = columns.get(f"{base}.{question.id}", np.nan)
+            if not question.may_not_apply:  # only code may say so
+                given = np.where(given == INAPPLICABLE, np.nan, given)
+            certain = np.where(is_labelled, known, np.nan)
+            columns[f"{base}.{question.id}"] = np.where(np.isnan(known), given, certain)
 
 
 def _stopped_at_first_no(fails: Mask, is_whole: Mask, is_partial: Mask) -> bool:

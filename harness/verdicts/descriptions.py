@@ -1,5 +1,6 @@
 """The columns that describe an item, such as its length, group and status."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,10 @@ from harness.inputs.columns import LENGTHS
 from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.values import BLANKS, as_number, as_plain, as_text, as_word
-from harness.verdicts.cells import Cells, Coded, Place, first_value
+from harness.stats.arrays import Floats
+from harness.verdicts.by_item import BY_CODE, MARK, SCORE_OF, UNASKED, WEIGHT_OF
+from harness.verdicts.cells import Cells, Coded, Place, first_value, label_reader
+from harness.verdicts.rules import Kind
 
 _GRADED = ("graded", "ok", "success", "succeeded", "done", "complete", "completed")
 _NAMES = ("group", "position", "model", "model_a", "model_b", "judge_model")
@@ -33,11 +37,31 @@ def _length(value: Any) -> float | None:
     return _amount(re.sub(r"\D", "", value) if grouped else value)
 
 
+def take_item_columns(
+    columns: dict[str, Cells], kind: Kind, place: Place, problems: Problems
+) -> dict[str, Floats]:
+    """Take out what code knows of each item. What followed from that is worked out afresh."""
+    read_result = label_reader(kind, None, None, encoded=True, can_be_inapplicable=True)
+    numbers = {}
+    for name in list(columns):
+        if name.startswith((BY_CODE, WEIGHT_OF)):
+            read = read_result if name.startswith(BY_CODE) else _number
+            cells = Coded.of(columns.pop(name)).convert(read, name, place, problems)
+            numbers[name] = cells.astype(float)
+        elif name == UNASKED or name.startswith((SCORE_OF, MARK)):
+            del columns[name]
+    return numbers
+
+
 def _amount(value: Any) -> float | None:
+    return _number(value, least=0)
+
+
+def _number(value: Any, least: float = -math.inf) -> float | None:
     number = as_number(value)
     if number is None and as_word(value) in BLANKS:
         return None
-    if number is None or number < 0:
+    if number is None or number < least:
         raise ValueError(f"{quoted(value)} is not accepted. Write a number, or leave it blank.")
     return number
 

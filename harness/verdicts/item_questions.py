@@ -1,11 +1,11 @@
 """A rubric as it falls on one item: what code decides, and what is left to ask."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from harness.inputs.conditions import ItemColumns, holds
-from harness.inputs.criteria import read_criteria
+from harness.inputs.criteria import criterion_id, read_criteria, unworded_criterion
 from harness.inputs.rubric import Question, Rubric
 from harness.verdicts import rules
 from harness.verdicts.rules import NOT_APPLICABLE, Choice, Kind
@@ -43,6 +43,15 @@ class ItemQuestions:
         if decided is None:
             decided = _decide(rubric, kind, values)
         return cls(rubric, kind, decided, criteria)
+
+    @classmethod
+    def unworded(
+        cls, rubric: Rubric, kind: Kind, decided: dict[str, Choice], weights: Iterable[float]
+    ) -> Self:
+        """Enough for the pass rule: the criteria have their `weights`, and no texts."""
+        numbered = enumerate(weights, 1)
+        criteria = (unworded_criterion(criterion_id(n), weight) for n, weight in numbered)
+        return cls(rubric, kind, decided, tuple(criteria))
 
     @property
     def questions(self) -> tuple[Question, ...]:

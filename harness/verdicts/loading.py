@@ -92,6 +92,7 @@ def make_verdicts(
     questions: Sequence[Question] = (),
     scale: Scale | None = None,
     pass_at: float | None = None,
+    pass_score: float | None = None,
 ) -> Verdicts:
     """Verdicts from a frame under the documented column names, whose labels may still be raw."""
     columns = {str(key): _array(column) for key, column in frame.items()}
@@ -103,7 +104,9 @@ def make_verdicts(
     def place(column: str, index: int) -> str:
         return f"{name}, id {quoted(ids[index])}"
 
-    return build_verdicts(name, columns, place, questions, scale, pass_at, encoded=True)
+    return build_verdicts(
+        name, columns, place, questions, scale, pass_at, encoded=True, pass_score=pass_score
+    )
 
 
 def _array(column: "pd.Series[Any]") -> Cells:

@@ -12,6 +12,8 @@ from typing import Any, Literal
 import numpy as np
 
 from harness.inputs.rubric import Question
+from harness.inputs.values import INAPPLICABLE as INAPPLICABLE
+from harness.inputs.values import NOT_APPLICABLE as NOT_APPLICABLE
 from harness.inputs.values import half_label
 from harness.stats.arrays import Floats
 
@@ -26,10 +28,6 @@ TIE = 0.5
 B_WINS = 0.0
 PAIR_NUMBERS = {"a": A_WINS, "tie": TIE, "b": B_WINS}
 PAIR_WORDS = {number: word for word, number in PAIR_NUMBERS.items()}
-NOT_APPLICABLE = "not applicable"
-"""As files store it. `n/a` would be read as a blank."""
-INAPPLICABLE = -(2.0**30)
-"""The same as a number: on no scale, and exact in float32 and in JSON."""
 _NUMBERS = PAIR_NUMBERS | {NOT_APPLICABLE: INAPPLICABLE}
 JUDGES_NOT_APPLICABLE = "n/a"
 """As the judge says it."""

@@ -51,6 +51,10 @@ class Verdicts:
     scale: tuple[int, int] | None = None
     """Set when `judge` and `human` themselves are scores."""
     pass_at: float | None = None
+    criteria: tuple[Question, ...] = ()
+    """One for each place in the items' own lists of criteria. `by_item` has their columns."""
+    pass_score: float | None = None
+    """The rubric's `pass_at`: the lowest weighted score that passes."""
     sampled: Sampled | None = None
     """How the labelled rows were drawn, when that is known."""
     looks: int = 1

@@ -3,6 +3,8 @@ import pytest
 
 from harness import Rubric, Run
 from harness.errors import InputError
+from harness.grading.calls import CallMaker
+from harness.grading.reply_form import stored_form
 from harness.inputs.rubric import Question
 from harness.verdicts import rules
 from harness.verdicts.rules import INAPPLICABLE
@@ -25,7 +27,8 @@ def test_one_call_asks_only_what_applies_and_no_check(scripted):
 
 def test_checks_alone_make_no_call(scripted):
     rows = [{"answer": "LONG"}, {"answer": "ok"}]
-    assert judge_of(SHORT).dry_run(rows).calls == 0
+    planned = judge_of(SHORT).dry_run(rows)
+    assert (planned.calls, planned.cached) == (0, 0)
     assert outcomes(graded(judge_of(SHORT), rows)) == [0, 1]
     assert not scripted.requests
 
@@ -136,6 +139,13 @@ def test_a_function_is_part_of_the_judge_and_a_run_opens_without_it(scripted):
     assert outcomes(run) == [1, 0]
     with pytest.raises(InputError, match="Python function"):
         type(edited).from_run(run).grade(answer="c", seconds=1)
+
+
+def test_an_open_batch_keeps_what_code_decided():
+    judge = judge_of(RIGHT, POLITE, SHORT, criteria="rubrics", pass_at=0.5)
+    values = {"id": "a", "answer": "LONG", "kind": "help", "rubrics": [{"text": "A", "points": 2}]}
+    form = CallMaker(judge.definition()).make(values, None).form
+    assert stored_form(form.stored).item == form.item
 
 
 def test_pairs_take_checks_and_refuse_scores(scripted):

@@ -88,15 +88,16 @@ function show(next) {
   word = null;
   if (!item) return;
   byId("texts").innerHTML = item.html; // the server has escaped all that was graded
-  byId("rest").hidden = !state.questions.some(isYesOrNo);
+  byId("rest").hidden = !state.questions.some(passesWithYes);
   draft = tab.drafts[item.row] ?? { answers: { ...item.answers }, note: "" };
+  draft.asked = state.questions.map((question) => question.id); // they differ from item to item
   note.value = draft.note;
   moveTo(Math.max(0, firstOpen()));
   scrollTo(0, 0);
 }
 
-const isYesOrNo = (question) => question.options[0][0] === "yes";
-const isComplete = ({ answers }) => state.questions.every((question) => question.id in answers);
+const passesWithYes = (question) => question.options[0][0] === "yes" && !question.is_fault;
+const isComplete = ({ answers, asked }) => asked.every((id) => id in answers);
 const firstOpen = () => state.questions.findIndex((question) => !(question.id in draft.answers));
 
 function moveTo(index) {
@@ -163,7 +164,7 @@ const actions = {
     show(next);
   },
   rest() {
-    for (const question of state.questions.filter(isYesOrNo)) draft.answers[question.id] ??= 1;
+    for (const question of state.questions.filter(passesWithYes)) draft.answers[question.id] ??= 1;
     keepDraft();
     moveTo(firstOpen() < 0 ? current : firstOpen());
   },
