@@ -19,14 +19,18 @@ _SECRET_NAME = re.compile(
     r"(^|[_-])(api_?key|key|key_id|token|secret|password|credentials?|authorization|headers)$", re.I
 )
 _KEY_SHAPE = re.compile(r"\bsk-[\w*.-]{6,}|(?<=Bearer )[\w.~+/=-]{8,}")
+_SECRET_VARIABLE = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)_(?!.*(FILE|PATH|DIR)$)", re.I)
+_SECRET_IN_QUERY = re.compile(r"code|sig|signature", re.I)
+_RANDOM_RUN = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}", re.I)
 _ADDRESS_NAME = re.compile(r"_(BASE_URL|API_BASE|PROXY)$", re.I)
 _HARMLESS_PARAMS = re.compile(
     r"model|fallbacks|stop|type|effort|reasoning_effort|verbosity|service_tier|custom_llm_provider"
     r"|api[_-]version|aws_region_name|vertex_location|category|threshold|keep_alive"
 )
 _HARMLESS_SEGMENTS = re.compile(
-    r"deployments|completions|inference|anthropic|projects|locations|publishers|endpoints"
-    r"|serving-endpoints|compatible-mode|workers-ai|v\d+(alpha|beta)\d*"
+    r"((deployments|completions|inference|anthropic|projects|locations|publishers|endpoints?"
+    r"|serving|compatible|mode|workers|ai|api|llm|litellm|openai|azure|proxy|gateway|internal"
+    r"|v\d+((alpha|beta)\d*)?)(-|$))+"
 )
 _PLACEHOLDER = re.compile(r"hidden~[0-9a-f]{6}")
 
@@ -34,9 +38,13 @@ _hidden: dict[str, str] = {}
 """What this process has hidden, by its placeholder, so that its own runs can be asked again."""
 
 
-@lru_cache(maxsize=4096)  # every call asks about each variable of the environment
 def _is_secret(name: object) -> bool:
     return bool(_SECRET_NAME.search(str(name)))
+
+
+@lru_cache(maxsize=4096)  # every call asks about each variable of the environment
+def _is_secret_variable(name: str) -> bool:
+    return _is_secret(name) or bool(_SECRET_VARIABLE.search(name))
 
 
 def params_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,30 +55,26 @@ def params_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
     } | _query_for_hashing(params)
 
 
-def _list_for_hashing(value: Any) -> Any:
-    """Inside a list, `key` may also name a field, so a key is told by its value too."""
+def _list_for_hashing(value: Any, within: object = "") -> Any:
+    """Inside a list, a plain `key` more often names a field, and so is part of the judge."""
     if isinstance(value, list | tuple):
-        return list(map(_list_for_hashing, value))
+        return [_list_for_hashing(each, within) for each in value]
     if not isinstance(value, Mapping):
         return value
     return {
-        name: _list_for_hashing(each)
+        name: _list_for_hashing(each, name)
         for name, each in value.items()
         if not (_is_secret(name) and any(map(_is_unlike_a_word, _texts(each))))
+        or (name == "key" and within != "authentication")
     }
 
 
 def _query_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
-    """A query's keys have many names, such as `code` and `sig`."""
     query = params.get("extra_query")
     if not isinstance(query, Mapping):
         return {}
-    kept = {
-        name: value
-        for name, value in params_for_hashing(query).items()
-        if _HARMLESS_PARAMS.fullmatch(str(name)) or not any(map(_is_unlike_a_word, _texts(value)))
-    }
-    return {"extra_query": kept}
+    hashed = params_for_hashing(query).items()
+    return {"extra_query": {n: v for n, v in hashed if not _SECRET_IN_QUERY.fullmatch(str(n))}}
 
 
 def without_secrets(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -120,7 +124,8 @@ def _masked(value: Any, name: object = "") -> Any:
         return {key: _masked(each, key) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_masked(each, name) for each in value]
-    is_harmless = _HARMLESS_PARAMS.fullmatch(str(name)) and not _KEY_SHAPE.search(str(value))
+    is_like_a_key = _KEY_SHAPE.search(str(value)) or _RANDOM_RUN.search(str(value))
+    is_harmless = _HARMLESS_PARAMS.fullmatch(str(name)) and not is_like_a_key
     return _placeholder(value) if isinstance(value, str) and not is_harmless else value
 
 
@@ -167,7 +172,8 @@ class Redactor:
     """Blanks the keys of the environment, the parameters and the address in a provider's text."""
 
     def __init__(self, params: Mapping[str, Any], url: str | None) -> None:
-        self._known: list[str] = []
+        self._known: set[str] = set()
+        self._pattern: re.Pattern[str] | None = None
         self._addresses: set[str] = set()
         unwritten = set(_texts(params)) - set(_texts(without_secrets(params)))
         in_addresses = (
@@ -180,30 +186,43 @@ class Redactor:
 
     def read_environment(self) -> None:
         """Keys can be replaced at any time. Earlier ones stay hidden."""
-        found = {os.environ.get(name, "") for name in filter(_is_secret, os.environ)}
+        found = {os.environ.get(name, "") for name in filter(_is_secret_variable, os.environ)}
         addresses = {os.environ.get(name, "") for name in filter(_is_address, os.environ)}
         for address in addresses - self._addresses:
             found.update(_in_address(address))
         self._addresses |= addresses
-        if not found.issubset(self._known):
-            self._add(found)
+        self._add(found)
 
     def _add(self, found: set[str]) -> None:
-        keys = {key.removeprefix("Bearer ") for key in found}
+        if found <= self._known:
+            return
+        self._known |= found
+        # A server may repeat the key alone, without the `Token ` or `Pwd=` before it.
+        parts = (part for text in self._known for part in re.split(r"[\s;,=]", text))
+        keys = {key.removeprefix("Bearer ") for key in self._known}
+        keys |= set(filter(_has_a_digit, parts))
         keys |= {spelling(key) for key in keys for spelling in (quote, unquote)}
-        keys = {key for key in keys if len(key) >= SHORTEST_KEY}
-        self._known = sorted(keys.union(self._known), key=len, reverse=True)
+        longest_first = sorted((k for k in keys if len(k) >= SHORTEST_KEY), key=len, reverse=True)
+        if longest_first:
+            self._pattern = re.compile("|".join(map(_escaped_or_not, longest_first)))
 
     def known_keys(self, text: str) -> str:
-        for key in self._known:
-            text = text.replace(key, "[key]")
-        return text
+        return self._pattern.sub("[key]", text) if self._pattern else text
 
     def anything_like_a_key(self, text: str) -> str:
         text = self.known_keys(text)
         for possible in (*self._possible, *_hidden.values()):
             text = text.replace(possible, "[key]") if len(possible) >= SHORTEST_KEY else text
         return _KEY_SHAPE.sub("[key]", text)
+
+
+def _has_a_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def _escaped_or_not(key: str) -> str:
+    """A pattern for the key as it stands in JSON too, or in JSON within JSON."""
+    return "".join(r"\\{0,3}" * (char in "\"'/\\") + re.escape(char) for char in key)
 
 
 @lru_cache(maxsize=4096)

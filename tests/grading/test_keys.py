@@ -21,6 +21,7 @@ PLACES = {
     "query": lambda key: {"extra_query": {"code": key, "api-version": "2026-10-01"}},
     "header": lambda key: {"extra_headers": {"X-Gate": key}},
     "any name": lambda key: {"extra_body": {"ticket": key}},
+    "a harmless name": lambda key: {"extra_body": {"type": key}},
     "in a text": lambda key: {"extra_body": {"source": f"Server=db; Pwd={key}"}},
 }
 
@@ -78,10 +79,29 @@ def test_a_new_key_makes_no_new_judge(place):
 
 def test_other_parameters_are_hashed_as_they_are():
     params = {
-        "extra_body": {"index": "products-2027", "filters": [{"key": "category", "in": ["a"]}]},
-        "extra_query": {"api-version": "2026-10-01", "region": "westeurope"},
+        "extra_body": {"index": "products-2027", "filters": [{"key": "tenant-12", "in": ["a"]}]},
+        "extra_query": {"api-version": "2026-10-01", "deployment": "judge-prod-2"},
     }
     assert secrets.params_for_hashing(params) == params
+
+
+@pytest.mark.parametrize(
+    ("params", "echo"),
+    [
+        ({"extra_headers": {"X-Gate": f"Token {KEY}"}}, KEY),
+        ({"api_key": "abcd/efgh/1234"}, r"abcd\/efgh\/1234"),
+        ({"api_key": 'abcd"efgh1234'}, json.dumps(json.dumps('abcd"efgh1234')[1:-1])[1:-1]),
+        ({}, "bedrock-token-1234"),
+    ],
+)
+def test_a_key_that_comes_back_in_another_spelling(monkeypatch, params, echo):
+    monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "bedrock-token-1234")
+    assert secrets.Redactor(params, None).known_keys(f"Got {echo}.") == "Got [key]."
+
+
+def test_the_usual_words_of_an_address_are_kept():
+    address = "http://gateway.test/litellm-proxy/v1"
+    assert secrets.public_url(address) == address
 
 
 def test_a_run_is_asked_again_only_with_what_it_hides(endpoint):
