@@ -20,7 +20,7 @@ from harness.verdicts.table import STRATUM, Verdicts
 _BATCH = 10_000
 _OF_THE_DRAW = ("label_weight", STRATUM)
 EDITED_LOOKS = 4
-"""An export that has lost its first row, and so its draw, is gated on a 98.75% interval."""
+"""An export that has lost the column with its draw is gated on a 98.75% interval."""
 
 
 def export(run: Run, path: Path) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betainc, ndtr, ndtri
+from scipy.special import betainc, ndtri
 
-from harness.stats.arrays import Column, Floats, as_groups, as_outcomes, as_weights, rows_of
-from harness.stats.effective_size import design_effect, mean_design_effect, method_name
+from harness.stats.arrays import Column, as_groups, as_outcomes, as_weights, rows_of
+from harness.stats.effective_size import mean_design_effect, method_name
 from harness.stats.estimate import ALPHA, Estimate, NoEstimate, bounded, critical_z
 
 POWER = 0.8
@@ -83,54 +83,6 @@ def paired_difference(
     interval = (centre - margin, centre + margin)
     difference = bounded(moved.sum() / weight.sum(), interval, len(change), method, (-1, 1))
     return Paired(difference, mcnemar_test(fixed, broken), variance)
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """One version's verdicts on every item, with labels on some, drawn as for `corrected_rate`."""
-
-    judge: Column
-    human: Column
-    weights: Column | None = None
-
-    def contributions(self) -> tuple[Floats, float]:
-        """Values whose mean is the corrected rate, and the variance of mistakes not yet seen."""
-        verdicts = as_outcomes(self.judge, "judge", ties=True)
-        labels = as_outcomes(self.human, "human", len(verdicts), ties=True)
-        weight = as_weights(self.weights, labels)
-        values = np.zeros(len(verdicts))
-        unseen = 0.0
-        for verdict in np.unique(verdicts):
-            stratum = verdicts == verdict
-            rows = stratum & (weight > 0)
-            if not rows.any():
-                raise NoEstimate("each of the judge's verdicts needs some labels")
-            rate = np.average(labels[rows], weights=weight[rows])
-            stands_for = stratum.sum() * weight[rows] / weight[rows].sum()
-            values[stratum] = rate
-            values[rows] += stands_for * (labels[rows] - rate)
-            unseen += stands_for.max() * (stands_for.max() - 1) / 2
-        return values, unseen
-
-
-def corrected_difference(old: Labelled, new: Labelled, *, groups: Column | None = None) -> Paired:
-    """The change in the rate that people would give, each side corrected by its own labels.
-
-    It holds even when the judge errs differently on the two versions. Every row needs a verdict
-    on both sides; the labelled rows may differ.
-    """
-    (before, unseen_before) = old.contributions()
-    (after, unseen_after) = new.contributions()
-    change = after - before
-    value = float(change.mean())
-    size = len(change)
-    codes = as_groups(groups, size)
-    squares = np.square(change - value).sum() + unseen_before + unseen_after + 2
-    variance = float(squares / size**2 * design_effect(change - value, codes))
-    margin = critical_z() * math.sqrt(variance)
-    method = method_name("each side post-stratified by verdict", codes)
-    difference = bounded(value, (value - margin, value + margin), size, method, (-1, 1))
-    return Paired(difference, float(2 * ndtr(-abs(value) / math.sqrt(variance))), variance)
 
 
 def transferred_difference(observed: Paired, tpr: Estimate, tnr: Estimate) -> Paired:

@@ -172,7 +172,18 @@ def build_verdicts(
         prompt_version=_only(columns.get("prompt"), "prompt versions", notes),
         notes=tuple(notes),
     )
-    return verdicts if evidence is None else _with_evidence(verdicts, evidence, filled)
+    if evidence is not None:
+        return _with_evidence(verdicts, evidence, filled)
+    # The column is there and empty when an export has lost its first row.
+    return _as_advice(verdicts) if EVIDENCE in about and sampled else verdicts
+
+
+def _as_advice(edited_export: Verdicts) -> Verdicts:
+    note = (
+        "Rows or drawn labels have changed since the export, so its labels only advise. Store "
+        "corrected labels with `judge label RUN --import`, or grade changed answers again."
+    )
+    return replace(edited_export, sampled="carried-over", notes=(*edited_export.notes, note))
 
 
 def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
@@ -191,11 +202,7 @@ def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
     if evidence.checksum == drawn_checksum(verdicts.frame):
         verdicts = replace(verdicts, samples=tuple(evidence.samples))
     elif evidence.samples:
-        note = (
-            "Rows or drawn labels have changed since the export, so its labels only advise. Store "
-            "corrected labels with `judge label RUN --import`, or grade changed answers again."
-        )
-        verdicts = replace(verdicts, sampled="carried-over", notes=(*verdicts.notes, note))
+        verdicts = _as_advice(verdicts)
     if not (record := evidence.record):
         return verdicts
     labelled = Verdicts(record.name, verdicts.kind, record.frame())

@@ -132,3 +132,19 @@ def test_a_carried_sample_tests_the_record(team):
     card = harness.report(run, bar=0.7, trust_record=True)
     assert (card.validation.status, card.rests_on) == ("drifted", "carried")
     assert card.decision != "ship"
+
+
+@pytest.mark.parametrize("edit", ["first row deleted", "undrawn verdicts replaced"])
+def test_an_edited_export_does_not_ship(team, edit):
+    run = team.grade(answers("rc1", 0.97, 300), "rc1")
+    team.label(run, 100)
+    path = team.folder / "export.csv"
+    harness.Run(run).export(path)
+    assert harness.report(path, bar=BAR).decision == "ship"
+    table = pd.read_csv(path)
+    if edit == "first row deleted":
+        table = table[1:]
+    else:
+        table.loc[table["human"].isna(), ["judge", "judge.right", "judge.kind"]] = 0
+    table.to_csv(path, index=False)
+    assert harness.report(path, bar=BAR).decision != "ship"

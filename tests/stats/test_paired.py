@@ -3,10 +3,8 @@ import pytest
 from scipy.stats import binom
 from statsmodels.stats.multitest import multipletests
 
-from harness.stats import Estimate, NoEstimate, corrected_rate
+from harness.stats import Estimate, NoEstimate
 from harness.stats.paired import (
-    Labelled,
-    corrected_difference,
     holm,
     mcnemar_test,
     paired_difference,
@@ -87,26 +85,18 @@ def test_the_planned_sample_decides_about_four_times_in_five():
     assert 0.75 < np.mean([mcnemar_test(fixed, broken) < 0.05 for fixed, broken, _ in draws]) < 0.9
 
 
-def test_corrected_differences_cover_the_truth():
+def test_transferred_differences_cover_the_truth():
     random = np.random.default_rng(0)
-    own, carried = [], []
+    carried = []
     for _ in range(300):
         before = random.random(1000) < 0.8
         after = np.where(random.random(1000) < 0.3, random.random(1000) < 0.6, before)
         old = judged(random, before, 0.9, 0.85)
-        fooled, fair = judged(random, after, 0.95, 0.5), judged(random, after, 0.9, 0.85)
-        sides = [
-            Labelled(verdicts, truth, drawn_by_verdict(random, verdicts, 50))
-            for verdicts, truth in ((old, before), (fooled, after))
-        ]
-        own.append(corrected_difference(*sides).difference)
+        fair = judged(random, after, 0.9, 0.85)
         rates = [random.binomial(100, rate) / 100 for rate in (0.9, 0.85)]
         recalls = [Estimate(rate, rate - 0.07, rate + 0.07, 100, "") for rate in rates]
         carried.append(transferred_difference(paired_difference(old, fair), *recalls).difference)
-    for estimates in (own, carried):
-        assert np.mean([found.low <= -0.06 <= found.high for found in estimates]) >= 0.93
-    rates = [corrected_rate(side.judge, side.human, weights=side.weights) for side in sides]
-    assert own[-1].value == pytest.approx(rates[1].value - rates[0].value)
+    assert np.mean([found.low <= -0.06 <= found.high for found in carried]) >= 0.93
 
 
 def test_a_judge_that_may_be_a_coin_corrects_nothing():
