@@ -7,6 +7,7 @@ import numpy as np
 from harness.calibration.randomness import known_draw
 from harness.calibration.sample import Sample
 from harness.errors import InputError
+from harness.inputs.values import is_same_version
 from harness.verdicts.by_item import is_unasked
 from harness.verdicts.table import Sampled, Verdicts
 
@@ -54,7 +55,7 @@ def _other_judge(verdicts: Verdicts, calibration: Verdicts) -> str | None:
     ):
         if what == "model":  # a provider's prefix makes no other judge, but a date does
             ours, theirs = (name and name.split("/")[-1].casefold() for name in (ours, theirs))
-        if ours and theirs and ours != theirs:
+        if ours and theirs and not is_same_version(ours, theirs):
             return (
                 f"the calibration is stale: {calibration.name} was graded by another judge "
                 f"({what} {theirs}, not {ours}), whose TPR and TNR say nothing of this one"

@@ -9,6 +9,7 @@ from harness.comparison.contrasts import ComparisonKind
 from harness.comparison.differences import row_texts
 from harness.comparison.matching import Matched, Side, some, spaced
 from harness.errors import InputError
+from harness.inputs.values import is_same_version
 from harness.render.text import count
 from harness.stats.arrays import Mask
 
@@ -58,7 +59,7 @@ def judge_evidence(pair: Matched) -> Clue | None:
         ("prompt", old.prompt_version, new.prompt_version),
     ):
         if before and after:
-            if before.casefold() != after.casefold():
+            if not is_same_version(before.casefold(), after.casefold()):
                 reason = f"the judge's {what} differs ({before} and {after})"
                 return Clue(True, reason, firm=what == "model")
             evidence = evidence or Clue(False, f"the judge's {what} is the same")

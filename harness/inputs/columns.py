@@ -49,8 +49,10 @@ _CANONICAL = {
     for spelling in (name, *ALIASES.get(name, "").split())
 }
 _NOT_A_RATER = re.compile(
-    r"(notes?|comments?|reason(s|ing)?|rationale|explanation|feedback|critique|confidence|id|name"
-    r"|answers?|response|message|input|question|reference|time|date|at|by|count|agreement)$",
+    r"(notes?|comments?|reason(s|ing)?|rationale|explanation|feedback|critique|confidence|name"
+    r"|answers?|response|message|input|question|reference|time|date|count|agreement"
+    # These three also end many a person's name, so they count only as words of their own.
+    r"|(^|[\W_]|rater|annotator|user|ed)(id|at|by)|(?-i:[a-z](Id|ID|At|By)))$",
     re.IGNORECASE,
 )
 

@@ -168,3 +168,8 @@ def as_structure(value: Any, parse: Callable[[str], Any] = exact_json) -> Any:
             # Anything else only looks like a list, such as NumPy's ['a' 'b'].
             return as_plain(parsed) if repr(parsed) == value else value
     return value
+
+
+def is_same_version(one: str, other: str) -> bool:
+    """A spreadsheet or pandas turns the version `1.0` into `1`."""
+    return one.removesuffix(".0") == other.removesuffix(".0")

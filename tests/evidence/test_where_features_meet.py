@@ -148,3 +148,15 @@ def test_an_edited_export_does_not_ship(team, edit):
         table.loc[table["human"].isna(), ["judge", "judge.right", "judge.kind"]] = 0
     table.to_csv(path, index=False)
     assert harness.report(path, bar=BAR).decision != "ship"
+
+
+def test_an_export_whose_prompt_version_lost_its_decimal_is_the_same_judges(team):
+    run = team.grade(answers("rc1", 0.7, 300), "rc1")
+    team.label(run, 100)
+    path = team.folder / "export.csv"
+    harness.Run(run).export(path)
+    pd.read_csv(path).convert_dtypes().to_csv(path, index=False)
+    assert set(pd.read_csv(path, dtype=str)["prompt"]) == {"1"}
+    later = team.grade(answers("rc2", 0.7, 300), "rc2")
+    assert harness.report(later, calibration=path).rests_on == "calibration"
+    assert harness.compare(path, later).kind == "systems"
