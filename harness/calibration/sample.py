@@ -34,8 +34,9 @@ class Sample:
     def held_out(cls, verdicts: Verdicts) -> "Sample":
         """The labels that test the judge: those outside the dev split, if there are any."""
         whole = cls.whole(verdicts)
-        if (unasked := is_unasked(verdicts.frame)).any() and not unasked.all():
-            whole = whole.only(~unasked)  # code agrees with itself, which says nothing of the judge
+        # Code agrees with itself, which says nothing of the judge.
+        if (unasked := is_unasked(verdicts.frame)).any():
+            whole = whole.without_labels(unasked) if unasked.all() else whole.only(~unasked)
         tuned = is_dev(verdicts)[whole.rows] & whole.has_label
         if tuned.any() and (test := whole.only(~tuned).weighted()).labelled.any():
             return test

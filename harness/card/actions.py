@@ -17,6 +17,7 @@ from harness.card.model import Card, QuestionCard
 from harness.card.summary import kappa_text, rate_name
 from harness.render.text import count
 from harness.stats import Estimate
+from harness.verdicts.by_item import is_unasked
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
@@ -24,6 +25,8 @@ from harness.verdicts.table import Verdicts
 
 def recommended_actions(card: Card, evidence: Evidence) -> list[str]:
     verdicts = evidence.target.verdicts
+    if is_unasked(verdicts.frame).all():  # there is no judge to mend, and nothing to label
+        return []
     actions = [
         *_restore_trust(card, evidence),
         *_settle(card, evidence),

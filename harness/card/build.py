@@ -168,9 +168,10 @@ def make_card(
 def _calibration_set(evidence: Evidence) -> CalibrationSet | None:
     source = evidence.labels.verdicts
     whole = Sample.whole(source)
-    labelled = whole.has_label & ~is_unasked(source.frame)
+    unasked = is_unasked(source.frame)
+    labelled = whole.has_label & ~unasked
     sample = evidence.sample
-    if not labelled.any() and not (sample and sample.labels and source.samples):
+    if unasked.all() or (not labelled.any() and not (sample and sample.labels)):
         return None
     dev = is_dev(source)
     splits = {"dev": whole.distinct(labelled & dev), "test": whole.distinct(labelled & ~dev)}

@@ -6,6 +6,7 @@ from harness.calibration import Evidence, Unmeasured
 from harness.calibration.slices import Slice, slice_name
 from harness.card.model import BarResult, Card
 from harness.render.text import count, number, with_interval
+from harness.verdicts.by_item import is_unasked
 
 MOST_NAMED = 3
 
@@ -130,6 +131,8 @@ def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
             f"It rests on the {count(sample.labels, 'label')} of {sample.run}, widened for the "
             f"{sample.changed:.1%} of rows that have changed."
         )
+    elif is_unasked(evidence.target.verdicts.frame).all():
+        yield "Checks decide every item, so no label is needed."
     elif sample and sample.origin != "drawn":
         how = "came with the items" if sample.origin == "file" else "were imported"
         yield f"The labels {how}, and are taken as a random sample."

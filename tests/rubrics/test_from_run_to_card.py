@@ -119,6 +119,8 @@ def test_checks_alone_decide_with_no_call_and_no_label(scripted):
     rows = [{"answer": f"{n} {'LONG' * (n < 10)}"} for n in range(200)]
     card = harness.report(graded(judge_of(SHORT), rows), bar=0.85)
     assert (card.corrected_rate.value, card.decision) == (pytest.approx(0.95), "ship")
+    assert (card.agreement, card.calibration_set) == (None, None)
+    assert "Checks decide every item" in card.summary
     card = harness.report(graded(judge_of(SHORT, RIGHT), rows, "runs/b"), bar={"short": 0.85})
     assert (card.corrected_rate, card.decision) == (None, "ship")
     assert harness.report("runs/b", bar=0.5).decision != "ship"
