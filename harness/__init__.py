@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.api.comparing import compare
+    from harness.api.improving.search import improve
     from harness.api.judge import Judge
     from harness.api.labelling import draw_labels, store_labels
     from harness.api.probing import probe
@@ -28,6 +29,7 @@ _HOMES = {
     "draw_labels": "api.labelling",
     "store_labels": "api.labelling",
     "history": "api.tracking",
+    "improve": "api.improving.search",
     "probe": "api.probing",
     "rank": "api.ranking",
     "report": "api.reporting",
@@ -43,6 +45,7 @@ __all__ = [
     "compare",
     "draw_labels",
     "history",
+    "improve",
     "probe",
     "rank",
     "report",

@@ -11,6 +11,7 @@ from harness.validation import labelled_set, repeat
 from harness.validation.review import test_record
 from harness.validation.status import JudgeStatus
 from harness.verdicts.findings import Validation
+from harness.verdicts.seen import with_seen_marked
 from harness.verdicts.table import Sampled, Verdicts
 
 
@@ -24,6 +25,8 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
     """
     labelled = LabelledRun(run)
     verdicts = with_samples(labelled, sampled)
+    has_label = verdicts.frame.filter(regex="^human").notna().any(axis=1).to_numpy()
+    verdicts = with_seen_marked(verdicts, has_label)
     status = JudgeStatus.of_run(run)
     if (check := test_record(labelled, verdicts, status)) and check.drifted:
         logging.getLogger("harness").warning("%s", check.conclusion)

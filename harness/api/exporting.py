@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.api.assembly import load_run
 from harness.api.overwriting import refuse_to_overwrite
-from harness.inputs.columns import BY_ITEM, RUN_FACTS, is_verdict
+from harness.inputs.columns import BY_ITEM, IN_PROMPT, RUN_FACTS, is_verdict
 from harness.inputs.write_table import write_table
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
@@ -18,7 +18,7 @@ from harness.verdicts.rules import verdict_choice
 from harness.verdicts.table import STRATUM, Verdicts
 
 _BATCH = 10_000
-_OF_THE_DRAW = ("label_weight", STRATUM)
+_OF_THE_DRAW = ("label_weight", STRATUM, IN_PROMPT)
 EDITED_LOOKS = 4
 """An export that has lost the column with its draw is gated on a 98.75% interval."""
 
@@ -83,7 +83,7 @@ def _cells(verdicts: Verdicts, numbers: list[str], copied: list[str]) -> Iterato
     def written(name: str, value: float) -> object:
         if isnan(value):
             return None
-        if name == STRATUM:
+        if name in (STRATUM, IN_PROMPT):
             return int(value)
         return value if _is_figure(name) else verdict_choice(value, verdicts.kind)
 

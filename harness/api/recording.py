@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.api.assembly import load_run
+from harness.calibration.seen_labels import is_test_spent
 from harness.card import make_card
 from harness.errors import InputError
 from harness.grading.calls import CallMaker
@@ -67,6 +68,12 @@ def file_record(
     not_before: datetime = LONG_AGO,
 ) -> ValidationResult:
     verdicts = load_run(run, with_record=False, sampled=sampled)
+    if is_test_spent(verdicts):
+        raise InputError(
+            f"The judge's prompt, rubric or examples hold test items of {run.folder}, and the rest "
+            "would make it look better than it is, so no record is filed. Take them out and tune "
+            "on dev items, or label a run of other items and validate that."
+        )
     card = make_card(verdicts)
     rows, weights = labelled_set.sample_of(verdicts)
     frame = as_stored(verdicts.frame.iloc[rows])

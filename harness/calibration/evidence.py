@@ -16,6 +16,7 @@ from harness.calibration.clearing import Hurdle
 from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import AmbiguousSampling, ambiguity, differ, how_drawn
 from harness.calibration.sample import Sample
+from harness.calibration.seen_labels import is_test_spent
 from harness.calibration.slices import Slice
 from harness.calibration.table_sample import counted_by_item, slice_samples, table_sample
 from harness.inputs.rubric import Question
@@ -182,6 +183,7 @@ def _transferred(
         labels,
         drawn,
         origin,
-        may_ship=may_ship and not labels.uses_dev,  # 7. Dev labels never test a judge.
+        # 7. Labels that a judge was tuned on never test it.
+        may_ship=may_ship and not labels.uses_dev and not is_test_spent(other),
         unusable=unusable,
     )

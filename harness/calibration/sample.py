@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from harness.inputs.columns import IN_PROMPT
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.verdicts.by_item import is_unasked, says_inapplicable
@@ -32,8 +33,11 @@ class Sample:
 
     @classmethod
     def held_out(cls, verdicts: Verdicts) -> "Sample":
-        """The labels that test the judge: those outside the dev split, if there are any."""
-        whole = cls.whole(verdicts)
+        """The labels that test the judge: those outside the dev split, if there are any.
+
+        An item that is in the judge's prompt never does.
+        """
+        whole = cls.whole(verdicts).without_labels(is_in_prompt(verdicts))
         # Code agrees with itself, which says nothing of the judge.
         if (unasked := is_unasked(verdicts.frame)).any():
             whole = whole.without_labels(unasked) if unasked.all() else whole.only(~unasked)
@@ -170,6 +174,12 @@ def is_dev(verdicts: Verdicts) -> Mask:
 def stands_alone(verdicts: Verdicts) -> Mask:
     """The rows whose label stands only for itself: the dev split, and what code decides alone."""
     return is_dev(verdicts) | is_unasked(verdicts.frame)
+
+
+def is_in_prompt(verdicts: Verdicts) -> Mask:
+    if IN_PROMPT not in verdicts.frame:
+        return np.zeros(len(verdicts.frame), dtype=bool)
+    return verdicts.frame[IN_PROMPT].to_numpy(dtype=float, na_value=np.nan) > 0
 
 
 def copy_codes(frame: pd.DataFrame) -> Codes | None:

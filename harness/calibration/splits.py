@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from harness import stats
 from harness.calibration.evidence import Evidence
 from harness.calibration.measurements import Measurements, Unmeasured, measure
-from harness.calibration.sample import Sample, is_dev
+from harness.calibration.sample import Sample, is_dev, is_in_prompt
 from harness.stats import Estimate
 from harness.verdicts.counted_sample import decide
 
@@ -32,7 +32,7 @@ def split_gaps(evidence: Evidence, test: Measurements, bar: float | None) -> lis
     dev_rows = is_dev(verdicts)
     if not dev_rows.any() or evidence.labels.uses_dev:
         return []
-    labels = Sample.whole(verdicts).without_labels(~dev_rows)
+    labels = Sample.whole(verdicts).without_labels(~dev_rows | is_in_prompt(verdicts))
     labels = labels.only(dev_rows) if not labels.drawn_by_verdict else _by_verdict(labels)
     dev = measure(Evidence.for_agreement(labels, evidence.sampled), Unmeasured())
     gaps = []

@@ -18,7 +18,7 @@ from harness.card.summary import kappa_text, rate_name
 from harness.render.text import count
 from harness.stats import Estimate
 from harness.verdicts.by_item import is_unasked
-from harness.verdicts.findings import ENOUGH_LABELS
+from harness.verdicts.findings import DEV_LABELS, ENOUGH_LABELS
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 
@@ -147,6 +147,19 @@ def _lowest(card: Card, estimates: list[Estimate | None]) -> tuple[str, float] |
     return min(known, key=lambda entry: entry[1]) if len(known) > 1 else None
 
 
+def _tuning(card: Card, verdicts: Verdicts) -> str:
+    """A judge that is tuned on test items can no longer be tested, so this names only dev."""
+    improve = _command("improve", verdicts)
+    has_dev = card.calibration_set and "dev" in card.calibration_set.splits
+    if not improve:
+        more = "" if has_dev else "Label other items, with `dev` in a `split` column. "
+        return f"{more}Add to the rubric what the judge missed on the dev items, and on no others."
+    if has_dev:
+        return f"Tune it on the dev items only, with: {improve}"
+    draw = f"{_command('label', verdicts)} -n {DEV_LABELS} --split dev"
+    return f"To tune it, draw dev labels with `{draw}`, and then run `{improve}`."
+
+
 def _improve_judge(card: Card, evidence: Evidence) -> Iterator[str]:
     if raters_barely_agree(card):
         yield (
@@ -155,21 +168,17 @@ def _improve_judge(card: Card, evidence: Evidence) -> Iterator[str]:
         )
     kappa = card.weighted_kappa or card.kappa
     if kappa and kappa.value < card.kappa_target:
-        if card.false_passes:
-            reading = f"the {card.false_passes:,} false pass{'es' * (card.false_passes > 1)} first"
-        else:
-            reading = "the disagreements"
         weakest = _lowest(card, [each.weighted_kappa or each.kappa for each in _required(card)])
         start = f" Agreement is lowest on {weakest[0]} (kappa {weakest[1]:.2f})." if weakest else ""
         yield (
             f"{'Weighted kappa' if card.weighted_kappa else 'Kappa'} is "
-            f"{kappa_text(card, kappa.value)}, below the target of {card.kappa_target}. Read "
-            f"{reading}, and add to the rubric what the judge missed.{start}"
+            f"{kappa_text(card, kappa.value)}, below the target of {card.kappa_target}.{start} "
+            f"{_tuning(card, evidence.labels.verdicts)}"
         )
     elif card.false_pass_rate and card.false_pass_rate.low > 0.2:
         yield (
-            f"The judge passes {card.false_pass_rate.value:.0%} of what people fail. Read its "
-            "false passes, and add to the rubric what it missed."
+            f"The judge passes {card.false_pass_rate.value:.0%} of what people fail. "
+            f"{_tuning(card, evidence.labels.verdicts)}"
         )
     if (excess := card.generosity) and not excess.low <= 0 <= excess.high:
         yield (

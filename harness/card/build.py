@@ -26,6 +26,7 @@ from harness.calibration.lagging import lagging_slices
 from harness.calibration.length import rates_by_length
 from harness.calibration.position import position_outcomes, rates_by_position
 from harness.calibration.sample import is_dev
+from harness.calibration.seen_labels import seen_warnings
 from harness.calibration.slices import By, slices_by, stated_columns
 from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
@@ -155,7 +156,11 @@ def make_card(
         _probes_behind=probes,
         _options=tuple(bar_words(bar, stated_columns(by))),
     )
-    warnings = [*lag_warnings(card, lagging), *pair_warnings(card, verdicts)]
+    warnings = [
+        *seen_warnings(labelled),
+        *lag_warnings(card, lagging),
+        *pair_warnings(card, verdicts),
+    ]
     return replace(
         card,
         summary=summary(card, evidence, unmeasured),

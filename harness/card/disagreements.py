@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration.measurements import PASS_NAMES
-from harness.calibration.sample import Sample
+from harness.calibration.sample import Sample, is_dev, is_in_prompt
 from harness.card.model import Disagreement
 from harness.stats.arrays import Codes
 from harness.verdicts.rules import PAIR_WORDS
@@ -18,8 +18,12 @@ LONGEST_TEXT = 2000
 
 
 def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
-    """How many there are among all the labels, and the widest few of each kind."""
-    sample = Sample.whole(verdicts)
+    """How many there are among all the labels, and the widest few of each kind.
+
+    Dev items come first, since a prompt may be tuned on those.
+    """
+    sample = Sample.whole(verdicts).without_labels(is_in_prompt(verdicts))
+    is_test = ~is_dev(verdicts)
     excess = sample.outcomes(sample.judge) - sample.outcomes(sample.human)
     distance = np.abs(sample.judge - sample.human)
     kinds: dict[Any, Any]
@@ -33,7 +37,7 @@ def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
     listed = []
     for kind, differs in kinds.items():
         rows = np.flatnonzero(differs)
-        rows = rows[np.argsort(-distance[rows], kind="stable")[:SHOWN_OF_EACH_KIND]]
+        rows = rows[np.lexsort((-distance[rows], is_test[rows]))[:SHOWN_OF_EACH_KIND]]
         listed += [
             Disagreement(
                 id=str(row["id"]),

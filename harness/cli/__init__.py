@@ -25,6 +25,7 @@ COMMANDS = (
     "label",
     "validate",
     "report",
+    "improve",
     "compare",
     "rank",
     "history",

@@ -8,10 +8,12 @@ import pandas as pd
 
 from harness.calibration import Sample
 from harness.calibration.randomness import known_draw
+from harness.calibration.sample import is_in_prompt
 from harness.comparison.matching import Side, some
 from harness.errors import InputError
 from harness.render.text import count
 from harness.stats.arrays import Floats
+from harness.verdicts.seen import with_seen_marked
 from harness.verdicts.table import Sampled, Verdicts
 
 UNSEEN_SHARE = 0.02
@@ -31,7 +33,8 @@ class Labels:
         given = pd.concat([side.rows["human"] for side in sides], axis=1, sort=False)
         human = given.max(axis=1)
         conflict = human > given.min(axis=1)
-        table = pd.DataFrame({"human": human.mask(conflict), "weight": 1.0, "dev": False})
+        seen = human.index.isin([key for side in sides for key in _in_prompt(side, human)])
+        table = pd.DataFrame({"human": human.mask(conflict | seen), "weight": 1.0, "dev": False})
         for side in sides:
             table["dev"] |= table.index.isin(side.rows.index[side.words("split") == "dev"])
         labels = cls(table, [])
@@ -39,6 +42,11 @@ class Labels:
             labels.notes.append(
                 f"Left out: {count(int(conflict.sum()), 'item')} with conflicting labels "
                 f"({some(list(table.index[conflict]))}). Check that the answers are the same."
+            )
+        if seen.any():
+            labels.notes.append(
+                f"Left out: {count(int(seen.sum()), 'labelled item')} that a judge's prompt, "
+                f"rubric or examples hold ({some(list(table.index[seen]))})."
             )
         if table["human"].isna().all():
             return labels
@@ -86,6 +94,12 @@ class Labels:
                 "cannot name a winner. Label some items of each verdict."
             )
         return Labels(table, notes, unusable)
+
+
+def _in_prompt(side: Side, human: "pd.Series[float]") -> "pd.Index[str]":
+    """The labelled items that this judge was shown. Their labels may be another side's."""
+    has_label = human[side.rows.index].notna().to_numpy()
+    return side.rows.index[has_label & is_in_prompt(with_seen_marked(side.verdicts, has_label))]
 
 
 def _claim_to_draw(side: Side) -> tuple[float, ...]:

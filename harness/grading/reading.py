@@ -80,8 +80,8 @@ def _read(call: Call, reply: Reply) -> None:
 
 def _scored(call: Call, reply: Reply) -> Reply:
     if reply.said is not None:
-        reply.verdicts = rules.meaning(reply.said, reply.order) | call.form.item.decided
-        reply.outcome = call.form.item.outcome(reply.verdicts)
+        answers = rules.meaning(reply.said, reply.order)
+        reply.verdicts, reply.outcome = call.form.item.judged(answers)
     return reply
 
 

@@ -41,7 +41,18 @@ _PLAIN = (
 RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence", "rubric_pass_at")
 """What an export says of its whole run, beside `rubric.<question>`."""
 BY_ITEM = ("by_code", "weight_of", "score_of", "not_applicable")
-_ABOUT_GRADING = ("reason", "rubric", "status", "content", "judge_model", "prompt", *RUN_FACTS)
+IN_PROMPT = "in_judge_prompt"
+"""The column that is 1 on a labelled item whose text is in the judge's own instructions."""
+_ABOUT_GRADING = (
+    IN_PROMPT,
+    "reason",
+    "rubric",
+    "status",
+    "content",
+    "judge_model",
+    "prompt",
+    *RUN_FACTS,
+)
 NAMES = (*ALIASES, *_PLAIN.split(), *RUN_FACTS)
 _CANONICAL = {
     spelling.replace("_", ""): name

@@ -82,6 +82,8 @@ class Question(BaseModel):
         text: The question. Without a scale, word it so that yes is a pass.
         scale: The lowest and the highest score, or None for yes or no.
         pass_at: The lowest score that passes. A required question with a scale needs it.
+        judge_pass_at: The judge's own lowest passing score, for one that is harsher or kinder
+            than people. A score between the two marks is moved just across `pass_at`.
         required: Whether an answer must pass this question to pass overall.
         applies_if: An expression over the item's columns, or a function that takes them as a
             mapping. Where it is false, the question is not asked and counts for nothing.
@@ -97,6 +99,7 @@ class Question(BaseModel):
     text: str = Field(min_length=1)
     scale: tuple[int, int] | None = None
     pass_at: int | None = None
+    judge_pass_at: int | None = None
     required: bool = True
     about_length: bool = False
     """The question judges brevity or length, so it is right to react to padding."""
@@ -116,11 +119,14 @@ class Question(BaseModel):
 
     @model_validator(mode="after")
     def _check_scale(self) -> Self:
+        if self.judge_pass_at is not None and self.pass_at is None:
+            raise ValueError("judge_pass_at needs pass_at, by which people's labels are read")
         if self.scale is None:
             if self.pass_at is not None:
                 raise ValueError("pass_at needs a scale, such as `scale: [1, 5]`")
             return self
         check_scale(self.scale, self.pass_at)
+        check_scale(self.scale, self.judge_pass_at)
         if self.pass_at is None and self.required:
             raise ValueError("a required scale needs pass_at, the lowest score that passes")
         return self
@@ -180,6 +186,7 @@ class Rubric(BaseModel):
         criteria: A column that holds each item's own questions.
         pass_at: The lowest weighted score, above 0 and up to 1, with which an answer passes. It
             must pass every required question too.
+        judge_pass_at: The same for the judge alone. People's labels are still read by `pass_at`.
         examples: Items to show the judge, each with its label in `human` or `human.<question>`,
             and perhaps a `note`. They count in none of this judge's agreement figures.
     """
@@ -193,6 +200,7 @@ class Rubric(BaseModel):
     needs: tuple[str, ...] = ()
     criteria: str | None = Field(default=None, min_length=1)
     pass_at: float | None = Field(default=None, gt=0, le=1)
+    judge_pass_at: float | None = Field(default=None, gt=0, le=1)
     examples: tuple[Example, ...] = ()
 
     @field_validator("needs", "criteria")
@@ -216,6 +224,8 @@ class Rubric(BaseModel):
                 "at least one question must be required, to decide pass or fail. "
                 "Or give the rubric pass_at, the lowest score that passes, such as 0.7"
             )
+        if self.judge_pass_at is not None and self.pass_at is None:
+            raise ValueError("judge_pass_at needs pass_at, by which people's labels are read")
         can_score = self.criteria or any(q.has_pass_mark and q.weight > 0 for q in self.questions)
         if self.pass_at is not None and not can_score:
             raise ValueError("pass_at needs a question that can pass and has a positive weight")

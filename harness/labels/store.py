@@ -79,6 +79,8 @@ class ItemLabels:
     drawn_in: set[str] = field(default_factory=set)
     imported_into: set[str] = field(default_factory=set)
     is_dev: bool = False
+    notes: dict[str, str] = field(default_factory=dict)
+    """Each rater's latest."""
     by_code: ByCode | None = None
 
 
@@ -181,6 +183,8 @@ class LabelBook:
         item.drawn_in.update(filter(None, [label.drawn_in]))
         item.imported_into.update(filter(None, [label.imported_into]))
         item.by_code = label.by_code or item.by_code
+        if label.note:
+            item.notes[rater] = label.note
         item.is_dev |= label.split == "dev"
 
 

@@ -16,6 +16,7 @@ from harness.runs.folder import RUBRIC, Run
 from harness.runs.manifest import left_out_note
 from harness.verdicts.by_item import item_columns
 from harness.verdicts.loading import make_verdicts
+from harness.verdicts.seen import instructions_of
 from harness.verdicts.table import Verdicts
 
 
@@ -59,6 +60,7 @@ def run_verdicts(run: Run) -> Verdicts:
         },
         read_texts=partial(_read_texts, run),
         rules=run.rubric.rules,
+        instructions=instructions_of(run.prompt.text, run.rubric),
         cost=None if index.unpriced and not index.cost else index.cost,
         population=run.manifest.source_items if run.manifest.selection == "sample" else None,
     )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from harness.inputs.columns import LENGTHS
+from harness.inputs.columns import IN_PROMPT, LENGTHS
 from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.values import BLANKS, as_number, as_plain, as_text, as_word
@@ -90,6 +90,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(LENGTHS.values(), _length),
     **dict.fromkeys(_NAMES, _name),
     "label_weight": _amount,
+    IN_PROMPT: _amount,
     "prompt": _version,
     "split": _split,
     "status": _status,

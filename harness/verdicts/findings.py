@@ -5,6 +5,8 @@ from typing import Literal
 
 from harness.stats.estimate import Estimate
 
+DEV_LABELS = 50
+"""How many to ask for, to tune a judge on."""
 ENOUGH_LABELS = 100
 """Fewer do not validate a judge."""
 

@@ -76,6 +76,24 @@ class ItemQuestions:
         whole = {**answers, **self.decided}
         return rules.outcome(self.kind, self.questions, whole, self.rubric.pass_at)
 
+    def judged(self, answers: Mapping[str, Choice]) -> tuple[dict[str, Choice], Choice | None]:
+        """The verdicts and the outcome that the judge's `answers` give, under its own marks."""
+        verdicts = {**answers, **self.decided}
+        for question in self.rubric.questions:
+            if self.kind == "single" and isinstance(score := answers.get(question.id), int):
+                verdicts[question.id] = _on_peoples_scale(score, question)
+        pass_at = self.rubric.judge_pass_at or self.rubric.pass_at
+        return verdicts, rules.outcome(self.kind, self.questions, verdicts, pass_at)
+
+
+def _on_peoples_scale(score: int, question: Question) -> int:
+    """The nearest score that is on the same side of `pass_at` as this is of the judge's mark."""
+    if question.pass_at is None or question.judge_pass_at is None:
+        return score
+    if score >= question.judge_pass_at:
+        return max(score, question.pass_at)
+    return min(score, question.pass_at - 1)
+
 
 def _decide(rubric: Rubric, kind: Kind, values: Mapping[str, Any]) -> dict[str, Choice]:
     """Of a pair, each answer in turn is `answer`. A question applies if it does to either."""

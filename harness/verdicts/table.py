@@ -76,6 +76,8 @@ class Verdicts:
     definition: dict[str, str] = field(default_factory=dict)
     """The judge as text, for diffs: `prompt`, `rubric` and `parameters`."""
     rules: tuple[str, ...] = ()
+    instructions: tuple[str, ...] = ()
+    """What the user told the judge. An item that these hold cannot test it."""
     cost: float | None = None
     """Dollars that the replies cost when they were first paid for. None is unknown."""
     population: int | None = None

@@ -1,0 +1,70 @@
+"""Writes a judge as a folder of ordinary files, and never over anything."""
+
+import re
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from harness.grading.definition import Definition
+from harness.grading.secrets import has_hidden_part
+from harness.storage import journal
+from harness.storage.workspace import Workspace, relative
+
+JUDGES = "judges"
+SETTINGS = "judge.yaml"
+RUBRIC = "rubric.yaml"
+
+
+def save_judge(workspace: Workspace, definition: Definition) -> Path:
+    """Returns the settings file. The same judge gets the same folder, unless that was edited."""
+    rubric = definition.rubric
+    prompt = f"{definition.prompt.version}.jinja"
+    files = {
+        RUBRIC: _as_yaml(rubric.model_dump(mode="json", exclude_defaults=True)),
+        prompt: definition.prompt.text.encode(),
+        SETTINGS: _as_yaml(settings_of(definition) | {"rubric": RUBRIC, "prompt": prompt}),
+    }
+    stem = re.sub(r"[^\w.-]+", "-", f"{rubric.name}-{rubric.version}")[:80].strip(".-")
+    name = f"{stem}-{definition.fingerprint[:6]}"
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    folders = (workspace.root / JUDGES / each for each in names)
+    folder = next(each for each in folders if _has_room(each, files))
+    for file, content in files.items():
+        if not (folder / file).exists():
+            journal.replace(folder / file, content)
+    return relative(folder / SETTINGS)
+
+
+def settings_of(definition: Definition) -> dict[str, Any]:
+    """The keys of judge.yaml, without any whose value may hold a secret."""
+    params = definition.public_params.items()
+    settings = {
+        "model": definition.model,
+        "api_base": definition.api_base and definition.endpoint,
+        "params": {name: value for name, value in params if not has_hidden_part(value)},
+        "price": definition.price and definition.price.model_dump(),
+        "concurrency": definition.concurrency,
+        "timeout": definition.timeout,
+    }
+    return {name: value for name, value in settings.items() if value and not has_hidden_part(value)}
+
+
+def withheld_settings(definition: Definition) -> list[str]:
+    """Those that `settings_of` does not give whole."""
+    written = settings_of(definition)
+    params = written.get("params", {})
+    names = [name for name, value in definition.params.items() if params.get(name) != value]
+    if definition.api_base and "api_base" not in written:
+        names.append("api_base")
+    return names
+
+
+def _has_room(folder: Path, files: dict[str, bytes]) -> bool:
+    there = (name for name in files if (folder / name).exists())
+    return all((folder / name).read_bytes() == files[name] for name in there)
+
+
+def _as_yaml(fields: dict[str, Any]) -> bytes:
+    return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=100).encode()

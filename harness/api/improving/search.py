@@ -1,0 +1,216 @@
+"""From a labelled run to a better judge, or to the news that none was found."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+
+from harness.api.assembly import load_run
+from harness.api.improving import lessons, refitting, saving
+from harness.api.improving.lessons import LabelledItems, RuleWriter
+from harness.api.improving.result import Improvement, ImprovementPlan
+from harness.api.improving.selection import Baseline, Change, Tried, best_of, confirm, try_on_dev
+from harness.api.improving.trials import TEST, Trials, TrialStopped
+from harness.api.judge import Judge
+from harness.api.judge_settings import model_name
+from harness.errors import InputError
+from harness.grading.budget import Budget
+from harness.grading.definition import Definition
+from harness.grading.dry_run import DryRun
+from harness.grading.listing import price_of
+from harness.runs.as_verdicts import run_verdicts
+from harness.runs.folder import Run, as_run
+from harness.verdicts.findings import DEV_LABELS, ENOUGH_LABELS
+from harness.verdicts.seen import instructions_of, seen_ids
+
+STAND_IN_RULE = "This stands in for a rule that is yet to be written, and is about as long as one."
+
+
+@overload
+def improve(
+    run: Run | str | Path, *, dry_run: Literal[True], **options: Any
+) -> ImprovementPlan: ...
+@overload
+def improve(run: Run | str | Path, **options: Any) -> Improvement: ...
+def improve(  # type: ignore[misc]
+    run: Run | str | Path,
+    *,
+    models: str | Sequence[str] = (),
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    settings: str | Path | None = None,
+    progress: bool = True,
+) -> Improvement | ImprovementPlan:
+    """Try changes to a run's judge on its dev labels, and confirm the best on its test labels.
+
+    A confirmed gain is written to a new folder in judges/. The same call resumes.
+
+    Args:
+        run: A run with dev and test labels, or its folder.
+        models: Other models to try with the same prompt and rubric, as `--try` names them.
+        max_cost: The most to spend in all, in US dollars.
+        dry_run: Call nothing, and say what it would take.
+        settings: The file that says how to reach the judge. By default, judge.yaml.
+        progress: Whether to show progress on standard error.
+    """
+    run = as_run(run)
+    items = LabelledItems(run, _baseline(run))
+    trials = Trials(run, Budget(max_cost), progress)
+    old = Judge.from_run(run, settings).definition(run.manifest.judge.kind)
+    names = dict.fromkeys(map(model_name, [models] if isinstance(models, str) else models))
+    others = [_with_model(old, name) for name in names if name != old.model]
+    for other in others:
+        if max_cost is not None and price_of(other) is None:
+            raise InputError(
+                f"--max-cost needs the price of {other.model}, which is unknown. Leave out "
+                "--max-cost, and see the number of calls first with --dry-run."
+            )
+    return (_plan if dry_run else _search)(items, trials, old, others)
+
+
+def _baseline(run: Run) -> Baseline:
+    baseline = Baseline.of(load_run(run, with_record=False))
+    label = f"judge label {shlex.quote(run.folder.as_posix())}"
+    draw_test = f"{label} -n {ENOUGH_LABELS}"
+    if not baseline.dev:
+        raise InputError(
+            f"{run.folder} has no dev labels to learn from, and test labels must stay unseen. "
+            f"Draw some with: {label} -n {DEV_LABELS} --split dev"
+        )
+    if not baseline.test:
+        raise InputError(
+            f"{run.folder} has no test labels to confirm a gain on. Draw some with: {draw_test}"
+        )
+    if baseline.unusable:
+        raise InputError(f"{baseline.unusable} Draw them with: {draw_test}")
+    return baseline
+
+
+def _with_model(old: Definition, model: str) -> Definition:
+    """An address, a key or a parameter is meant for one provider, and goes to no other."""
+    reach: dict[str, Any] = {}
+    if _provider(model) == _provider(old.model):
+        reach = {name: getattr(old, name) for name in ("params", "api_base", "concurrency")}
+    judge = Judge(model, rubric=old.rubric, prompt=old.prompt, timeout=old.timeout, **reach)
+    return judge.definition(old.kind)
+
+
+def _provider(model: str) -> str:
+    return model.partition("/")[0] if "/" in model else "openai"
+
+
+def _changes(
+    items: LabelledItems, old: Definition, others: list[Definition], write: RuleWriter
+) -> list[Change[Definition]]:
+    """A tie goes to the earlier one, so those that cost nothing to use come first."""
+    if not items.baseline.mistakes:
+        return []
+    changes: list[Change[Definition]] = []
+    if old.kind == "single":
+        changes.append(Change("pass mark", partial(refitting.with_refitted_marks, old, items)))
+    changes += [Change(other.model, partial(_as_it_is, other)) for other in others]
+    if not old.prompt.variables.isdisjoint({"rules", "rubric"}):
+        changes.append(Change("rules", partial(lessons.taught_by_rules, old, items, write)))
+    return [*changes, Change("examples", partial(lessons.taught_by_examples, old, items))]
+
+
+def _as_it_is(definition: Definition, _ids: list[str]) -> Definition:
+    return definition
+
+
+def _unseen(items: LabelledItems, definition: Definition, ids: list[str]) -> list[dict[str, Any]]:
+    """No judge is scored on an item that its prompt holds."""
+    rows = items.rows(ids)
+    seen = seen_ids(instructions_of(definition.prompt.text, definition.rubric), rows)
+    return [row for item_id, row in rows.items() if item_id not in seen]
+
+
+def _search(
+    items: LabelledItems, trials: Trials, old: Definition, others: list[Definition]
+) -> Improvement:
+    baseline = items.baseline
+    tried: list[Tried] = []
+
+    def result(**found: Any) -> Improvement:
+        return Improvement(
+            tried=tried,
+            dev_labels=len(baseline.dev),
+            test_labels=len(baseline.test),
+            spent=None if trials.budget.unpriced else round(trials.budget.spent, 8),
+            **found,
+        )
+
+    def write(writer: Definition, item: dict[str, Any]) -> list[str]:
+        ((_, (reply,)),) = trials.grade(writer, [item], "rules").index.entries([0])
+        if not (reply and reply.said and reply.reasons):
+            return []
+        return [rule for name, rule in reply.reasons.items() if reply.said[name] == "yes"]
+
+    def grade(candidate: Definition, ids: list[str]) -> "pd.Series[float]":
+        if not (rows := _unseen(items, candidate, ids)):
+            return pd.Series(np.empty(0))
+        return run_verdicts(trials.grade(candidate, rows, "dev")).frame.set_index("id")["judge"]
+
+    changes = {change.name: change for change in _changes(items, old, others, write)}
+    try:
+        for change in changes.values():
+            tried += filter(None, [try_on_dev(baseline, change, grade)])
+        best = best_of(tried)
+        new = changes[best.name].learn(baseline.dev) if best else None
+        if not best or not new or not (rows := _unseen(items, new, baseline.test)):
+            return result(chosen=best and best.name)
+        trial = trials.grade(new, rows, TEST)
+    except TrialStopped as stop:
+        return result(stopped=str(stop))
+    if not trial.items.graded:
+        return result(stopped=f"The new judge ({best.name}) gave no verdict on any test item.")
+
+    verdicts = replace(run_verdicts(trial), name=f"The new judge ({best.name})")
+    comparison = confirm(baseline, verdicts, len(tried), trials.turn_of(trial))
+    (entry,) = comparison.comparisons
+    found = result(chosen=best.name, comparison=entry, _whole_comparison=comparison)
+    if entry.verdict != "better":
+        return found
+    notes = [
+        f"The new settings leave out {name}, which may hold a key. Give it as you did before."
+        for name in saving.withheld_settings(new)
+    ]
+    return replace(found, judge=saving.save_judge(items.run.workspace, new), notes=notes)
+
+
+def _plan(
+    items: LabelledItems, trials: Trials, old: Definition, others: list[Definition]
+) -> ImprovementPlan:
+    baseline = items.baseline
+    steps: list[DryRun] = []
+
+    def write(writer: Definition, item: dict[str, Any]) -> list[str]:
+        steps.append(trials.estimate(writer, [item], "rules"))
+        return [f"{STAND_IN_RULE} {number}" for number in range(lessons.MOST_RULES)]
+
+    def grade(candidate: Definition, ids: list[str]) -> "pd.Series[float]":
+        steps.append(trials.estimate(candidate, list(items.rows(ids).values()), "dev"))
+        return pd.Series(np.empty(0))
+
+    changes = _changes(items, old, others, write)
+    changes = [change for change in changes if try_on_dev(baseline, change, grade)]
+    test_rows = list(items.rows(baseline.test).values())
+    finalists = filter(None, [change.learn(baseline.dev) for change in changes])
+    tests = [trials.estimate(each, test_rows, TEST) for each in finalists]
+    cost = None
+    if all(each.cost for each in (*steps, *tests)):
+        low = sum(each.cost[0] for each in steps if each.cost)
+        high = sum(each.cost[1] for each in steps if each.cost)
+        cost = low, high + max((each.cost[1] for each in tests if each.cost), default=0.0)
+    return ImprovementPlan(
+        changes=[change.name for change in changes],
+        dev_labels=len(baseline.dev),
+        test_labels=len(baseline.test),
+        calls=sum(each.calls for each in steps) + max((each.calls for each in tests), default=0),
+        cost=cost,
+    )

@@ -1,0 +1,85 @@
+"""Has a judge on trial grade some of a run's items. Nothing here validates it or files a record."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness.grading.budget import Budget
+from harness.grading.calls import CallMaker
+from harness.grading.definition import Definition
+from harness.grading.dry_run import DryRun, estimate
+from harness.grading.replies import REPLIES, ReplyLog
+from harness.grading.session import Session
+from harness.labels.first_hashes import items_as_labelled
+from harness.runs import writing
+from harness.runs.folder import MANIFEST, Run, locked
+from harness.runs.plan import Plan, planned
+from harness.validation.records import changed_at
+
+TRIALS = "trials"
+TEST = "test"
+Rows = Sequence[Mapping[str, Any]]
+
+
+class TrialStopped(Exception):
+    """The ceiling was reached, or the endpoint gave out."""
+
+
+class Trials:
+    """Each trial is a run inside `run`, so the same command resumes. All share one budget."""
+
+    def __init__(self, run: Run, budget: Budget, progress: bool) -> None:
+        self.budget = budget
+        self._workspace = run.workspace
+        self._folder = run.folder / TRIALS
+        self._progress = progress
+
+    def grade(self, definition: Definition, rows: Rows, purpose: str) -> Run:
+        """`purpose`, such as "dev", starts the name of the trial's folder."""
+        self._folder.mkdir(exist_ok=True)
+        session = Session(
+            self._workspace, definition, changed_at, budget=self.budget, progress=self._progress
+        )
+        planning = self._planned(definition, rows, purpose, self._folder)
+        with session, planning as (plan, folder), locked(folder):
+            plan = writing.start(self._workspace, folder, plan.as_labelled_set(), purpose)
+            with closing(ReplyLog(folder / REPLIES)) as log:
+                session.ask(plan, log, f"Trial ({purpose})")
+            trial = Run(folder)
+            trial.record_spend()
+        if session.stopped:
+            raise TrialStopped(session.stopped)
+        return trial
+
+    def estimate(self, definition: Definition, rows: Rows, purpose: str) -> DryRun:
+        """What `grade` would take."""
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            self._planned(definition, rows, purpose, Path(scratch)) as (plan, folder),
+        ):
+            todo = ReplyLog(folder / REPLIES).lacking(plan)
+            since = changed_at(self._workspace, definition.fingerprint)
+            first = plan.first_call()
+            return estimate(self._workspace, definition, first, len(plan), todo, since=since)
+
+    def turn_of(self, trial: Run) -> int:
+        """Which of the judges that the run's test labels have tested this one was, from 1."""
+        runs = [Run(path.parent) for path in self._folder.glob(f"{TEST}-*/{MANIFEST}")]
+        runs.sort(key=lambda each: each.manifest.created)
+        judges = list(dict.fromkeys(each.manifest.judge.fingerprint for each in runs))
+        return judges.index(trial.manifest.judge.fingerprint) + 1
+
+    @contextmanager
+    def _planned(
+        self, definition: Definition, rows: Rows, purpose: str, scratch: Path
+    ) -> Iterator[tuple[Plan, Path]]:
+        workspace = self._workspace
+        items = items_as_labelled(workspace, list(map(dict, rows)), definition.rubric.item_columns)
+        since = changed_at(workspace, definition.fingerprint)
+        with planned(CallMaker(definition), items, scratch, seed_for=lambda *_: 0) as plan:
+            usual = writing.default_folder(
+                workspace, definition, purpose, plan.source_digest, "all", since
+            )
+            yield plan, self._folder / usual.name
