@@ -24,9 +24,7 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
         sampled: How the labels that the tool did not draw were chosen.
     """
     labelled = LabelledRun(run)
-    verdicts = with_samples(labelled, sampled)
-    has_label = verdicts.frame.filter(regex="^human").notna().any(axis=1).to_numpy()
-    verdicts = with_seen_marked(verdicts, has_label)
+    verdicts = _with_seen_labels(with_samples(labelled, sampled))
     status = JudgeStatus.of_run(run)
     if (check := test_record(labelled, verdicts, status)) and check.drifted:
         logging.getLogger("harness").warning("%s", check.conclusion)
@@ -51,8 +49,14 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
         for each in status.record.experiments
         if each.name not in known
     )
+    validated = labelled_set.as_verdicts(run.workspace, status.record, run.rubric)
     return replace(
         verdicts,
-        calibration=labelled_set.as_verdicts(run.workspace, status.record, run.rubric),
+        calibration=_with_seen_labels(replace(validated, instructions=verdicts.instructions)),
         experiments=(*verdicts.experiments, *inherited),
     )
+
+
+def _with_seen_labels(verdicts: Verdicts) -> Verdicts:
+    has_label = verdicts.frame.filter(regex="^human").notna().any(axis=1).to_numpy()
+    return with_seen_marked(verdicts, has_label)

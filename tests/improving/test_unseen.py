@@ -57,6 +57,17 @@ def test_the_error_rates_of_such_a_judge_ship_no_other_items(team, memorising):
     assert harness.report(unlabelled, calibration=new, bar=0.3).decision != "ship"
 
 
+def test_nor_does_a_record_that_was_filed_before_this_was_checked(team, memorising, monkeypatch):
+    new = tuned("rules", WRONG)
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr("harness.verdicts.seen.seen_ids", lambda *_: set())
+        harness.validate(new)
+        rows = answers("rc2", 0.99, tpr=1)
+        unlabelled = harness.Judge.from_run(new).run(rows, progress=False)
+        assert harness.report(unlabelled, trust_record=True, bar=0.3).decision == "ship"
+    assert harness.report(unlabelled, trust_record=True, bar=0.3).decision == "undecided"
+
+
 def test_one_stray_item_is_left_out_of_the_record(team, memorising):
     assert harness.validate(tuned("prompt", WRONG[:1])).record.labels == len(ROWS) - 1
 

@@ -20,6 +20,7 @@ from harness.api.judge import Judge
 from harness.api.judge_settings import model_name
 from harness.errors import InputError
 from harness.grading.budget import Budget
+from harness.grading.credentials import provider_of
 from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun
 from harness.grading.listing import price_of
@@ -94,14 +95,10 @@ def _baseline(run: Run) -> Baseline:
 def _with_model(old: Definition, model: str) -> Definition:
     """An address, a key or a parameter is meant for one provider, and goes to no other."""
     reach: dict[str, Any] = {}
-    if _provider(model) == _provider(old.model):
+    if provider_of(model) == provider_of(old.model):
         reach = {name: getattr(old, name) for name in ("params", "api_base", "concurrency")}
     judge = Judge(model, rubric=old.rubric, prompt=old.prompt, timeout=old.timeout, **reach)
     return judge.definition(old.kind)
-
-
-def _provider(model: str) -> str:
-    return model.partition("/")[0] if "/" in model else "openai"
 
 
 def _changes(
