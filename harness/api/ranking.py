@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from harness.api.aligning import aligned
-from harness.api.repeated_ids import load_with_repeats
-from harness.api.sources import VerdictSource
+from harness.api.sources import VerdictSource, load_source
 from harness.comparison.ranking.answers import rank_answers
 from harness.comparison.ranking.entrants import check_one_judge, systems_in
 from harness.comparison.ranking.pairs import rank_pairs
@@ -36,7 +35,12 @@ def rank(
     if not sources:
         raise InputError("Give the sources to rank, or one with a model column.")
     load = partial(
-        load_with_repeats, mapping=mapping, scale=scale, pass_at=pass_at, sampled=sampled
+        load_source,
+        mapping=mapping,
+        scale=scale,
+        pass_at=pass_at,
+        sampled=sampled,
+        has_samples=True,
     )
     loaded = aligned([load(source) for source in sources], sources)
     check_one_judge(loaded)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
+from harness.calibration.slices import without_columns
 from harness.errors import InputError
 from harness.inputs.tables import Source
 from harness.verdicts.loading import read_verdicts
@@ -25,25 +26,31 @@ def load_source(
     pass_at: float | None = None,
     labels: Source | None = None,
     sampled: Sampled | None = None,
+    has_samples: bool = False,
 ) -> Verdicts:
-    """`mapping`, `scale` and `pass_at` describe a table. A run knows its own.
+    """`mapping`, `scale` and `pass_at` describe a table. A run knows its own, but a column
+    that is mapped to nothing is left out of either.
 
-    `sampled` says how a run's labels were chosen, if the tool did not draw them.
+    `sampled` says how a run's labels were chosen, if the tool did not draw them. With
+    `has_samples`, an id may repeat under one model.
     """
     if isinstance(source, Verdicts):
         return source
+    ignored = [name for name, path in (mapping or {}).items() if not path]
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         from harness.api.assembly import load_run
         from harness.runs.folder import as_run
 
         if labels is not None:
             raise InputError(f"Add labels to a run with: judge label {source} --import FILE")
-        return _without_pending(load_run(as_run(source), sampled=sampled))
+        return without_columns(_without_pending(load_run(as_run(source), sampled=sampled)), ignored)
     table: Any = source
-    verdicts = read_verdicts(table, mapping=mapping, scale=scale, pass_at=pass_at, labels=labels)
+    verdicts = read_verdicts(
+        table, mapping=mapping, scale=scale, pass_at=pass_at, labels=labels, has_samples=has_samples
+    )
     # Only an export, which carries its rubric, is known to have been graded in random order.
     is_export = any(question.text != question.id for question in verdicts.questions)
-    return _without_pending(verdicts) if is_export else verdicts
+    return without_columns(_without_pending(verdicts) if is_export else verdicts, ignored)
 
 
 def _without_pending(verdicts: Verdicts) -> Verdicts:

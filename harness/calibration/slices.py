@@ -1,7 +1,7 @@
 """Slices: the rows that share a value in a column, such as a language or a model."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from harness.errors import InputError
 from harness.inputs.columns import LENGTHS, TEXTS, canonical, is_about_grading
 from harness.inputs.problems import listed, quoted, suggestion
+from harness.inputs.shared_ids import MODELS, ORIGINAL
 from harness.inputs.values import as_plain, as_text
 from harness.stats.arrays import Codes, Mask
 from harness.verdicts.derived import UNFINISHED
@@ -46,7 +47,8 @@ def slices_by(verdicts: Verdicts, by: By, *, is_gated: bool) -> list[Slice]:
     """
     frame = verdicts.frame
     asked = [_column(verdicts, name) for name in stated_columns(by)]
-    models = [n for n in MODEL_COLUMNS[verdicts.kind] if n in frame and frame[n].nunique() > 1]
+    named = [name for name in MODEL_COLUMNS[verdicts.kind] if name in frame]
+    models = [name for name in named if len(_coded(frame[name])[1]) > 1]
     slices: list[Slice] = []
     for column in dict.fromkeys([*asked, *models]):
         codes, values = _coded(frame[column])
@@ -59,7 +61,10 @@ def slices_by(verdicts: Verdicts, by: By, *, is_gated: bool) -> list[Slice]:
         elif column in asked or is_gated:
             fix = "Put its values into fewer kinds, in a new column."
             if column not in asked:
-                fix = f"Each model must clear the bar, so split the file, or add --map {column}=."
+                fix = (
+                    "Each model must clear the bar, so split the file, or pool them by adding "
+                    f"--map {column}= to `judge report` or `judge run`."
+                )
             raise InputError(
                 f"{verdicts.name}: the column {column} has {len(values):,} values, and at most "
                 f"{MOST_SLICES} can be slices. {fix}"
@@ -77,6 +82,14 @@ def slices_unasked(verdicts: Verdicts) -> Iterator[Slice]:
             codes, values = _coded(cells)
             if 1 < len(values) <= MOST_SLICES:
                 yield from _slices(column, codes, values)
+
+
+def without_columns(verdicts: Verdicts, names: Iterable[str]) -> Verdicts:
+    """For --map NAME=. A column that a run's figures rest on, such as its split, stays."""
+    names = [canonical(name) or name.strip() for name in names]
+    own = [name for name in names if name in MODELS or not canonical(name)]
+    gone = {*own, *(ORIGINAL + name for name in names)}.intersection(_columns(verdicts))
+    return replace(verdicts, frame=verdicts.frame.drop(columns=list(gone))) if gone else verdicts
 
 
 def _columns(verdicts: Verdicts) -> list[str]:

@@ -38,7 +38,7 @@ def verdict_strata(rows: Sample) -> Codes:
         scores = pd.Series(judge)
         band = 3 * (scores.rank().to_numpy() - 0.5) / max(scores.count(), 1)
     stratum = np.where(np.isnan(judge), NO_VERDICT, band).astype(np.intp)
-    stratum[stands_alone(rows.verdicts) & rows.has_label] = SELF_STANDING
+    stratum[stands_alone(rows.verdicts)[rows.rows] & rows.has_label] = SELF_STANDING
     return stratum
 
 
@@ -49,7 +49,7 @@ def given_strata(rows: Sample) -> Codes:
     it is another kind of item, as a file's `validation` rows may be.
     """
     stratum = verdict_strata(rows)
-    dev = is_dev(rows.verdicts)
+    dev = is_dev(rows.verdicts)[rows.rows]
     unlabelled = dev & ~rows.has_label
     judge = np.nan_to_num(rows.judge, nan=-1)
     if unlabelled.any() and any(

@@ -11,15 +11,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.inputs import promptfoo
-from harness.inputs.columns import canonical, is_label, question_id
+from harness.inputs.columns import canonical, is_about_grading, is_label, question_id
+from harness.inputs.conversation import SYSTEM_KEYS, TOOL_KEYS
+from harness.inputs.few_values import FewValues
+from harness.inputs.images import IMAGE_COLUMNS
 from harness.inputs.problems import listed
-from harness.inputs.transcripts import as_question
+from harness.inputs.transcripts import TRANSCRIPT_COLUMNS, as_question
 from harness.inputs.values import SPELLINGS, as_number, as_structure, as_text, as_word
 from harness.storage.digest import digest
 
 Json = dict[str, Any]
 
 _PROMPTFOO_ERROR = 2
+_LONGEST_NAME = 60
+_SHOWN_TO_A_JUDGE = frozenset({*IMAGE_COLUMNS, *SYSTEM_KEYS, *TOOL_KEYS, *TRANSCRIPT_COLUMNS})
 _INSPECT_GRADES = {"C": True, "I": False, "N": False, "P": 0.5}
 PARTIAL_CREDIT = "partial credit"
 """The status of an item that inspect-ai graded P."""
@@ -54,13 +59,18 @@ def rows_of(document: Any) -> list[Json] | None:
     results = _at(document, "results", "results") or _at(document, "results") or document
     if isinstance(results, list) and results and is_promptfoo_result(results[0]):
         in_order = sorted(results, key=lambda r: (r.get("testIdx", 0), r.get("promptIdx", 0)))
-        return _rows([_promptfoo(result, index) for index, result in enumerate(in_order)])
+        systems = _promptfoo_systems(in_order)
+        return _rows([_promptfoo(each, at, systems[at]) for at, each in enumerate(in_order)])
     if not isinstance(document, dict):
         return None
     if _at(document, "eval", "task"):
         if document.get("status") != "success":
             logging.getLogger("harness").warning("The inspect-ai run did not finish every sample.")
-        return _rows(_without_remarks([_inspect(each) for each in document.get("samples") or ()]))
+        samples = [_inspect(each) for each in document.get("samples") or ()]
+        model = next(filter(None, (each.values["model"] for each in samples)), None)
+        for each in samples:  # one that failed early names no model
+            each.values["model"] = each.values["model"] or model
+        return _rows(_without_remarks(samples))
     run = document.get("testRunData", document)
     lists = [run.get(key) or [] for key in ("testCases", "conversationalTestCases", "test_results")]
     cases = [_snake_case(case) for cases in lists for case in cases if isinstance(case, dict)]
@@ -80,6 +90,7 @@ def _rows(results: list[_Result]) -> list[Json]:
     repeated = len(set(tests)) < len(tests)
     groups: dict[str, str] = {}
     ids: Counter[str] = Counter()
+    kinds = _fields_with_few_values(results)
     rows = []
     for result, test in zip(results, tests, strict=True):
         checks = result.checks
@@ -89,6 +100,8 @@ def _rows(results: list[_Result]) -> list[Json]:
         if is_graded and any(check.is_partial for check in checks):
             status = PARTIAL_CREDIT
         row = {"id": _numbered(result.id, ids, "#"), **result.values, "status": status}
+        fields = result.values["metadata"] or {}
+        row = row | {name: fields.get(name) for name in kinds} | row
         if repeated:
             row.setdefault("group", groups.setdefault(test, result.id))
         row["judge_model"] = ", ".join(sorted({c.model for c in checks if c.model})) or None
@@ -106,13 +119,47 @@ def _rows(results: list[_Result]) -> list[Json]:
     return rows
 
 
-def _promptfoo(result: Json, index: int) -> _Result:
+def _fields_with_few_values(results: list[_Result]) -> list[str]:
+    """The tests' own fields that can be slices, and as columns change nothing that is graded."""
+    found = FewValues()
+    for result in results:
+        found.see(result.values["metadata"] or {})
+    return [
+        name
+        for name, values in found.by_column().items()
+        if values and name.isidentifier() and name not in _SHOWN_TO_A_JUDGE
+        if not canonical(name) and not is_about_grading(name)
+    ]
+
+
+def _promptfoo_systems(results: list[Json]) -> list[str | None]:
+    """Each column of promptfoo's grid is a system: a provider with one of its prompts."""
+    places = []
+    labels: dict[str, dict[Any, str]] = {}
+    for result in results:
+        provider = as_text(_at(result, "provider", "label") or _at(result, "provider", "id"))
+        label = as_text(_at(result, "prompt", "label"))
+        column = result.get("promptIdx", label)
+        labels.setdefault(provider, {}).setdefault(column, label)
+        places.append((provider, column))
+    names = {}
+    for provider, prompts in labels.items():
+        # A prompt that was given no label has its whole text as one.
+        short = {label for label in prompts.values() if 0 < len(label) <= _LONGEST_NAME}
+        for number, (column, label) in enumerate(prompts.items(), start=1):
+            prompt = " ".join(label.split()) if len(short) == len(prompts) else f"prompt {number}"
+            name = f"{provider} ({prompt})".strip() if len(prompts) > 1 else provider
+            names[provider, column] = name or None
+    return [names[place] for place in places]
+
+
+def _promptfoo(result: Json, index: int, system: str | None) -> _Result:
     grading = result.get("gradingResult") or {}
     given = (_at(result, "testCase", "metadata") or {}) | (result.get("vars") or {})
     values = _carried(given) | {
         "question": as_structure(_at(result, "prompt", "raw")),
         "answer": _at(result, "response", "output"),
-        "model": _at(result, "provider", "label") or _at(result, "provider", "id"),
+        "model": system,
     }
     checks, verdict = [], result["success"]
     parts = grading.get("componentResults") or [grading]

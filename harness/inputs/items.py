@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +14,7 @@ from harness.inputs.first_reading import first_texts
 from harness.inputs.images import IMAGE_COLUMNS, check_image, images_of, with_files_read
 from harness.inputs.pairing import paired
 from harness.inputs.problems import Problems, listed, quoted, suggestion
+from harness.inputs.shared_ids import MODEL_SOURCES, SharedIds, model_of
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.inputs.turns import Unread, every_part
 from harness.inputs.values import as_text, half_label, parse_label
@@ -60,6 +62,8 @@ def read_items(
     rows = _answered(source, mapping, problems)
     if against is not None:
         rows = paired(rows, _answered(against, mapping, problems), problems)
+    else:
+        rows = _with_own_ids(rows, source, mapping)
     numbers: dict[str, int] = {}
     for row in rows:
         content, first_content = _hashes(row, columns, keeps_first_hash)
@@ -70,6 +74,26 @@ def read_items(
         if not problems:
             yield Item(key, content, row.values, row.place, first_content, row.is_transcript)
     problems.raise_any()
+
+
+def _with_own_ids(
+    rows: Iterator[Row], source: Source, mapping: Mapping[str, str] | None
+) -> Iterator[Row]:
+    """Where ids repeat under different models. Only a table that names models is read twice."""
+    head = list(islice(rows, 1))
+    rows = chain(head, rows)
+    if not head or head[0].values.keys().isdisjoint(MODEL_SOURCES):
+        yield from rows
+        return
+    rows, ahead = tee(rows) if isinstance(source, Iterator) else (rows, read_rows(source, mapping))
+    shared = SharedIds((row.values.get("id"), model_of(row.values)) for row in ahead)
+    for row in rows:
+        values = row.values
+        if shared and (key := values.get("id")):
+            values["id"] = shared.own_id(key, model_of(values))
+            if values.get("group") is None:
+                values["group"] = key
+        yield row
 
 
 def _hashes(

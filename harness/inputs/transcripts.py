@@ -17,6 +17,8 @@ _OTEL_INPUT = "gen_ai.input.messages"
 _REQUESTS = ("contents", "request", "inputs")
 _REPLIES = ("answer", "outputs", "choices", "candidates")
 _HOLDERS = frozenset({"messages", *_REQUESTS, "observations", "attributes", _OTEL_INPUT})
+TRANSCRIPT_COLUMNS = _HOLDERS | {*_REPLIES, "trace", "htmlPath", "html_path"}
+"""Those from which a transcript may be read."""
 _TEXTS = ("question", *ANSWERS)
 
 

@@ -18,6 +18,7 @@ from harness.inputs.items import repeated_id
 from harness.inputs.length import count_words
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.rubric import Question
+from harness.inputs.shared_ids import MODEL_SOURCES, SharedIds, model_of
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.inputs.values import Scale, as_plain, as_text
 from harness.verdicts.building import build_verdicts, with_question_names
@@ -37,10 +38,15 @@ def read_verdicts(
     scale: Scale | None = None,
     pass_at: float | None = None,
     labels: Source | None = None,
+    has_samples: bool = False,
 ) -> Verdicts:
-    """Read verdicts made elsewhere. `labels` is a table of ids and human labels to join to them."""
+    """Read verdicts made elsewhere. `labels` is a table of ids and human labels to join to them.
+
+    An id may repeat under different models and, with `has_samples`, under one.
+    """
     table = source_name(source)
     unjoined = {} if labels is None else _read_labels(labels)
+    label_ids = {label.number: key for key, label in unjoined.items()}
     joined: dict[int, Row] = {}
     numbers: list[int] = []
 
@@ -80,7 +86,15 @@ def read_verdicts(
             f"{listed(columns)}. Name the right one with --map judge=COLUMN, "
             "or grade the answers first with `judge run`."
         )
-    columns["id"] = _ids(table, columns, numbers)
+    columns["id"] = _ids(table, columns, numbers, has_samples)
+    for index, label in joined.items():
+        if (key := label_ids[label.number]) != columns["id"][index]:
+            problems.add(
+                label.place,
+                f"several rows of {table} have the id {quoted(key)}. "
+                "Put each label in that table's own human column.",
+            )
+    problems.raise_any()
     verdicts = build_verdicts(table, columns, place, (), scale, pass_at, encoded=False)
     return replace(verdicts, name=Path(table).name if isinstance(source, str | Path) else "table")
 
@@ -195,8 +209,13 @@ def _drop_texts(values: dict[str, Any]) -> None:
             values.pop(name, None)
 
 
-def _ids(table: str, columns: dict[str, Cells], numbers: Sequence[int]) -> Cells:
-    """A row without an id gets the one that `read_items` would give it, or else its position."""
+def _ids(
+    table: str, columns: dict[str, Cells], numbers: Sequence[int], has_samples: bool = False
+) -> Cells:
+    """A row without an id gets the one that `read_items` would give it, or else its position.
+
+    Rows that may share an id get their own, and a group in `columns`.
+    """
     blank = [None] * len(numbers)
     ids = [key if type(key) is str else as_text(as_plain(key)) for key in columns.get("id", blank)]
     if all(ids) and len(set(ids)) == len(ids):
@@ -204,6 +223,15 @@ def _ids(table: str, columns: dict[str, Cells], numbers: Sequence[int]) -> Cells
     problems, default_ids, some_have_ids = Problems(), DefaultIds(), any(ids)
     seen: dict[str, int] = {}
     judges, contents = columns.get("judge_model", blank), columns.get("content", blank)
+    named = {name: columns[name] for name in MODEL_SOURCES if name in columns}
+    models = [""] * len(ids)
+    if named and some_have_ids:
+        rows = zip(*named.values(), strict=True)
+        models = [model_of(dict(zip(named, row, strict=True))) for row in rows]
+    if shared := SharedIds(zip(ids, models, strict=True), has_samples=has_samples):
+        groups = zip(columns.get("group", blank), ids, strict=True)
+        columns["group"] = np.fromiter((k if g is None else g for g, k in groups), object)
+    first_rows = {} if shared else seen
     for index, key in enumerate(ids):
         if not key:
             is_hashed = HASH.fullmatch(str(contents[index]))
@@ -211,13 +239,15 @@ def _ids(table: str, columns: dict[str, Cells], numbers: Sequence[int]) -> Cells
                 problems.add(f"{table}, row {numbers[index]}", "no id. Add one, or remove the row.")
             stem = str(contents[index]) if is_hashed else f"row-{index + 1}"
             key = ids[index] = default_ids.next(stem, seen)
-        if (first := seen.setdefault(key, index)) != index:
-            if judges[first] != judges[index]:
-                raise InputError(
-                    f"{table}, rows {numbers[first]} and {numbers[index]}: the id {quoted(key)} "
-                    f"has verdicts from two judges, {listed([judges[first], judges[index]])}. "
-                    "Put each judge in a file of its own, and use `judge compare`."
-                )
+        first = first_rows.setdefault(key, index)
+        if first != index and judges[first] != judges[index]:
+            raise InputError(
+                f"{table}, rows {numbers[first]} and {numbers[index]}: the id {quoted(key)} "
+                f"has verdicts from two judges, {listed([judges[first], judges[index]])}. "
+                "Put each judge in a file of its own, and use `judge compare`."
+            )
+        ids[index] = shared.own_id(key, models[index])
+        if (first := seen.setdefault(ids[index], index)) != index:
             problems.add(f"{table}, row {numbers[index]}", repeated_id(key, numbers[first]))
     problems.raise_any()
     return np.array(ids, dtype=object)

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from harness.errors import InputError
 from harness.inputs import limits
 from harness.inputs.columns import is_verdict
+from harness.inputs.shared_ids import MODEL_SOURCES
 from harness.inputs.values import half_label
 from harness.stats.arrays import Floats
 from harness.verdicts.cells import Cells, Coded
 from harness.verdicts.rules import majority
 
 _RATER = re.compile(r"(annotator|rater|labell?er|reviewer|worker)[\s_-]?(id|name)?", re.IGNORECASE)
+_OF_THE_ITEM = ("content", *MODEL_SOURCES)
 
 
 def rater_column(names: list[str]) -> str | None:
@@ -34,7 +36,7 @@ def merge_raters(table: str, columns: dict[str, Cells]) -> NDArray[np.intp] | No
     raters = Coded.of(columns[who])
     kept = np.unique(items, return_index=True)[1]
     labels = [name for name in columns if name.partition(".")[0] == "human"]
-    shared = [n for n in columns if n not in labels and (is_verdict(n) or n == "content")]
+    shared = [n for n in columns if n not in labels and (is_verdict(n) or n in _OF_THE_ITEM)]
     if (
         len(kept) == len(items)
         or items.min() < 0

@@ -1,0 +1,42 @@
+"""The values of the columns that could be slices, gathered a row at a time."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from harness.inputs.values import as_text
+
+MOST_SLICES = 50
+LONGEST_CELL = 200
+"""A longer text in an item's other columns stays on disk, as lists and objects do."""
+
+
+class FewValues:
+    def __init__(self) -> None:
+        self._rows = 0
+        self._counts: dict[str, Counter[str] | None] = {}
+
+    def see(self, row: Mapping[str, Any]) -> None:
+        self._rows += 1
+        for name, cell in row.items():
+            if name not in self._counts:
+                self._counts[name] = Counter()
+            if (counts := self._counts[name]) is None:
+                continue
+            if isinstance(cell, list | dict) or len(text := as_text(cell)) > LONGEST_CELL:
+                self._counts[name] = None
+                continue
+            counts[text.strip()] += 1
+            if len(counts) > MOST_SLICES:
+                self._counts[name] = None
+
+    def by_column(self) -> dict[str, set[str] | None]:
+        """As text, in which a blank is empty. None for too many values, or too long a one."""
+        return {
+            name: None if counts is None else self._with_blank(counts)
+            for name, counts in self._counts.items()
+        }
+
+    def _with_blank(self, counts: Counter[str]) -> set[str]:
+        """A row that lacks a column leaves it blank."""
+        return {*counts, ""} if counts.total() < self._rows else set(counts)
