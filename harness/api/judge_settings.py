@@ -32,9 +32,14 @@ def arguments_of_run(run: Run, path: str | Path | None, api_base: str | None) ->
             settings = settings.model_copy(update={"params": {}})
         settings = settings.model_copy(update={"api_base": _address(stored.endpoint, api_base)})
     params = revealed(stored.params) | only_secrets(settings.params)
-    if has_hidden_part([params, settings.api_base]):
+    if has_hidden_part(settings.api_base):
         raise InputError(
-            f"{run.folder} does not store the parts of its judge's params and address that may be "
+            f"{run.folder} stores its judge's address as {stored.endpoint}, since a part of it may "
+            "be a key. Give the whole address with --api-base, or as api_base in judge.yaml."
+        )
+    if has_hidden_part(params):
+        raise InputError(
+            f"{run.folder} does not store the parts of its judge's params that may be "
             "keys. Put them in judge.yaml, or name a file that has them with --judge."
         )
     return dict(settings) | {

@@ -26,6 +26,7 @@ def validate(
     sampled: Sampled | None = None,
     max_cost: float | None = None,
     settings: str | Path | None = None,
+    api_base: str | None = None,
     progress: bool = True,
 ) -> ValidationResult:
     """File a record from the run's own labels and verdicts, which calls no model.
@@ -38,6 +39,7 @@ def validate(
         sampled: How labels that came with the items were chosen, as for `judge report --sampled`.
         max_cost: The most to spend on grading again, in US dollars.
         settings: The file that says how to reach the judge. By default, judge.yaml.
+        api_base: The judge's address, if it has moved or the run does not store all of it.
         progress: Whether to show progress on standard error.
     """
     run = as_run(run)
@@ -61,7 +63,8 @@ def validate(
         return file_record(run, earlier, sampled, labelled_set.sampled_at(items))
 
     log.info("Grading the %d labelled items again.", len(items))
-    definition = Judge.from_run(run, settings).definition(run.manifest.judge.kind)
+    judge = Judge.from_run(run, settings, api_base=api_base)
+    definition = judge.definition(run.manifest.judge.kind)
     # A drift may itself have passed, so after one no cached reply is known to be today's judge's.
     since = time.time() if drift else 0.0
     session = Session(

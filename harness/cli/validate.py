@@ -18,10 +18,9 @@ from harness.cli.options import emit, output_options, sampled_option
     type=click.Path(path_type=Path),
     help="Settings with the key or price. Default: judge.yaml.",
 )
+@click.option("--api-base", metavar="URL", help="The model's endpoint. Default: the run's.")
 @output_options
-def validate(
-    run: Path, sampled: Any, max_cost: float | None, settings: Path | None, **forms: Any
-) -> None:
+def validate(run: Path, **options: Any) -> None:
     """File the validation record of a run's judge.
 
     Later runs by that judge then get a corrected rate without new labels. It takes 100 labels.
@@ -33,4 +32,5 @@ def validate(
     """
     from harness.api import validating
 
-    emit(validating.validate(run, sampled=sampled, max_cost=max_cost, settings=settings), **forms)
+    asking = {name: options.pop(name) for name in ("sampled", "max_cost", "settings", "api_base")}
+    emit(validating.validate(run, **asking), **options)
