@@ -27,7 +27,7 @@ ATTEMPTS: dict[str, int] = {
     Cause.EXPIRED: 3,
 }
 LONGEST_WAIT = 300.0
-_FATAL = (Cause.KEY, Cause.MODEL, Cause.QUOTA, Cause.PACKAGE)
+_FATAL = (Cause.KEY, Cause.MODEL, Cause.QUOTA, Cause.PACKAGE, Cause.LOGIN)
 
 
 @dataclass(slots=True)
@@ -64,7 +64,7 @@ class Attempts:
 
     def worth_keeping(self, reply: Reply) -> bool:
         """The last attempt is kept, and every other one that may have been paid for."""
-        return not self.again or reply.sent is not None or reply.cost is None
+        return not self.again or reply.sent is not None or reply.cost != 0
 
 
 class Policy:

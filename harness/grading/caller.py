@@ -4,6 +4,8 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from tenacity import AsyncRetrying, retry_if_result
 
@@ -17,10 +19,12 @@ from harness.grading.replies import Reply
 from harness.grading.throttle import Throttle
 from harness.grading.transport import most_in_flight
 from harness.grading.wire import TRANSIENT, Cause, Fault, Transport
+from harness.inputs.prompt import Message
 
 FIRST_WAIT = 0.25
 OUTAGE_DOUBLINGS = 5
 """Waits in an outage stop growing here, so that its end is soon noticed."""
+_WITHOUT_AN_ITEM: list[Message] = [{"role": "user", "content": "Send any short JSON object."}]
 
 
 class Caller:
@@ -66,7 +70,8 @@ class Caller:
         dialect = self.policy.dialect
         attempts.wait = 0.0
         async with self.throttle:
-            held = self._budget.worst_case(self._transport.price, size, attempts.cap)
+            most_output = dialect.most_output_tokens(attempts.cap)
+            held = self._budget.worst_case(self._transport.price, size, most_output)
             await self._budget.hold(held)
             version = dialect.version
             sent = dialect.sent(size, attempts.cap)
@@ -74,12 +79,14 @@ class Caller:
             started = time.monotonic()
             try:
                 completion = await self._transport.send(attempts.messages_to_send, params)
-            except Fault as fault:
-                self._budget.settle(held, fault.cost)
+            except Fault as raised:
+                fault, cost = await self._confirmed(raised, params)
+                self._budget.settle(held, cost)
                 is_excused = self._outage.excuses(fault, attempts.failed_at)
                 attempts.excused = attempts.excused + 1 if is_excused else 0
                 attempts.failed_at = time.monotonic()
                 reply = self.policy.failed(attempts, fault, version)
+                reply.cost = cost
                 if fault.cause in TRANSIENT:
                     self._back_off(attempts, fault)
             else:
@@ -90,6 +97,19 @@ class Caller:
         if attempts.worth_keeping(reply):
             keep(reply)
         return reply
+
+    async def _confirmed(self, fault: Fault, params: dict[str, Any]) -> tuple[Fault, float | None]:
+        """The fault and its cost. A stop by words alone holds if a call with no item meets it too.
+
+        That call is the smaller, so what the refused one set aside covers it.
+        """
+        if not fault.rests_on_words:
+            return fault, fault.cost
+        own = replace(fault, cause=Cause.REJECTED)
+        try:
+            return own, (await self._transport.send(_WITHOUT_AN_ITEM, params)).cost
+        except Fault as second:
+            return fault if second.cause is fault.cause else own, second.cost
 
     def _back_off(self, attempts: Attempts, fault: Fault) -> None:
         self.throttle.struggled(rate_limited=fault.cause is Cause.RATE_LIMIT)

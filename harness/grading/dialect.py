@@ -3,18 +3,22 @@
 import logging
 import math
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.grading.definition import Definition
 from harness.grading.listing import traits_of
 from harness.grading.reply_form import ReplyForm
 from harness.grading.thinking import takes_temperature_zero, thinking_room
+from harness.grading.untrusted import MOST_TOKENS
 
 log = logging.getLogger("harness")
 
 MAX_TOKEN_CAP = 32_768
 _FORMATS = ("json_schema", "json_object", "prompt_only")
 _ABOUT_FORMAT = re.compile(r"response.?format|schema|json.?(object|mode)|structured|grammar", re.I)
+_CAP_NAME = re.compile(r"max_?(completion|output|new)?_?tokens|num_predict|n_predict", re.I)
+_CHOICES_NAME = re.compile(r"n|best_of|candidate_?count", re.I)
 
 
 class Dialect:
@@ -31,6 +35,11 @@ class Dialect:
         if "max_completion_tokens" in self._params:
             self._cap_name = "max_completion_tokens"
         self._given_cap: int = self._params.pop(self._cap_name, None) or 0
+        unlimited = int(min(self._models_limit, MOST_TOKENS))
+        given = {name: value for name, value in self._params.items() if value is not None}
+        other_caps = (_count(cap, unlimited) for cap in _values_named(_CAP_NAME, given))
+        self._other_cap = max(other_caps, default=0)
+        self._choices = max((_count(n, 1) for n in _values_named(_CHOICES_NAME, given)), default=1)
         self._learnt_cap = 0
         self._raised = 0
         self.version = 0
@@ -40,6 +49,10 @@ class Dialect:
         """The tokens that a reply may take at its first attempt."""
         usual = min(self.thinking_room + 256 + 128 * len(form.allowed), self._models_limit)
         return max(self._learnt_cap, self._given_cap or int(usual))
+
+    def most_output_tokens(self, cap: int) -> int:
+        """What a call with this cap may be billed. `extra_body` can override the cap."""
+        return max(cap, self._other_cap) * self._choices
 
     def sent(self, most_input_tokens: int, cap: int) -> dict[str, Any]:
         """What goes with the prompt, as it is recorded."""
@@ -85,3 +98,15 @@ class Dialect:
             self._learnt_cap = cap
             self._raised = 0
             log.warning("Replies keep running out of tokens, so the cap is now %d.", cap)
+
+
+def _values_named(pattern: re.Pattern[str], params: Mapping[str, Any]) -> Iterator[object]:
+    for name, value in params.items():
+        if isinstance(value, Mapping):
+            yield from _values_named(pattern, value)
+        elif pattern.fullmatch(str(name)):
+            yield value
+
+
+def _count(value: object, otherwise: int) -> int:
+    return int(value) if isinstance(value, int | float) and value >= 1 else otherwise

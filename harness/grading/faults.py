@@ -17,6 +17,8 @@ from harness.grading.untrusted import short_line
 from harness.grading.wire import Cause, Fault, ProviderError
 
 _NETWORK_TYPES = {"TransportError", "ClientConnectionError", "ClientPayloadError", "InvalidURL"}
+_UNSENT_TYPES = {"ClientConnectorError", "InvalidURL", "UnsupportedProtocol", "ProxyError"}
+_STOPS = (Cause.KEY, Cause.MODEL, Cause.QUOTA, Cause.PARAMS, Cause.LOGIN)
 _SPENT = re.compile(
     r"insufficient_quota|budget_exceeded|budget has been exceeded|billing.hard.limit"
     r"|insufficient (credits|balance|funds)|credit balance|specified (\w+ )?API usage limits"
@@ -41,7 +43,30 @@ _NO_SUCH_API = (404, 405, 501)
 def classify(error: ProviderError) -> Fault:
     retry_after = _retry_after(error)
     detail = short_line(_LITELLM_PREFIX.sub("", error.message).split("Traceback")[0])
-    return Fault(_cause(error, retry_after), detail, retry_after)
+    cause = _cause(error, retry_after)
+    return Fault(
+        cause,
+        detail,
+        retry_after,
+        was_cut_off=cause is Cause.UNREACHABLE and not _never_connected(error),
+        rests_on_words=cause in _STOPS and not _is_about_every_call(error),
+    )
+
+
+def _never_connected(error: ProviderError) -> bool:
+    if error.types & _UNSENT_TYPES:
+        return True
+    # litellm also gives httpx's name to some errors of aiohttp's on an open connection.
+    return "ConnectError" in error.types and "ClientError" not in error.types
+
+
+def _is_about_every_call(error: ProviderError) -> bool:
+    """By its status or its fields. Most of litellm's types are themselves read from the words."""
+    return (
+        error.status in (401, 402, 403, 429, *_NO_SUCH_API)
+        or "UnsupportedParamsError" in error.types
+        or bool(_SPENT.search(f"{error.fields.get('type')} {error.fields.get('code')}"))
+    )
 
 
 def _cause(error: ProviderError, retry_after: float | None) -> Cause:
@@ -53,6 +78,8 @@ def _cause(error: ProviderError, retry_after: float | None) -> Cause:
         return Cause.UNREACHABLE
     if "ImportError" in error.types:
         return Cause.PACKAGE
+    if "ValueError" in error.types and "credentials encoded in URL" in message:
+        return Cause.LOGIN
     if status < 400:
         return Cause.UNREADABLE
     if status == 402 or _is_spent(error, retry_after):
@@ -134,6 +161,12 @@ def stop_message(fault: Fault, model: str, endpoint: str | None) -> str:
             )
         case Cause.PARAMS:
             advice = f"{model} refuses the judge's parameters. Check params in judge.yaml."
+        case Cause.LOGIN:
+            advice = (
+                f"Remove the user and password from the address of {where}. To send them, set "
+                "`params: {extra_headers: {Authorization: Basic BASE64}}` in judge.yaml, where "
+                "BASE64 is user:password in base64."
+            )
         case Cause.PACKAGE:
             package = "google-auth" if provider_of(model) == "vertex_ai" else "it"
             advice = f"{model} needs a package that is missing. Install {package} with pip."

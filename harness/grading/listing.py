@@ -47,12 +47,14 @@ def price_of(definition: Definition) -> Price | None:
 
 
 def dearest_price(definition: Definition) -> Price | None:
-    """For a ceiling. A provider may write the prompt to its cache unasked, and charge for that."""
+    """For a ceiling. Unasked, a provider may cache the prompt or serve it with priority."""
     price = price_of(definition)
     if price is None or definition.price or definition.is_local:
         return price
-    written = _rate(definition, "cache_creation_input_token_cost")
-    return Price(input=max(price.input, written), output=price.output)
+    read = _rate(definition, "input_cost_per_token", "priority")
+    written = _rate(definition, "cache_creation_input_token_cost", "priority")
+    output = _rate(definition, "output_cost_per_token", "priority")
+    return Price(input=max(read, written), output=output)
 
 
 def warn_if_retiring(definition: Definition) -> None:
@@ -64,11 +66,11 @@ def warn_if_retiring(definition: Definition) -> None:
         log.warning("%s %s on %s, by litellm's list.%s", definition.model, verb, last_day, advice)
 
 
-def _rate(definition: Definition, name: str) -> float:
-    """Dollars for a million tokens, in the tier that `params` asks for if that is dearer."""
+def _rate(definition: Definition, name: str, *tiers: str) -> float:
+    """Dollars for a million tokens, in one of `tiers` or that of `params` if it is dearer."""
     entry = entry_of(definition.model)
-    tier = definition.params.get("service_tier")
-    return float(max(entry.get(name) or 0, entry.get(f"{name}_{tier}") or 0)) * 1e6
+    names = (f"{name}_{tier}" for tier in (*tiers, definition.params.get("service_tier")))
+    return float(max(entry.get(each) or 0 for each in (name, *names))) * 1e6
 
 
 @cache

@@ -44,6 +44,7 @@ class Cause(StrEnum):
     QUOTA = "quota_spent"
     PARAMS = "bad_params"
     PACKAGE = "missing_package"
+    LOGIN = "login_in_address"
 
 
 TRANSIENT = (Cause.RATE_LIMIT, Cause.SERVER, Cause.TIMEOUT, Cause.UNREACHABLE)
@@ -78,14 +79,18 @@ class Fault(Exception):
     cause: Cause
     detail: str
     retry_after: float | None = None
+    was_cut_off: bool = False
+    """The connection broke after it was made, so the endpoint may have done the work."""
+    rests_on_words: bool = False
+    """Only the message says that all calls will fail, and a message can quote the item."""
 
     @property
     def cost(self) -> float | None:
         """A reply that never arrived whole may have been paid for all the same."""
-        return None if self.cause in _MAYBE_BILLED else 0.0
+        return None if self.cause in _MAYBE_BILLED or self.was_cut_off else 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fault, (self.cause, self.detail, self.retry_after)
+        return Fault, (self.cause, self.detail), vars(self)
 
 
 @dataclass(frozen=True)

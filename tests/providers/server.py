@@ -40,6 +40,11 @@ class Server(ThreadingHTTPServer):
         self.script = list(script)
         self.requests = []
 
+    @property
+    def asked_about_items(self):
+        """The requests, less the call without an item that confirms a stop."""
+        return [each for each in self.requests if "any short JSON object" not in str(each.body)]
+
     def respond(self, request):
         if request.path.endswith("/api/show"):  # litellm asks Ollama about the model
             return Response(200, {"template": "", "model_info": {}})

@@ -67,7 +67,7 @@ def test_a_bad_key_stops_the_run_at_once(server, judge, provider):
     server.answers(provider.bad_key)
     with pytest.raises(JudgeError, match=provider.key_variable) as raised:
         judge(provider.model).run(items(20))
-    assert len(server.requests) == 1
+    assert len(server.asked_about_items) == 1
     assert KEY not in str(raised.value)
 
 

@@ -49,7 +49,7 @@ def test_what_every_call_would_meet_stops_the_run(server, judge, model, response
     server.answers(response)
     with pytest.raises(JudgeError, match=advice):
         judge(model).run(items(5))
-    assert len(server.requests) == 1
+    assert len(server.asked_about_items) == 1
 
 
 @pytest.mark.parametrize("name", ["openai", "azure", "anthropic", "gemini", "bedrock"])

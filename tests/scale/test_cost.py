@@ -62,7 +62,7 @@ def test_64_calls_in_flight_at_their_dearest_cannot_pass_the_ceiling(endpoint):
         return Reply(padded, prompt_tokens=len(request.prompt))
 
     endpoint.script = dearest
-    run = endpoint.judge().run(items(200), max_cost=0.2)
+    run = endpoint.judge(price={"input": 0.4, "output": 1.6}).run(items(200), max_cost=0.2)
     paid = sum(len(r.prompt) * 0.4 + r.body["max_tokens"] * 1.6 for r in endpoint.requests) / 1e6
     assert not all_in_flight.broken
     assert 0.197 < paid <= 0.2
@@ -73,7 +73,7 @@ def test_the_ceiling_is_per_command_and_the_run_resumes(endpoint, cli):
     words = "run", write_jsonl("a.jsonl", items(100)), *endpoint.flags, "--out", "run"
     result = cli(*words, "--max-cost", 0.025)
     assert (result.exit_code, "--max-cost 0.025" in result.stderr) == (5, True)
-    assert 0.022 < bill(endpoint) <= 0.025  # a call can cost $0.003 at worst
+    assert 0.020 < bill(endpoint) <= 0.025  # a call can cost $0.005 at worst
     assert cli(*words, "--max-cost", 0.025).exit_code == 0
     assert len({r.answer for r in endpoint.requests}) == len(endpoint.requests) == 100
     assert json.loads(Path("run/run.json").read_text())["spent"] == pytest.approx(bill(endpoint))

@@ -40,7 +40,8 @@ def test_a_killed_worker_loses_nothing_and_the_ceiling_holds(endpoint, monkeypat
     session = []
     monkeypatch.setattr(cluster.RayTransport, "__init__", noting_workers)
     endpoint.script = script
-    judge, rows = endpoint.judge(concurrency=32), items(500)
+    judge = endpoint.judge(concurrency=32, price={"input": 0.4, "output": 1.6})
+    rows = items(500)
     run = judge.run(rows, out="run", ray="local", max_cost=0.15)
     replies = list(ReplyLog(run.folder / "replies.jsonl"))
     usages = [completion(r, fair(r))["usage"] for r in endpoint.requests]

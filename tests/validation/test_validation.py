@@ -100,7 +100,7 @@ def test_a_changed_judge_is_validated_again_within_the_cap(validated):
     capped = project.run("rc2", "--max-cost", 0.005)
     assert "rubric (edited, still support 1.0)" in capped.stderr
     assert (capped.exit_code, status(project, "rc2")) == (5, ("stale", 4))
-    assert 0.003 < json.loads(Path("runs/rc2/run.json").read_text())["spent"] <= 0.005
+    assert 0.002 < json.loads(Path("runs/rc2/run.json").read_text())["spent"] <= 0.005
 
     paid = len(project.endpoint.requests)
     result = project.run("rc2")

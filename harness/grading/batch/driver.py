@@ -164,7 +164,8 @@ class _Batches:
 
     def _worst_case(self, attempts: Attempts) -> float:
         price, size = self._uploader.client.price, self._policy.size(attempts)
-        return BATCH_DISCOUNT * self._budget.worst_case(price, size, attempts.cap)
+        most_output = self._policy.dialect.most_output_tokens(attempts.cap)
+        return BATCH_DISCOUNT * self._budget.worst_case(price, size, most_output)
 
     def _send_what_fits(self) -> None:
         while (
@@ -201,7 +202,8 @@ class _Batches:
                 request = {"custom_id": custom_id, "method": "POST", "url": BATCH_URL}
                 messages = {"messages": attempts.messages_to_send}
                 data = json_line(request | {"body": body | messages})
-                is_full = calls and requests.tell() + len(data) > MAX_BYTES
+                growth = (calls + 1) * self._uploader.client.unwritten_bytes
+                is_full = calls and requests.tell() + len(data) + growth > MAX_BYTES
                 if is_full or not self._budget.try_hold(self._worst_case(attempts)):
                     break
                 requests.write(data)

@@ -1,10 +1,13 @@
 """OpenAI's file and batch API."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+
+import orjson
 
 from harness.errors import EXAMPLE_MODEL, InputError, JudgeError
 from harness.grading.budget import BATCH_DISCOUNT
@@ -39,13 +42,23 @@ class BatchClient(Client):
         self._options = self._call("connection_options", definition.params | self._fixed)
         self._options |= {"custom_llm_provider": provider, "max_retries": 0}
         self._options["timeout"] = definition.timeout or 600.0
+        self._unwritten: dict[str, Any] = {}
+        """The fields of every body that may hold a key, which join it only as it is uploaded."""
 
     def body(self, params: dict[str, Any]) -> dict[str, Any]:
-        """What a live call would send beside its messages."""
-        return dict(self._call("request_body", self._model, params))
+        """What a live call would send beside its messages, as a file may hold it."""
+        written = dict(self._call("request_body", self._model, params))
+        sent = self._call("request_body", self._model, params | self._private_params)
+        self._unwritten = {name: v for name, v in sent.items() if written.get(name) != v}
+        return written
+
+    @property
+    def unwritten_bytes(self) -> int:
+        """The most by which a line grows as it is uploaded."""
+        return len(orjson.dumps(self._unwritten))
 
     def upload(self, path: Path) -> str:
-        return str(self._call("upload", path.absolute(), self._options))
+        return str(self._call("upload", path.absolute(), self._unwritten, self._options))
 
     def create(self, file_id: str) -> BatchStatus:
         return self._redacted(self._call("create_batch", file_id, self._options))
@@ -73,17 +86,23 @@ class BatchClient(Client):
     def result(self, line: dict[str, Any]) -> Completion:
         """One line of a batch's results, as a live call would have ended."""
         response = line.get("response") or {}
-        body = response.get("body") or {}
+        body = response["body"] if isinstance(response.get("body"), dict) else {}
         status = response.get("status_code")
         if error := line.get("error") or body.get("error"):
             if "batch_expired" in described(error):
                 raise Fault(Cause.EXPIRED, self._shown(described(error)))
-            raise self._fault(ProviderError(status, described(error)))
+            fields = error if isinstance(error, dict) else {}
+            fault = self._fault(ProviderError(status, described(error), fields=fields))
+            # The provider took the batch, so words alone are no reason to stop.
+            raise replace(fault, cause=Cause.REJECTED) if fault.rests_on_words else fault
         if status != 200:
             raise self._fault(ProviderError(status, f"status {status}"))
-        if not body.get("choices"):
-            raise Fault(Cause.LOST, "the batch's line holds no reply")
-        reply = self._call("read_completion", body, self._model)
+        match body:
+            case {"choices": [{"message": dict()}, *_]}:
+                # As text, since only plain data passes as a dict, and half an emoji is not.
+                reply = self._call("read_completion", json.dumps(body), self._model)
+            case _:
+                raise Fault(Cause.UNREADABLE, "the batch's line holds no reply")
         completion = self._priced_and_redacted(replace(reply, billed=None))
         return replace(completion, cost=completion.cost and completion.cost * BATCH_DISCOUNT)
 

@@ -40,8 +40,9 @@ class Client:
         """The model, as replies name it, that litellm was seen to price at tokens times price."""
         self._redactor = Redactor(definition.params, definition.api_base)
         self._timeout = definition.timeout or _usual_timeout(definition)
-        self._fixed = only_secrets(definition.params)
-        self._fixed |= {"model": definition.model, "timeout": self._timeout}
+        self._private_params = only_secrets(definition.params)
+        """Callers pass the params that may be stored. These replace their placeholders."""
+        self._fixed = self._private_params | {"model": definition.model, "timeout": self._timeout}
         self._fixed |= {"max_retries": 0, "num_retries": 0, "drop_params": False}
         if definition.api_base:
             self._fixed["api_base"] = definition.api_base
@@ -62,7 +63,8 @@ class Client:
     async def send(self, messages: list[Message], params: dict[str, Any]) -> Completion:
         with self._faults():
             if self._embedded_model:
-                reply = await ask_embedded(self._embedded_model, messages, params, self._timeout)
+                options = params | self._private_params
+                reply = await ask_embedded(self._embedded_model, messages, options, self._timeout)
             else:
                 options = params | self._fixed
                 reply = await litellm_process().ask(

@@ -1,16 +1,19 @@
 """What litellm's process can be asked to do. No other process imports this, or litellm."""
 
 import asyncio
+import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import litellm
+import orjson
 from litellm.types.utils import ModelResponse, all_litellm_params
 
 from harness.grading.client.exchange import Exchange, current_exchange, error_fields
@@ -103,11 +106,22 @@ def _is_plain(response: Any) -> bool:
     )
 
 
-def read_completion(body: dict[str, Any], model: str) -> Completion:
-    """A reply from a batch, at the price of a live call to `model`."""
-    response = ModelResponse(**body)
-    completion = _as_sent(_completion(response), Exchange(200, body=body))
+def read_completion(text: str, model: str) -> Completion:
+    """A reply from a batch, at the price of a live call to `model`. Its fields are unchecked."""
+    body = json.loads(text)
+    choice = body["choices"][0]
+    usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
+    completion = Completion(
+        choice["message"].get("content"),
+        choice.get("finish_reason"),
+        body.get("model"),
+        usage.get("prompt_tokens") or None,
+        usage.get("completion_tokens"),
+        cost=None,
+    )
+    completion = _as_sent(completion, Exchange(200, body=body))
     with suppress(Exception):  # litellm raises a bare one for a model that it cannot price
+        response = ModelResponse(**body)
         if not _is_plain(response):
             return replace(completion, cost=litellm.completion_cost(response, model))
     return completion
@@ -167,9 +181,15 @@ def connection_options(options: Options) -> Options:
     return {name: options[name] for name in options.keys() & _NOT_IN_THE_BODY}
 
 
-def upload(path: Path, options: Options) -> str:
+def upload(path: Path, unwritten: Options, options: Options) -> str:
+    """Each request's body gains the fields `unwritten`, in memory, since they may hold a key."""
+    content = BytesIO()
     with path.open("rb") as file:
-        uploaded: Any = litellm.create_file(file=file, purpose="batch", **options)
+        for request in map(orjson.loads, file):
+            request["body"] |= unwritten
+            content.write(orjson.dumps(request, option=orjson.OPT_APPEND_NEWLINE))
+    named = (path.name, content.getvalue())
+    uploaded: Any = litellm.create_file(file=named, purpose="batch", **options)
     return str(uploaded.id)
 
 
