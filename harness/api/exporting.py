@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.api.assembly import load_run
 from harness.api.overwriting import refuse_to_overwrite
-from harness.inputs.columns import BY_ITEM, IN_PROMPT, RUN_FACTS, is_verdict
+from harness.inputs.columns import BY_ITEM, IN_PROMPT, JUDGED_BY, PROBABILITY, RUN_FACTS, is_verdict
 from harness.inputs.write_table import write_table
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
@@ -29,7 +29,7 @@ def export(run: Run, path: Path) -> None:
     numbers = [name for name in frame.columns if is_verdict(name) or _is_figure(name)]
     numbers += [name for name in frame.columns if name.startswith(BY_CODE)]
     numbers = [n for n in numbers if not n.startswith("human") or frame[n].notna().any()]
-    copied = [name for name in ("status", "split") if name in frame]
+    copied = [name for name in ("status", "split", JUDGED_BY) if name in frame]
     if run.rubric.item_columns:  # a reader could not work the hash out from the texts alone
         copied.append("content")
     facts = _facts(verdicts)
@@ -70,12 +70,14 @@ def _facts(verdicts: Verdicts) -> dict[str, str | None]:
 
 
 def _is_figure(column: str) -> bool:
-    return column in _OF_THE_DRAW or column.startswith((WEIGHT_OF, SCORE_OF))
+    return column in _OF_THE_DRAW or column.startswith((WEIGHT_OF, SCORE_OF, PROBABILITY))
 
 
 def _is_replaced(column: str) -> bool:
     """An item's own verdict columns come from some other judge."""
-    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM)
+    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM, JUDGED_BY)
+    if column.startswith(PROBABILITY):
+        return True
     return is_verdict(column) or column.partition(".")[0] in about_grading
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.api.browsing import OpenSource
 from harness.api.showing_items import shown_item
-from harness.inputs.columns import TEXTS, is_about_grading, is_label
+from harness.inputs.columns import JUDGED_BY, PROBABILITY, TEXTS, is_about_grading, is_label
 from harness.inputs.images import IMAGE_COLUMNS
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_text
@@ -123,8 +123,18 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
             name: value
             for name, value in values.items()
             if name not in ("id", *_SHOWN) and not is_about_grading(name) and value is not None
-        },
+        }
+        | _how_judged(cells),
     )
+
+
+def _how_judged(cells: Mapping[Any, Any]) -> dict[str, str]:
+    shown = {
+        name: f"{cell:.3f}"
+        for name, cell in cells.items()
+        if name.startswith(PROBABILITY) and not isnan(cell)
+    }
+    return shown | {JUDGED_BY: cells[JUDGED_BY]} if cells.get(JUDGED_BY) else shown
 
 
 def mark(source: OpenSource, number: float | None, question: Question | None = None) -> Mark | None:

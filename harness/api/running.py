@@ -14,6 +14,7 @@ from harness.grading.batch.ledger import open_batches
 from harness.grading.budget import Budget
 from harness.grading.calls import CallMaker
 from harness.grading.cluster import ray_transport
+from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun, estimate
 from harness.grading.replies import REPLIES, ReplyLog
 from harness.grading.session import Session
@@ -24,6 +25,7 @@ from harness.inputs.tables import Source, source_name
 from harness.labels.first_hashes import items_as_labelled
 from harness.labels.store import LabelBook
 from harness.runs import writing
+from harness.runs.cascade import Cascade
 from harness.runs.folder import Run, locked
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan, Selection, planned
@@ -57,6 +59,10 @@ class RunRequest:
         scratch.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             plan, folder, status = stack.enter_context(self._planned(scratch))
+            if plan.maker.definition.first:
+                if ray:
+                    raise InputError("A cascade cannot run on Ray. Leave out --ray or `first`.")
+                return self._run_cascade(plan, folder, budget, progress)
             connect = stack.enter_context(
                 ray_transport(ray) if ray else nullcontext(direct_transport)
             )
@@ -83,11 +89,28 @@ class RunRequest:
             run.record_spend()
             return run
 
+    def _run_cascade(self, plan: Plan, folder: Path, budget: Budget, progress: bool) -> Run:
+        """No record describes a cascade, so it has no drift check and is not validated again."""
+
+        def session(judge: Definition) -> Session:
+            return Session(self.workspace, judge, changed_at, budget=budget, progress=progress)
+
+        with locked(folder):
+            plan = writing.start(self.workspace, folder, plan, source_name(self.items))
+            cascade = Cascade(self.workspace, plan, folder, changed_at)
+            with session(cascade.first) as first, session(cascade.second) as second:
+                stopped = cascade.grade(first, second)
+            run = Run(folder, stopped)
+            run.record_spend()
+            return run
+
     def dry_run(self) -> DryRun:
         with (
             tempfile.TemporaryDirectory() as scratch,
             self._planned(Path(scratch)) as (plan, folder, status),
         ):
+            if plan.maker.definition.first:
+                return Cascade(self.workspace, plan, folder, changed_at).dry_run()
             return estimate(
                 self.workspace,
                 plan.maker.definition,
@@ -110,6 +133,11 @@ class RunRequest:
         maker = self.maker_for(first)
         rubric = maker.definition.rubric
         judge = JudgeRecord.of(maker.definition)
+        if self.batch and (judge.mode or judge.first):
+            raise InputError(
+                "--batch is for one judge that gives reasons, and not for probabilities or a "
+                "cascade. Leave it out."
+            )
         if self.out:  # before a large file is read
             writing.check_folder(Path(self.out), judge)
         status = JudgeStatus.of(self.workspace, judge, rubric)

@@ -25,6 +25,7 @@ from harness.calibration.correction import Sensitivity, bootstrapped, sensitivit
 from harness.calibration.lagging import lagging_slices
 from harness.calibration.length import rates_by_length
 from harness.calibration.position import position_outcomes, rates_by_position
+from harness.calibration.probability_bands import probability_bands
 from harness.calibration.sample import is_dev
 from harness.calibration.seen_labels import seen_warnings
 from harness.calibration.slices import By, slices_by, stated_columns
@@ -116,6 +117,7 @@ def make_card(
         prompt_version=verdicts.prompt_version or labelled.prompt_version,
         fingerprint=verdicts.fingerprint,
         cost=verdicts.cost,
+        cascade=verdicts.cascade,
         items=Items(total, graded, total - graded),
         pending=verdicts.pending,
         population=verdicts.population,
@@ -145,6 +147,7 @@ def make_card(
         position_outcomes=position_outcomes(verdicts) if pairs else None,
         by_length=rates_by_length(evidence.labels),
         by_position=rates_by_position(evidence.labels),
+        by_probability=probability_bands(evidence.labels),
         experiments=list(verdicts.experiments),
         questions={
             question.id: _question_card(evidence, question) for question in verdicts.questions

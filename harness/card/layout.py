@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.calibration import Measurements
-from harness.card import layout_bias, layout_slices, plots
+from harness.card import layout_bias, layout_cheaper, layout_slices, plots
 from harness.card.model import Card, Disagreement
 from harness.card.summary import kappa_text, rate_name
 from harness.render import (
@@ -60,6 +60,7 @@ def document(card: Card) -> Document:
         *layout_slices.sections(card),
         Section("Recommended actions", [_listed(card.recommended_actions)]),
         Section("Agreement with people", list(_agreement(card))),
+        *layout_cheaper.sections(card),
         Section("Uncertainty", list(_uncertainty(card))),
         Section("Rubric questions", list(_questions(card))),
         layout_bias.section(card),

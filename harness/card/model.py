@@ -9,13 +9,14 @@ from harness.calibration.evidence import Basis, Origin
 from harness.calibration.gate import Gate, Needed
 from harness.calibration.measurements import KAPPA_TARGET, Measurements
 from harness.calibration.position import PositionOutcomes
+from harness.calibration.probability_bands import ProbabilityBand
 from harness.calibration.splits import SplitGap
 from harness.errors import ExitCode
 from harness.render import Document, Printable
 from harness.render.charts import Unit
 from harness.stats import Estimate
 from harness.verdicts.counted_sample import Decision
-from harness.verdicts.findings import Experiment, Finding, Validation
+from harness.verdicts.findings import CascadeSummary, Experiment, Finding, Validation
 from harness.verdicts.rules import Kind
 from harness.verdicts.table import Sampled
 
@@ -152,6 +153,7 @@ class Card(Measurements, Printable):
     prompt_version: str | None
     fingerprint: str | None
     cost: float | None
+    cascade: CascadeSummary | None
     items: Items
     pending: int
     """Those of the failed items that a stopped run has not reached."""
@@ -177,6 +179,7 @@ class Card(Measurements, Printable):
     position_outcomes: PositionOutcomes | None
     by_length: list[GroupRates]
     by_position: list[GroupRates]
+    by_probability: list[ProbabilityBand]
     experiments: list[Experiment]
     questions: dict[str, QuestionCard]
     disagreement_count: int

@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 import orjson
 
 from harness.errors import InputError
+from harness.grading.decision_form import form_for
 from harness.grading.definition import Definition
 from harness.grading.reply_form import ReplyForm
 from harness.grading.secrets import params_for_hashing
@@ -22,7 +23,7 @@ from harness.inputs.shown import about_images, appendix, conversation_variables,
 from harness.inputs.shown_examples import examples_text, with_examples
 from harness.storage.digest import digest
 from harness.verdicts.item_questions import ItemQuestions
-from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, Choice
+from harness.verdicts.rules import Choice
 
 Order = Literal["ab", "ba"]
 CallId = tuple[str, Order | None, str | None, str]
@@ -68,7 +69,7 @@ class Call:
 
     @property
     def cache_key(self) -> str:
-        """A check or a weight changes the outcome, and not what the judge would say."""
+        """A check, a weight or a threshold changes the outcome, and not what the judge says."""
         return self.key.partition("-")[0]
 
     def rendered(self) -> "Call":
@@ -111,12 +112,12 @@ class _Asking:
     """What the calls of items with the same questions share."""
 
     def __init__(self, definition: Definition, item: ItemQuestions) -> None:
-        self.form = ReplyForm(definition.kind, definition.rubric, item)
+        self.form = form_for(definition, item)
         # Plain data, because a template may call any public method of what it is given.
         data = self.form.rubric.model_dump(include=_SHOWN_OF_RUBRIC)
         for shown, question in zip(data["questions"], item.asked, strict=True):
             if question.may_not_apply:
-                shown["text"] += f' If this does not apply, answer "{JUDGES_NOT_APPLICABLE}".'
+                shown["text"] += f' If this does not apply, answer "{self.form.not_applicable}".'
         self.variables = {
             "rubric": data,
             "rules": data["rules"],
@@ -132,9 +133,10 @@ class _Asking:
             ]
         ).encode()
         weights = [criterion.weight for criterion in item.criteria]
-        self.key_ending = (
-            f"-{digest([item.decided, weights])[:8]}" if item.decided or weights else ""
-        )
+        added: list[object] = [item.decided, weights]
+        if definition.threshold:
+            added.append(definition.threshold)
+        self.key_ending = f"-{digest(added)[:8]}" if any(added) else ""
 
 
 class CallMaker:
@@ -179,7 +181,7 @@ class CallMaker:
         if images:
             check_sees(self.definition, images)
             ending += about_images(values, len(images))
-        if ending:
+        if ending := ending + asking.form.ending:
             messages[-1] = messages[-1] | {"content": messages[-1]["content"] + ending}
         if self._unshown:
             raise InputError(

@@ -1,7 +1,7 @@
 """Everything that makes a judge this judge, and its fingerprint."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,10 +9,12 @@ from harness import embedded
 from harness.grading.secrets import params_for_hashing, public_url, url_for_hashing, without_secrets
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
-from harness.inputs.settings import Price
+from harness.inputs.settings import Price, Threshold
 from harness.storage.digest import digest
 
 LOCAL_PREFIX = "local/"
+Mode = Literal["reasons", "logprobs", "decision model"]
+"""How a judge answers. The last two give probabilities, and users know both as `decision`."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,15 @@ class Definition:
     price: Price | None = None
     concurrency: int | None = None
     timeout: float | None = None
+    mode: Mode = "reasons"
+    threshold: Threshold | None = None
+    first: "Definition | None" = None
+    """In a cascade, the cheap judge. The other fields are then the dear one's."""
+    match: float | None = None
+
+    @property
+    def without_first(self) -> "Definition":
+        return replace(self, first=None, match=None) if self.first else self
 
     @property
     def is_local(self) -> bool:
@@ -45,7 +56,13 @@ class Definition:
     @cached_property
     def parts(self) -> dict[str, str]:
         """A hash of each part, which tells what changed between two judges."""
-        return {
+        optional = {
+            "mode": self.mode != "reasons" and "decision",
+            "threshold": self.threshold,
+            "first": self.first and self.first.fingerprint,
+            "match": self.match,
+        }
+        return {name: digest(part) for name, part in optional.items() if part} | {
             "model": digest(self.model_identity),
             "parameters": digest(params_for_hashing(self.params)),
             "prompt": digest(self.prompt.text.strip()),

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 
 from harness.grading.budget import BATCH_DISCOUNT, token_cost
 from harness.grading.cache import Cache
@@ -36,6 +37,31 @@ class DryRun(Printable):
     prompt: list[Message]
     thinking_tokens: int = 0
     """How many of the high figure for output tokens allow for thinking."""
+    first_calls: int | None = None
+    """In a cascade, those of the calls that go to the cheap judge."""
+    fewest_calls: int | None = None
+    """In a cascade, the calls if the cheap judge turns out sure enough of everything."""
+
+    def after(self, first: "DryRun", least: "DryRun") -> "DryRun":
+        """A cascade's, from its dear judge's most (this one) and `least`, and its `first`'s."""
+
+        def both(name: str) -> Any:
+            spans = [getattr(each, name) for each in (first, least, self)]
+            if None in spans:
+                return None
+            cheap, fewest, most = spans
+            return cheap[0] + fewest[0], cheap[1] + most[1]
+
+        return replace(
+            self,
+            model=f"{first.model}, then {self.model}",
+            items=max(first.items, self.items),
+            calls=first.calls + self.calls,
+            cached=first.cached + self.cached,
+            first_calls=first.calls,
+            fewest_calls=first.calls + least.calls,
+            **{name: both(name) for name in ("input_tokens", "output_tokens", "cost")},
+        )
 
     def document(self) -> Document:
         price = Figure("Price", "unknown", note="set `price: {input: , output: }` in judge.yaml")
@@ -43,10 +69,14 @@ class DryRun(Printable):
             low, high = (spend_text(amount, unpriced=False) for amount in self.cost)
             price = Figure("Price", f"{low} to {high}", note="(before retries)")
         checking = f"{self.validation_calls:,} for validation; " if self.validation_calls else ""
+        calls = f"{self.calls:,}"
+        if self.first_calls is not None:
+            calls = f"{self.fewest_calls:,} to {calls}"
+            checking = f"{self.first_calls:,} to the first judge; "
         thinking = f"(up to {self.thinking_tokens:,} for thinking)" if self.thinking_tokens else ""
         figures = [
             Figure("Items", f"{self.items:,}", note="(every row is valid)"),
-            Figure("Calls", f"{self.calls:,}", note=f"({checking}{self.cached:,} more are cached)"),
+            Figure("Calls", calls, note=f"({checking}{self.cached:,} more are cached)"),
             Figure("Input tokens", "{:,} to {:,}".format(*self.input_tokens)),
             Figure("Output tokens", "{:,} to {:,}".format(*self.output_tokens), note=thinking),
             price,

@@ -45,6 +45,14 @@ class Reply:
     cost: float | None = None
     """Dollars when it was first paid for. None is unknown."""
     cached: bool = False
+    distributions: dict[str, dict[str, float]] | None = None
+    """For each question, the probability that the judge gave to each verdict in its words."""
+    probabilities: dict[str, float | None] | None = None
+    """For each question, the one that an export shows."""
+    sureness: float | None = None
+    """Of the outcome, from 0 to 1."""
+    judged_by: str | None = None
+    """In a cascade, the model whose verdict this is."""
     format: int = REPLY_FORMAT
 
     @classmethod
@@ -75,6 +83,17 @@ def reasons_of(replies: Sequence[Reply | None]) -> dict[str, str]:
     read = [reply for reply in replies if reply and reply.reasons]
     asked = read[0].reasons or () if read else ()
     return {name: " | ".join(_reason(reply, name) for reply in read) for name in asked}
+
+
+def probabilities_of(replies: Sequence[Reply]) -> dict[str, float]:
+    """By question. A pair's is the mean over its orders."""
+    given = [reply.probabilities or {} for reply in replies]
+    by_question = {name: [each.get(name) for each in given] for name in given[0]}
+    return {
+        name: sum(filter(None, orders)) / len(orders)
+        for name, orders in by_question.items()
+        if None not in orders
+    }
 
 
 def _reason(reply: Reply, question: str) -> str:

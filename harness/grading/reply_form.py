@@ -13,6 +13,10 @@ from harness.verdicts.rules import JUDGES_NOT_APPLICABLE, Choice, Kind
 class ReplyForm:
     """The questions of one call, in order. Calls that ask the same ones share a form."""
 
+    not_applicable = JUDGES_NOT_APPLICABLE
+    ending = ""
+    """What follows the item in the prompt."""
+
     def __init__(self, kind: Kind, rubric: Rubric, item: ItemQuestions | None = None) -> None:
         self.kind = kind
         self.item = item or ItemQuestions(rubric, kind)

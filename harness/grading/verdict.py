@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from harness.errors import JudgeError
-from harness.grading.replies import GRADED, Reply, reasons_of
+from harness.grading.replies import GRADED, Reply, probabilities_of, reasons_of
 from harness.inputs.rubric import Question
 from harness.verdicts import rules
 from harness.verdicts.item_questions import NOTHING_APPLIES, ItemQuestions
@@ -19,6 +19,8 @@ class QuestionVerdict:
     """`yes`, `no` or a score. For a pair: `a`, `b` or `tie`. Or else `not applicable`."""
     reason: str
     passed: bool | None
+    probability: float | None = None
+    """From a judge that gives one, as in an export's `probability.<question>`."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Verdict:
             each.id: _question_verdict(each, first, last, reasons.get(each.id, ""))
             for each in item.questions
         }
+        for name, probability in probabilities_of(replies).items():
+            questions[name] = replace(questions[name], probability=probability)
         if first.outcome is None or last.outcome is None:
             error = "no question that decides the outcome applies to this item"
             return cls(NOTHING_APPLIES, questions=questions, error=error, replies=tuple(replies))

@@ -16,6 +16,11 @@ _PASSES_ADDRESSES_ON = ("openai", "azure", "anthropic", "openrouter", "hosted_vl
 
 def check_sees(definition: Definition, urls: Sequence[str]) -> None:
     """A model that litellm does not list is left to its provider, which refuses for itself."""
+    if definition.mode == "decision model":
+        raise InputError(
+            f"this item has an image, and a decision model such as {definition.model} is sent "
+            "only text. Choose a chat model with vision."
+        )
     traits = traits_of(definition)
     if definition.is_local or (traits and not traits.get("supports_vision")):
         raise InputError(

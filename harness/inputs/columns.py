@@ -43,6 +43,9 @@ RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence", "rubric_pass_
 BY_ITEM = ("by_code", "weight_of", "score_of", "not_applicable")
 IN_PROMPT = "in_judge_prompt"
 """The column that is 1 on a labelled item whose text is in the judge's own instructions."""
+PROBABILITY = "probability."
+"""Before a question's id. A plain `probability` is the user's own column."""
+JUDGED_BY = "judged_by"
 _ABOUT_GRADING = (
     IN_PROMPT,
     "reason",
@@ -102,7 +105,10 @@ def is_verdict(name: str) -> bool:
 
 def is_about_grading(name: str) -> bool:
     """Whether a column tells how an item was graded or labelled, so that a new run replaces it."""
-    return is_verdict(name) or name.partition(".")[0] in (*_ABOUT_GRADING, *BY_ITEM)
+    about_grading = (*_ABOUT_GRADING, *BY_ITEM, JUDGED_BY)
+    if name.startswith(PROBABILITY):
+        return True
+    return is_verdict(name) or name.partition(".")[0] in about_grading
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,12 @@ def default_prompt(kind: str, needs: Container[str] = ()) -> Path:
     return ROOT / "prompts" / folder / "1.0.jinja"
 
 
+def decision_twins() -> dict[Path, Path]:
+    """For each built-in prompt, the one that a judge which gives probabilities gets instead."""
+    twins = ROOT.glob("prompts/*/decision-1.0.jinja")
+    return {twin.with_name("1.0.jinja"): twin for twin in twins}
+
+
 def find_rubric(rubric: str | Path | None) -> Path:
     """A rubric's file, or a built-in one by its bare name, such as `summary`."""
     path = Path(rubric or "retrieval")

@@ -114,7 +114,7 @@ class _Reader:
             raise limits.too_deep(place)
         if not node.tag.startswith(_TAG) or "python" in node.tag:
             raise InputError(f"{place}: YAML tags (!name) are not read. Put the text in quotes.")
-        is_typed = bool(keys) and keys[0] in self._typed
+        is_typed = any(key in self._typed for key in keys[:2])
         if isinstance(node, yaml.SequenceNode):
             return [self.read(entry, (*keys, "")) for entry in node.value]
         if isinstance(node, yaml.MappingNode):

@@ -11,10 +11,12 @@ import yaml
 
 from harness.grading.calls import ORDERS
 from harness.grading.replies import Reply, reasons_of
-from harness.inputs.columns import is_about_grading
+from harness.inputs.columns import JUDGED_BY, PROBABILITY, is_about_grading
+from harness.runs.cascade_summary import CASCADE, StoredCascade
 from harness.runs.folder import RUBRIC, Run
 from harness.runs.manifest import left_out_note
 from harness.verdicts.by_item import item_columns
+from harness.verdicts.findings import CascadeSummary
 from harness.verdicts.loading import make_verdicts
 from harness.verdicts.seen import instructions_of
 from harness.verdicts.table import Verdicts
@@ -33,6 +35,11 @@ def run_verdicts(run: Run) -> Verdicts:
         base = f"judge_{order}" if order else "judge"
         for place, suffix in enumerate(suffixes):
             columns[base + suffix] = index.verdicts[:, slot, place]
+    if index.probabilities is not None:
+        by_question = zip(index.question_ids, index.probabilities.mean(axis=1).T, strict=True)
+        columns |= {PROBABILITY + name: cells for name, cells in by_question}
+    if judge.first:
+        columns[JUDGED_BY] = np.fromiter(index.judged_by, object, size)
     for name, cells in index.sparse.items():
         columns[name] = np.full(size, None)
         columns[name][list(cells)] = np.fromiter(cells.values(), object, len(cells))
@@ -56,14 +63,20 @@ def run_verdicts(run: Run) -> Verdicts:
         definition={
             "prompt": run.prompt.text,
             "rubric": (run.folder / RUBRIC).read_text(encoding="utf-8"),
-            "parameters": yaml.safe_dump(judge.params),
+            "parameters": yaml.safe_dump(judge.params | judge.deciding),
         },
         read_texts=partial(_read_texts, run),
         rules=run.rubric.rules,
+        cascade=_cascade(run),
         instructions=instructions_of(run.prompt.text, run.rubric),
         cost=None if index.unpriced and not index.cost else index.cost,
         population=run.manifest.source_items if run.manifest.selection == "sample" else None,
     )
+
+
+def _cascade(run: Run) -> CascadeSummary | None:
+    path = run.folder / CASCADE
+    return StoredCascade.load(path).summary if run.manifest.judge.first and path.exists() else None
 
 
 def _read_texts(run: Run, ids: list[str]) -> Iterator[dict[str, Any]]:

@@ -21,6 +21,7 @@ from harness.inputs.fence import as_prompt_text
 from harness.inputs.length import count_words
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
+from harness.stats.arrays import Floats
 from harness.storage import journal
 from harness.storage.stored import check_format
 from harness.verdicts.item_questions import NOTHING_APPLIES, ItemQuestions
@@ -63,6 +64,12 @@ class Index:
         self.question_ids = [*(question.id for question in rubric.questions), *self.criteria]
         self.verdicts = np.full((*shape, 1 + len(self.question_ids)), nan, dtype=np.float32)
         """By item and order: the outcome, then each question's verdict."""
+        self.probabilities: Floats | None = None
+        """By item, order and question, from a judge that gives them."""
+        judge = manifest.judge
+        if judge.mode or judge.first:
+            self.probabilities = np.full((*shape, len(self.question_ids)), nan)
+        self.judged_by: list[str | None] = [None] * len(self.ids) if judge.first else []
         self._failures: dict[tuple[int, int], str] = {}
         self.details: dict[str, str] = {}
         """One example of each kind of failure."""
@@ -131,6 +138,10 @@ class Index:
         said = (reply["verdicts"].get(name, NOT_APPLICABLE) for name in self.question_ids)
         self.verdicts[row, place] = list(map(verdict_number, [outcome, *said]))
         self._failures.pop((row, place), None)
+        if self.probabilities is not None and (given := reply.get("probabilities")):
+            self.probabilities[row, place] = [given.get(name) for name in self.question_ids]
+        if self.judged_by and (model := reply.get("judged_by")):
+            self.judged_by[row] = intern(model)
         if reply["outcome"] is None:
             self._failures[row, place] = NOTHING_APPLIES
             self.details[NOTHING_APPLIES] = "the judge answered n/a to every deciding question"

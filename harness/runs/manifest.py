@@ -5,8 +5,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.secrets import public_url, without_secrets
+from harness.inputs.settings import Threshold
 from harness.render.text import count
 from harness.storage.stored import Stored
 
@@ -25,6 +27,10 @@ class JudgeRecord(BaseModel):
     rubric_name: str
     rubric_version: str
     parts: dict[str, str]
+    mode: Literal["decision"] | None = None
+    threshold: Threshold | None = None
+    first: "JudgeRecord | None" = None
+    match: float | None = None
 
     # Format 1 may hold a key, which must not pass from an old run into a new record.
     _public_params = field_validator("params")(without_secrets)
@@ -42,7 +48,23 @@ class JudgeRecord(BaseModel):
             rubric_name=definition.rubric.name,
             rubric_version=definition.rubric.version,
             parts=definition.parts,
+            mode=None if definition.mode == "reasons" else "decision",
+            threshold=definition.threshold,
+            first=definition.first and JudgeRecord.of(definition.first),
+            match=definition.match,
         )
+
+    @property
+    def deciding(self) -> dict[str, Any]:
+        """The settings for probabilities and for a cascade, where it has any."""
+        first = self.first and self.first.model
+        given = {
+            "mode": self.mode,
+            "threshold": self.threshold,
+            "first": first,
+            "match": self.match,
+        }
+        return {name: value for name, value in given.items() if value}
 
     def changes_to(self, other: "JudgeRecord") -> list[str]:
         """What differs, such as `prompt (1.0 to 1.1)`."""
@@ -52,11 +74,22 @@ class JudgeRecord(BaseModel):
             "prompt": (self.prompt_version, other.prompt_version),
             "rubric": tuple(f"{j.rubric_name} {j.rubric_version}" for j in (self, other)),
         }
+        for part in self.deciding | other.deciding:
+            named[part] = tuple(str(j.deciding.get(part, "none")) for j in (self, other))
         return [
             f"{part} ({old} to {new})" if old != new else f"{part} (edited, still {new})"
             for part, (old, new) in named.items()
-            if self.parts[part] != other.parts[part]
+            if self.parts.get(part) != other.parts.get(part)
         ]
+
+    def refuse_cascade(self, action: str) -> None:
+        """`action` is what cannot be done to one, such as `validated`."""
+        if self.first:
+            raise InputError(
+                f"A cascade cannot be {action}, because each run sets its own cut between "
+                f"{self.first.model} and {self.model}. Use a run of one of them alone. "
+                "A cascade's run is gated on its own labels, from `judge label`."
+            )
 
 
 class Manifest(Stored):

@@ -60,6 +60,8 @@ class Plan:
     selection: Selection
     left_out: int = 0
     """Rows of the source that are no items of the set, since no deciding question applies."""
+    keys: NDArray[np.bytes_] | None = None
+    """By place in the queue and order, where the keys in the file are another judge's."""
 
     def __len__(self) -> int:
         return len(self.queue)
@@ -68,14 +70,23 @@ class Plan:
         """Each item's calls, in the order of grading."""
         kind = self.maker.definition.kind
         with self.path.open("rb") as file:
-            for offset in self.queue:
+            for place, offset in enumerate(self.queue):
                 line = journal.read_at(file, offset)
                 values = line["values"]
-                keys = dict(zip(ORDERS[kind], line["keys"], strict=True))
+                own = line["keys"] if self.keys is None else map(bytes.decode, self.keys[place])
+                keys = dict(zip(ORDERS[kind], own, strict=True))
                 yield [
                     _QueuedCall(self.maker, values, order, keys[order], line.get("decided", {}))
                     for order in orders(kind, self.seed, values["id"])
                 ]
+
+    def for_another_judge(self, maker: CallMaker) -> "Plan":
+        """The same items in the same order, for a judge of the same rubric."""
+        keys = np.empty((len(self), len(ORDERS[maker.definition.kind])), dtype="S48")
+        for place, (queued, *_) in enumerate(self):
+            calls = maker.all_orders(queued.values, decided=queued.decided)
+            keys[place] = [call.key for call in calls]
+        return replace(self, maker=maker, keys=keys)
 
     def as_labelled_set(self) -> "Plan":
         return replace(self, selection="labelled")

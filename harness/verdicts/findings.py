@@ -51,6 +51,30 @@ class Experiment:
 
 
 @dataclass(frozen=True)
+class CascadeSummary:
+    """What a cascade did in one run.
+
+    Attributes:
+        first: The cheap judge's model.
+        target: The share of verdicts that had to equal the dear judge's.
+        calibration_items: How many random items both judges graded, to set the cut.
+        escalated: The share of the items that the dear judge graded, those included.
+        match: The share of verdicts that equal the dear judge's at that cut, on those items.
+        added_passes: The share of them that would pass although the dear judge fails them.
+            None for pairs.
+        saved: Dollars, against the dear judge alone. None if a price is unknown.
+    """
+
+    first: str
+    target: float
+    calibration_items: int
+    escalated: float
+    match: Estimate
+    added_passes: Estimate | None
+    saved: float | None
+
+
+@dataclass(frozen=True)
 class Validation:
     status: Literal["current", "missing", "stale", "drifted"] = "missing"
     detail: str | None = None

@@ -10,7 +10,7 @@ import pandas as pd
 
 from harness.inputs.rubric import Question
 from harness.verdicts.counted_sample import CountedSample
-from harness.verdicts.findings import Experiment, Validation
+from harness.verdicts.findings import CascadeSummary, Experiment, Validation
 from harness.verdicts.rules import Kind
 
 Sampled = Literal["random", "by-verdict", "by-label", "carried-over", "undrawn"]
@@ -39,6 +39,9 @@ class Verdicts:
     the model columns, `reason` and `reason.<question>` are text. `content` is the hash of what
     was graded, where the texts are known. The items' other columns, such as `topic`, are there too
     when they hold numbers or short texts. `texts` gives what the frame is too small for.
+
+    `probability.<question>` is float64, from a judge that gives probabilities. `judged_by` names
+    the model whose verdict a cascade kept.
 
     `label_weight` is there when the labels come from a recorded draw. It is the number of items
     that a drawn row stands for, whether or not it has its label yet, and NaN on any other row.
@@ -84,6 +87,7 @@ class Verdicts:
     """The number of items in the file, when the run graded a random part of them."""
     pending: int = 0
     """Items that a stopped run has not reached. They have no row, as the rest is a fair sample."""
+    cascade: CascadeSummary | None = None
     experiments: tuple[Experiment, ...] = ()
     validation: Validation = field(default_factory=Validation)
     calibration: "Verdicts | None" = None
