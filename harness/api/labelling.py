@@ -11,6 +11,7 @@ from harness.inputs.stated_bars import StatedBars, bars_by_name
 from harness.inputs.tables import Source
 from harness.labels import sheets
 from harness.labels.counting import with_samples
+from harness.labels.sharing import Share
 from harness.labels.store import Split
 from harness.labels.task import Task
 from harness.runs.folder import Run, as_run
@@ -36,6 +37,8 @@ def draw_labels(
     rater: str | None = None,
     review: bool = False,
     second: VerdictSource | None = None,
+    share: str | None = None,
+    settle: bool = False,
 ) -> list[dict[str, Any]]:
     """Draw items to label, as the rows of a blind sheet. Fill them in for `store_labels`.
 
@@ -51,9 +54,22 @@ def draw_labels(
         rater: Who will label. By default, the login name.
         review: Draw a review, which tests the judge against its record.
         second: For a review, another judge's verdicts. The items that it disputes come first.
+        share: "K/N" for the Kth part of what N raters label between them.
+        settle: Draw nothing, and give the items on which raters differ.
     """
     task = start_task(run, rater)
-    line_up(task, n, bar=bar, by=by, split=split, review=review, second=second, at_once=True)
+    line_up(
+        task,
+        n,
+        bar=bar,
+        by=by,
+        split=split,
+        review=review,
+        second=second,
+        share=share,
+        settle=settle,
+        at_once=True,
+    )
     return sheets.sheet_rows(task)
 
 
@@ -105,6 +121,8 @@ def line_up(
     split: Split,
     review: bool,
     second: VerdictSource | None,
+    share: str | None = None,
+    settle: bool = False,
     at_once: bool,
 ) -> None:
     """Fill the task's queue. `draw_labels` explains the arguments; a sheet needs all `at_once`."""
@@ -117,7 +135,15 @@ def line_up(
             "Choose one of --bar, --review and --split dev: each draws in its own way. "
             "--by goes with --bar, or alone."
         )
-    if is_review:
+    if is_review + settle + (share is not None) > 1 or (settle and split == "dev"):
+        raise InputError(
+            "Choose one of --share, --settle and --review. --settle takes no --split either."
+        )
+    if settle:
+        task.draw_splits(count)
+    elif share is not None:
+        task.draw_share(Share.read(share), count, split, bars, by)
+    elif is_review:
         task.draw_review(None if second is None else load_source(second), count)
     elif bars:
         task.draw_for_bar(bars, count, by=by, at_once=at_once)

@@ -6,101 +6,97 @@ from typing import Any
 from flask import Blueprint, Response, abort, request
 from werkzeug.serving import BaseWSGIServer
 
-from harness.api.showing_items import BLIND_CAPTIONS, shown_item
+from harness.app.blind_items import options, page_items
 from harness.app.server import local_server, rendered
-from harness.grading.reply_form import choices
 from harness.labels.rater_view import swap_sides
+from harness.labels.store import Label
 from harness.labels.task import Task
-from harness.verdicts.rules import Choice, meaning
+
+Body = dict[str, Any]
 
 
 class LabellingSteps:
-    """What the page can ask for. Each step returns the row to show, or None for the next one."""
+    """What the page can ask for. `offline_store.js` answers the same requests in a file."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
+        self._done_before = task.done_before()
 
-    def _options(self, row: int) -> dict[str, dict[str, Choice]]:
-        """For each question that the item is asked, the stored answer that each word means."""
-        kind = self._task.book.kind
-        order = "ab" if kind == "pair" else None
-        return {
-            question.id: {
-                str(choice): meaning({question.id: choice}, order)[question.id]
-                for choice in choices(question, kind)
-            }
-            for question in self._task.run.index.unworded(row).asked
-        }
-
-    def _questions(self, row: int) -> list[dict[str, Any]]:
-        options = self._options(row)
-        return [
-            {
-                "id": question.id,
-                "text": question.text,
-                "options": list(options[question.id].items()),
-                "is_fault": question.is_fault,
-            }
-            for question in self._task.run.index.questions_of(row).asked
-        ]
-
-    def refresh(self, _body: dict[str, Any]) -> None:
+    def state(self, body: Body) -> Body:
         self._task.labelled.refresh()
+        return self._state(self._row(body) if "row" in body else None)
 
-    def save(self, body: dict[str, Any]) -> None:
+    def labelled(self, _body: Body) -> Body:
+        return {"items": self._items(list(self._task.own_work()), in_full=False)}
+
+    def save(self, body: Body) -> Body:
         row = self._row(body)
-        is_skipped = bool(body.get("skip"))
-        given = body.get("answers")
-        answers = {}
-        for name, options in () if is_skipped else self._options(row).items():
-            if not isinstance(given, dict) or given.get(name) not in options.values():
+        if body.get("skip"):
+            label = self._task.label(row, {}, note=str(body.get("note") or ""), skipped=True)
+        else:
+            label = self._label(row, body)
+            if None in label.answers.values():
                 abort(400, "Answer every question first.")
-            answers[name] = given[name]
-        label = self._task.label(
-            row,
-            swap_sides(answers, self._task.is_swapped(row)),
-            note=str(body.get("note") or ""),
-            skipped=is_skipped,
-        )
         self._task.save([label])
+        return self._state()
 
-    def undo(self, body: dict[str, Any]) -> int:
+    def undo(self, body: Body) -> Body:
+        """Give the item what it had `before` the step, which may be nothing."""
         row = self._row(body)
-        withdrawn = dict.fromkeys(() if body.get("skip") else self._options(row))
-        self._task.save([self._task.label(row, withdrawn)])
-        return row
+        before = body.get("before")
+        if not isinstance(before, dict):
+            abort(400)
+        self._task.take_back(self._label(row, before, skipped=bool(before.get("is_skipped"))))
+        return self._state(row)
 
-    def state(self, row: int | None) -> dict[str, Any]:
+    def _label(self, row: int, said: Body, *, skipped: bool = False) -> Label:
+        task = self._task
+        given = said.get("answers")
+        if not isinstance(given, dict):
+            abort(400)
+        answers = {}
+        for question in task.run.index.unworded(row).asked:
+            answers[question.id] = given.get(question.id)
+            if answers[question.id] not in (None, *options(question, task.book.kind).values()):
+                abort(400, "That is no answer to the question.")
+        as_filed = swap_sides(answers, task.is_swapped(row))
+        return task.label(row, as_filed, note=str(said.get("note") or ""), skipped=skipped)
+
+    def _state(self, row: int | None = None) -> Body:
+        """With the item in `row`, or else the next one to label."""
         task = self._task
         task.line_up_more()
         left = [each for each in task.queue if task.is_open(each)]
-        if row is None and left:
-            row = left[0]
+        shown = self._items(left[:1] if row is None else [row])
+        total = self._done_before + len(task.queue)
         return {
-            "questions": [] if row is None else self._questions(row),
-            "done": len(task.queue) - len(left),
-            "total": len(task.queue),
+            "done": total - len(left),
+            "total": total,
             "decision": task.decision() if not left else None,
-            "is_open_ended": task.bar is not None,
-            "item": None if row is None else self._item(row),
+            "is_open_ended": task.is_open_ended and bool(left),
+            "labelled": [r for r in task.own_work() if r not in left[:1]],
+            "item": shown[0] if shown else None,
         }
 
-    def _item(self, row: int) -> dict[str, Any]:
-        (shown,) = self._task.shown([row])
-        ((values, _),) = self._task.run.index.entries([row])
-        # A pair's transcript may end in one of its answers, which would give the sides away.
-        transcript = {"messages": values.get("messages")} if "answer" in shown.texts else {}
-        item = shown_item(
-            transcript | shown.texts | {"images": list(shown.images) or None}, BLIND_CAPTIONS
-        )
-        html = rendered("blind_item.html", shown=item)
-        return {"row": row, "html": html, "answers": shown.answers}
+    def _items(self, rows: list[int], *, in_full: bool = True) -> list[Body]:
+        task = self._task
+        times = task.own_work()
+        return [
+            item
+            | {
+                "at": times[row].isoformat() if row in times else None,
+                "is_skipped": task.has_skipped(row),
+                "is_open": row in task.queue and task.is_open(row),
+            }
+            for row, item in zip(rows, page_items(task, rows, in_full=in_full), strict=True)
+        ]
 
-    def _row(self, body: dict[str, Any]) -> int:
+    def _row(self, body: Body) -> int:
+        task = self._task
         row = body.get("row")
-        if type(row) is not int or not 0 <= row < len(self._task.run.index.ids):
+        if type(row) is not int or not 0 <= row < len(task.run.index.ids):
             abort(400, "There is no such item.")
-        if not self._task.is_handed_out(row):
+        if not (row in task.queue or task.is_handed_out(row) or row in task.own_work()):
             abort(400, "That item was not drawn.")
         return row
 
@@ -115,15 +111,15 @@ def make_page(task: Task, port: int = 0) -> tuple[BaseWSGIServer, str]:
     def index() -> str:
         return rendered("labelling.html", task=task)
 
-    @pages.post("/<any(state, save, undo, finish):action>")
+    @pages.post("/<any(state, labelled, save, undo, finish):action>")
     def act(action: str) -> dict[str, Any]:
         body = request.get_json()  # refuses the content types that a foreign form can send
         if not isinstance(body, dict):
             abort(400)
-        step = {"save": steps.save, "undo": steps.undo}.get(action, steps.refresh)
+        named = {"labelled": steps.labelled, "save": steps.save, "undo": steps.undo}
         try:
             with lock:
-                state = steps.state(step(body))
+                state = named.get(action, steps.state)(body)
         except OSError as error:
             abort(Response(f"{error.filename}: {error.strerror}.", 507, mimetype="text/plain"))
         if action == "finish":

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from harness.labels.task import Task
     from harness.validation.records import Check
 
+_PURPOSES = ("bar", "share", "settle", "review", "second")
+"""Without any of these, the page opens with nothing to label too, for corrections."""
+_PAGES = (".html", ".htm")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -34,14 +37,20 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="Draw dev labels to tune a prompt on. Default: test.",
 )
 @click.option("--rater", metavar="NAME", help="Who labels. Default: the sheet's, or your login.")
+@click.option("--share", metavar="K/N", help="Label the Kth part of what N raters divide.")
+@click.option("--settle", is_flag=True, help="Label the items on which raters differ.")
 @click.option("--review", is_flag=True, help="Check a share of the run against the judge's record.")
 @click.option(
     "--second",
     metavar="SOURCE",
     help="With --review: a second judge's run. Disagreements come first.",
 )
-@click.option("--export", "sheet_out", type=_FILE, help="Write a .csv or .xlsx sheet to fill in.")
-@click.option("--import", "sheet_in", type=_FILE, help="Store the labels of a filled sheet.")
+@click.option(
+    "--export", "sheet_out", type=_FILE, help="Write an .html page, or a .csv or .xlsx sheet."
+)
+@click.option(
+    "--import", "sheet_in", type=_FILE, help="Store what that page saved, or a filled sheet."
+)
 @click.option(
     "--sampled",
     type=click.Choice(["random", "by-verdict"]),
@@ -71,14 +80,22 @@ def label(
       judge label runs/rc1 --bar 0.8 --by language
       judge label runs/rc1 -n 100 --export sheet.xlsx --rater rater-2
       judge label runs/rc1 --import sheet.xlsx
+      judge label runs/rc1 -n 100 --share 1/2 --export page.html --rater rater-1
+      judge label runs/rc1 --settle --rater rater-3
       judge label runs/rc2 --review
     """
-    if sheet_in and (sheet_out or count):
-        raise click.UsageError("--import stores a filled sheet. Leave out -n and --export.")
+    if sheet_in and (sheet_out or count or drawing["share"] or drawing["settle"]):
+        raise click.UsageError(
+            "--import stores a filled sheet. Leave out -n, --export, --share and --settle."
+        )
+    if sheet_in and sheet_in.suffix.lower() in _PAGES:
+        raise click.UsageError(
+            f"{sheet_in} is a page, and holds no labels. Its rater presses Save file in it, "
+            "and you import the .json file that this gives."
+        )
     if sampled and not sheet_in:
         raise click.UsageError("--sampled describes the labels of --import.")
     from harness.api import labelling
-    from harness.labels import sheets
 
     goal = {name: drawing[name] for name in ("bar", "by")}
     if sheet_in:
@@ -89,30 +106,53 @@ def label(
         return
     task = labelling.start_task(run, rater)
     labelling.line_up(task, count, at_once=bool(sheet_out), **drawing)
-    click.echo(_plan(task, bool(sheet_out)), err=True)
+    click.echo(_plan(task, drawing), err=True)
     if task.queue and sheet_out:
-        sheets.export_sheet(task, sheet_out)
-        command = _command("label", run, goal, "--import", sheet_out)
-        click.echo(f"Fill in {sheet_out} from the top, then: {command}")
+        _export(task, run, goal, sheet_out)
         return
-    if task.queue:
+    is_open_visit = not (sheet_out or count or any(drawing[name] for name in _PURPOSES))
+    if task.queue or (is_open_visit and task.own_work()):
         _serve(task, port, no_browser)
     _close(run, goal, labelling.test_record(task))
 
 
-def _plan(task: "Task", is_sheet: bool) -> str:
+def _export(task: "Task", run: Path, goal: dict[str, Any], path: Path) -> None:
+    if path.suffix.lower() in _PAGES:
+        from harness.app import offline
+
+        offline.export_page(task, path)
+        command = _command("label", run, goal, "--import", offline.saved_as(task, path))
+        click.echo(
+            f"Send {path} to {task.rater}, who labels in it and saves a file. Then: {command}"
+        )
+    else:
+        from harness.labels import sheets
+
+        sheets.export_sheet(task, path)
+        command = _command("label", run, goal, "--import", path)
+        click.echo(f"Fill in {path} from the top, then: {command}")
+
+
+def _plan(task: "Task", drawing: dict[str, Any]) -> str:
     from harness.render.text import count
 
     if not task.queue:
         is_decided = task.decision() in ("ship", "hold") or task.is_carried
-        return "The labels already decide this." if is_decided else "No item is left to label."
-    if task.bar is None or is_sheet:
+        if is_decided:
+            return "The labels already decide this."
+        if drawing["settle"]:
+            return "There is no item on which raters are evenly split."
+        if drawing["share"]:
+            return "No item is left in this share. The other raters may have some to finish."
+        return "No item is left to label."
+    if not task.is_open_ended:
         plan = f"{count(len(task.queue), 'item')} for the rater {task.rater} to label."
     else:
         plan = f"The rater {task.rater} labels until the decision is made."
     if again := len(task.second_opinions.intersection(task.queue)):
-        plan += f" Another rater has labelled {again:,} of them."
-    if task.bar is None or not task.can_foresee:
+        who = "Every share has" if drawing["share"] else "Another rater has labelled"
+        plan += f" {who} {again:,} of them."
+    if task.bar is None or drawing["share"] or not task.can_foresee:
         return plan
     if more := task.labels_to_decide():
         return f"{plan} About {count(more, 'label')} will probably do."
@@ -142,13 +182,15 @@ def _serve(task: "Task", port: int, no_browser: bool) -> None:
 
     from harness.app.labelling import make_page
 
+    before = task.done_before()
     server, address = make_page(task, port)
     click.echo(f"Open {address}\nEach answer is saved at once. Ctrl-C stops.", err=True)
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     server.serve_forever()  # returns on Finish and on Ctrl-C
     left = sum(map(task.is_open, task.queue))
-    click.echo(f"Done with {len(task.queue) - left} of {len(task.queue)} items.")
+    total = before + len(task.queue)
+    click.echo(f"Done with {total - left} of {total} items.")
 
 
 def _close(run: Path, goal: dict[str, Any], checks: list["Check"]) -> None:

@@ -16,6 +16,8 @@ from harness.inputs.problems import Problems, quoted
 from harness.inputs.tables import Row
 from harness.inputs.turns import Image, Turn, transcript_text
 
+CONTEXT_BY_SIDE = "context_by_side"
+"""Marks a pair whose context is the records of answer a, and then those of answer b."""
 _SHARED = ("question", "context", "reference")
 _BY_SIDE = ("answer", "model", "length")
 _ABOUT_ONE_ANSWER = (*_BY_SIDE, "messages", "status", "reason", "content", "label_weight")
@@ -142,6 +144,7 @@ def _pair_values(first: Row, second: Row) -> dict[str, Any]:
     if _differs("context", first, second):
         # Two systems may retrieve different records, and each answer rests on its own.
         values["context"] = [first.values["context"], second.values["context"]]
+        values[CONTEXT_BY_SIDE] = True
     for side, row in (("a", first), ("b", second)):
         values |= {f"{name}_{side}": row.values[name] for name in _BY_SIDE if name in row.values}
     return values

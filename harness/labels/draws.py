@@ -120,6 +120,8 @@ class Round(_Filed):
     items: list[str]
     asked: int | None = None
     """The number of items that the user asked for."""
+    shared_by: int | None = None
+    """The number of raters who divide it among them."""
     review: Review | None = None
 
 

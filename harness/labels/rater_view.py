@@ -3,13 +3,17 @@
 import getpass
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
 from harness.grading.calls import BACKGROUND
+from harness.inputs.content import content_keys
 from harness.inputs.images import images_of
+from harness.inputs.pairing import CONTEXT_BY_SIDE
 from harness.inputs.shown import other_material, with_sides_swapped
+from harness.inputs.values import as_structure
 from harness.labels import freezing, store
 from harness.labels.draws import Round
 from harness.labels.labelled_run import LabelledRun
@@ -28,9 +32,13 @@ class Shown:
     id: str
     texts: dict[str, Any]
     answers: dict[str, Choice | None]
-    """This rater's own, which still stand from before a question was reworded."""
+    """This rater's own."""
     images: Sequence[str] = ()
     """The URL of each, as the judge was sent it."""
+    messages: Any = None
+    """A single answer's transcript. A pair's may end in one answer, and give the sides away."""
+    has_records_by_side: bool = False
+    """The context is the first answer's records, and then the second's."""
 
 
 class RaterView:
@@ -41,6 +49,9 @@ class RaterView:
         self.rater = (rater or getpass.getuser()).strip()
         self.labelled = LabelledRun(run)
         self.second_opinions: set[int] = set()
+        self.to_settle: set[int] = set()
+        """These are open, whatever their labels, until this rater has seen them."""
+        self._settled: set[int] = set()
         self.must_answer: frozenset[str] = frozenset()
         """The questions that a bar asks of every item."""
         self._skipped: set[int] = set()
@@ -56,9 +67,15 @@ class RaterView:
     def book(self) -> LabelBook:
         return self.labelled.book
 
+    @property
+    def is_settling(self) -> bool:
+        return bool(self.to_settle)
+
     def is_open(self, row: int) -> bool:
         if row in self._skipped or not self._asked(row):
             return False
+        if row in self.to_settle:
+            return row not in self._settled
         raters = self.book.answers(self.run.index.contents[row])
         is_wanted = row in self.second_opinions and store.rater_key(self.rater) not in raters
         return is_wanted or self._lacks(row)
@@ -77,10 +94,33 @@ class RaterView:
     def own_answers(self, row: int) -> dict[str, Choice]:
         return self.book.answers(self.run.index.contents[row]).get(store.rater_key(self.rater), {})
 
+    def own_note(self, row: int) -> str:
+        item = self.book.items.get(self.run.index.contents[row])
+        return item.notes.get(store.rater_key(self.rater), "") if item else ""
+
+    def has_skipped(self, row: int) -> bool:
+        item = self.book.items.get(self.run.index.contents[row])
+        return bool(item and store.rater_key(self.rater) in item.skipped_by)
+
+    def own_work(self) -> dict[int, datetime]:
+        """The rows that this rater has labelled or skipped on any day, in the order of that."""
+        me = store.rater_key(self.rater)
+        times = {c: item.first_at[me] for c, item in self.book.items.items() if me in item.first_at}
+        contents = sorted(times, key=times.__getitem__)
+        rows = self.labelled.rows_of(content_keys(contents)).tolist()
+        return {
+            row: times[content]
+            for row, content in zip(rows, contents, strict=True)
+            if row >= 0 and (self.own_answers(row) or self.has_skipped(row))
+        }
+
     def shown(self, rows: Iterable[int]) -> Iterable[Shown]:
         rows = list(rows)
         for row, (values, _) in zip(rows, self.run.index.entries(rows), strict=True):
             texts = {name: values[name] for name in BACKGROUND if values.get(name) is not None}
+            records = _records_by_side(values)
+            if records:
+                texts["context"] = records[::-1] if self.is_swapped(row) else records
             sided = with_sides_swapped(values) if self.is_swapped(row) else values
             texts |= other_material(sided, self.run.rubric.needs)
             sides = ["answer"] if self.book.kind == "single" else ["answer_a", "answer_b"]
@@ -93,10 +133,12 @@ class RaterView:
                 texts | dict(zip(sides, answers, strict=True)),
                 swap_sides(own, self.is_swapped(row)),
                 [image.url for image in images_of(values)],
+                values.get("messages") if self.book.kind == "single" else None,
+                has_records_by_side=bool(records),
             )
 
     def is_swapped(self, row: int) -> bool:
-        return self.book.kind == "pair" and self.run.index.contents[row][-1] in "02468ace"
+        return self.book.kind == "pair" and store.is_shown_swapped(self.run.index.contents[row])
 
     def label(
         self,
@@ -106,6 +148,7 @@ class RaterView:
         note: str | None = None,
         skipped: bool = False,
         split: Split = "test",
+        is_imported: bool = False,
     ) -> Label:
         """The record to store. `answers` name a pair's original sides."""
         content = self.run.index.contents[row]
@@ -114,7 +157,7 @@ class RaterView:
         wordings = self.book.wordings
         item = self.run.index.unworded(row)
         named = [OVERALL, *(each.id for each in item.questions)] if skipped else answers
-        is_ours = self.is_handed_out(row) or self.labelled.is_labelled_set
+        is_ours = self.is_handed_out(row) or self.labelled.is_labelled_set or not is_imported
         return Label(
             item=content,
             id=self.run.index.ids[row],
@@ -122,7 +165,7 @@ class RaterView:
             split="dev" if is_filed_as_dev else self._splits.get(content, split),
             answers=dict(answers),
             wordings={name: wordings[name] for name in named},
-            note=note or None,
+            note=None if note == self.own_note(row) else note,
             skipped=skipped,
             drawn_in=self._draw_of.get(content),
             imported_into=None if is_ours else self.labelled.population,
@@ -134,7 +177,15 @@ class RaterView:
         for label in labels:
             row = self.run.index.rows[label.id]
             (self._skipped.add if label.skipped else self._skipped.discard)(row)
+            self._settled.add(row)
         self.labelled.refresh()
+
+    def take_back(self, label: Label) -> None:
+        """Store the `label` that restores what an item had, and ask for the item again."""
+        self.save([label])
+        row = self.run.index.rows[label.id]
+        self._skipped.discard(row)
+        self._settled.discard(row)
 
     def _asked(self, row: int) -> set[str]:
         return {question.id for question in self.run.index.unworded(row).asked}
@@ -168,6 +219,11 @@ class RaterView:
         else:  # a sheet may come back after the file has changed
             for content in set(handed.items) - self.book.items.keys():
                 self._draw_of.setdefault(content, handed.draw)
+
+
+def _records_by_side(values: Mapping[str, Any]) -> list[Any]:
+    context = as_structure(values.get("context")) if values.get(CONTEXT_BY_SIDE) else None
+    return context if isinstance(context, list) and len(context) == 2 else []
 
 
 def swap_sides(answers: Mapping[str, Choice | None], swapped: bool) -> dict[str, Choice | None]:

@@ -75,14 +75,18 @@ def sheet_rows(task: Task) -> list[dict[str, Any]]:
         asked = task.run.index.questions_of(item.row).asked
         unasked = {column(q.id) for q in questions} - {column(q.id) for q in asked}
         closed = dict.fromkeys(unasked, NOT_APPLICABLE)
-        mark = _mark(task, task.run.index.contents[item.row], task.is_swapped(item.row))
-        check = f"{mark} {_BEGUN_BY if standing else _FOR} {task.rater}"
-        about = {"guide": _guide(task, asked), "check": check}
+        about = {"guide": _guide(task, asked), "check": check_cell(task, item.row, bool(standing))}
         taken = blanks.keys() | about.keys()
         texts = {f"item_{name}" if name in taken else name: v for name, v in item.texts.items()}
         texts |= {"images": list(item.images)} if item.images else {}
         rows.append({"id": item.id, **texts, **blanks, **closed, **standing, **about})
     return rows
+
+
+def check_cell(task: Task, row: int, is_begun: bool) -> str:
+    """What `_Check` reads back."""
+    mark = _mark(task, task.run.index.contents[row], task.is_swapped(row))
+    return f"{mark} {_BEGUN_BY if is_begun else _FOR} {task.rater}"
 
 
 def _questions(task: Task) -> list[Question]:
@@ -109,7 +113,8 @@ def export_sheet(task: Task, path: Path) -> None:
 
 def read_sheet(source: Source) -> list[Row]:
     lines = list(read_rows(source))
-    if not any(is_label(n) and v is not None for line in lines for n, v in line.values.items()):
+    cells = (cell for line in lines for name, cell in line.values.items() if is_label(name))
+    if all(cell is None for cell in cells) and not any(map(_is_skipped, lines)):
         raise InputError(
             f"{source_name(source)} has no labels. Fill in human.<question>, or the human column."
         )
@@ -146,7 +151,7 @@ def import_sheet(
     if own := labelled.own:
         chosen &= ~np.isin(labelled.keys, own.items["key"][own.taken])
     undrawn = 0 if labelled.is_labelled_set else int(chosen.sum())
-    return Imported(task.rater, len(labels), replaced, undrawn)
+    return Imported(task.rater, sum(bool(label.answers) for label in labels), replaced, undrawn)
 
 
 def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list[int]]:
@@ -156,7 +161,8 @@ def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list
     seen: dict[str, int] = {}
     for line in lines:
         try:
-            if not (answers := _answers(task, line)):
+            answers = _answers(task, line)
+            if not (answers or _is_skipped(line) or (_note(line) and _Check.of(line).mark)):
                 continue
             item_id = line.values.get("id")
             if item_id not in places:
@@ -178,13 +184,28 @@ def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list
     labels = []
     for line, row, given in _with_early_fails(task, read, problems):
         stored = task.own_answers(row)
-        if not given.items() <= stored.items() or task.awaits_its_turn(row):
+        has_new_note = _note(line) not in (None, task.own_note(row).strip())
+        if not given:
+            skipped = _is_skipped(line) or task.has_skipped(row)
+            if has_new_note or skipped != task.has_skipped(row):
+                labels.append(task.label(row, {}, note=_note(line), skipped=skipped))
+        elif has_new_note or not given.items() <= stored.items() or task.awaits_its_turn(row):
             given = _without_contradictions(task.run.index.unworded(row), stored, given)
             own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
-            note = as_prompt_text(line.values.get("note") or "")
-            labels.append(task.label(row, given, note=note, split=own_split))
+            labels.append(
+                task.label(row, given, note=_note(line), split=own_split, is_imported=True)
+            )
     problems.raise_any()
-    return labels, [row for _, row, _ in read]
+    return labels, [row for _, row, given in read if given]
+
+
+def _note(line: Row) -> str | None:
+    return as_prompt_text(line.values.get("note") or "").strip() or None
+
+
+def _is_skipped(line: Row) -> bool:
+    """The offline page says so. No later label may follow a skipped item to show that it was."""
+    return line.values.get("skipped") is True and bool(_Check.of(line).mark)
 
 
 def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Iterator[Filled]:
@@ -338,8 +359,11 @@ def _holds_new_labels(task: Task, path: Path) -> bool:
         for raters in [task.book.answers(content)]
         for swapped in (False, True)
     }
+    notes = {note.strip() for item in task.book.items.values() for note in item.notes.values()}
     try:
         for line in read_rows(path):
+            if _note(line) not in (None, *notes):
+                return True
             answers = _answers(task, line).items()
             is_stored = any(
                 answers <= each.items() for each in stored.get(_Check.of(line).mark, ())

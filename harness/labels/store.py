@@ -60,6 +60,7 @@ class Label(Stored):
     wordings: dict[str, str]
     """The hash of each question as it was worded."""
     note: str | None = None
+    """None leaves an earlier note as it is, and an empty one withdraws it."""
     skipped: bool = False
     drawn_in: str | None = None
     """The draw that asked for it, whose sample it extends."""
@@ -72,6 +73,8 @@ class Label(Stored):
 class ItemLabels:
     by_rater: dict[str, dict[str, Choice]] = field(default_factory=dict)
     """Answers by their wording, in the order in which they were given."""
+    first_at: dict[str, datetime] = field(default_factory=dict)
+    """When each rater first worked on the item."""
     questions: set[str] = field(default_factory=set)
     skipped_by: set[str] = field(default_factory=set)
     skipped_on: set[str] = field(default_factory=set)
@@ -123,6 +126,13 @@ class LabelBook:
             r: {names[w]: v for w, v in said.items() if w in names} for r, said in raters.items()
         }
         return {rater: self._completed(content, said) for rater, said in given.items() if said}
+
+    def notes(self, content: str) -> dict[str, str]:
+        """Each rater's note. "The first" in a pair's note needs the order that its rater saw."""
+        notes = self.items[content].notes if content in self.items else {}
+        first = "b" if is_shown_swapped(content) else "a"
+        order = f" (answer {first} was shown first)" if self.kind == "pair" else ""
+        return {rater: note + order for rater, note in notes.items()}
 
     def questions_of(self, content: str) -> ItemQuestions | None:
         """None for an item that the run lacks, if its label was given under other questions."""
@@ -178,6 +188,7 @@ class LabelBook:
             if value is not None:
                 answers[label.wordings[name]] = value
                 item.questions.add(name)
+        item.first_at.setdefault(rater, label.at)
         (item.skipped_by.add if label.skipped else item.skipped_by.discard)(rater)
         item.skipped_on.update(label.wordings.values() if label.skipped else ())
         item.drawn_in.update(filter(None, [label.drawn_in]))
@@ -185,6 +196,8 @@ class LabelBook:
         item.by_code = label.by_code or item.by_code
         if label.note:
             item.notes[rater] = label.note
+        elif label.note is not None:
+            item.notes.pop(rater, None)
         item.is_dev |= label.split == "dev"
 
 
@@ -220,6 +233,11 @@ def rated_wordings(rubric: Rubric, *, deciding: bool = False) -> list[str]:
 def _questions_hash(rubric: Rubric) -> str:
     keys = {"questions", "criteria"}
     return digest(rubric.model_dump(mode="json", include=keys, exclude_defaults=True))[:12]
+
+
+def is_shown_swapped(content: str) -> bool:
+    """Whether raters see a pair's answer b first."""
+    return content[-1] in "02468ace"
 
 
 def rater_key(name: str) -> str:

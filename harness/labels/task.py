@@ -1,6 +1,5 @@
 """A rater's task: the items that are handed out to them, and when to stop."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,6 +18,8 @@ from harness.labels.draws import Items, Review, Round
 from harness.labels.goals import Goal
 from harness.labels.labelled_run import MOST_CHANGED
 from harness.labels.rater_view import RaterView
+from harness.labels.settling import unsettled
+from harness.labels.sharing import Share, overlap_of
 from harness.labels.store import Split
 from harness.labels.subdividing import items_in, subdivided
 from harness.runs.folder import Run
@@ -34,8 +35,6 @@ PLANNED_AHEAD = 5
 SHEET_ROWS = (10, 400)
 FIRST_SHEET = 60
 """With neither a record nor labels, nothing tells how many will do."""
-OVERLAP_SHARE = 0.2
-LEAST_OVERLAP = 20
 
 
 class Task(RaterView):
@@ -49,6 +48,7 @@ class Task(RaterView):
         self.bar: StatedBars = None
         self.goal = Goal()
         self._error_rates = error_rates
+        self._shared_by: int | None = None
         self._most = 0
         """For a bar, the length up to which the queue grows until the decision is made."""
 
@@ -96,6 +96,7 @@ class Task(RaterView):
             self._most = count or len(sample.items)
             self.line_up_more()
             return
+        asked = count
         fewest, most = SHEET_ROWS
         needs = [(hurdle, self._need(hurdle)) for hurdle in self._open_hurdles(sample)]
         more = labels_for_all([(hurdle.slice, need) for hurdle, need in needs])
@@ -104,7 +105,55 @@ class Task(RaterView):
         elif count is None:  # the unknown items may settle it by themselves
             count = max(len(self.queue), fewest)
         self._line_up([*self.queue, *self._next(sample, count - len(self.queue), needs)])
-        self._hand_out(self.queue, "test", sample)
+        self._hand_out(self.queue, "test", sample, asked=asked)
+
+    def draw_share(
+        self, share: Share, count: int | None, split: Split, bar: StatedBars, by: By
+    ) -> None:
+        """Line up this rater's part of the round that is being shared, or else of a new one.
+
+        Another rater's items are gaps in the sample until they are labelled, and gaps count
+        against the decision. So it does not matter who finishes first, or who never does.
+        """
+        if self.labelled.is_labelled_set:
+            raise InputError(f"{self.run.folder} holds only labelled items. Leave out --share.")
+        self.bar = bar or None
+        self.goal = Goal.of(self.labelled, self.bar, by)
+        self.must_answer = self.goal.questions
+        self._shared_by = share.raters
+        if self.decision() in ("ship", "hold"):
+            return
+        earlier = [each for each in self._rounds(split) if each.shared_by == share.raters]
+        if earlier and count in (None, earlier[-1].asked):
+            self._line_up_part(share, self._rows(earlier[-1].items))
+            untouched = [row for row in self._rows(earlier[-1].items) if not self._is_skipped(row)]
+            if any(map(self.is_open, untouched)):
+                return
+        self.second_opinions = set()
+        self.queue = []
+        if bar:
+            self.draw_for_bar(bar, count, by=by, at_once=True)
+        self._line_up_part(share, self.queue if bar else self._extend(count, split, []))
+
+    def draw_splits(self, count: int | None = None) -> None:
+        """Line up the items on which raters differ. That adds no item to any sample."""
+        rows = self.labelled.rows_of(unsettled(self.labelled.labels, self.book.kind))
+        self.to_settle = set(rows[rows >= 0].tolist())
+        self.queue = [row for row in rows.tolist() if row >= 0 and self.is_open(row)][:count]
+
+    def done_before(self) -> int:
+        """How many items this rater had labelled of the round that the queue takes up again."""
+        queued = set(self._contents(self.queue))
+        rounds = (each for each in reversed(self.labelled.rounds) if queued & set(each.items))
+        if self.is_settling or not (last := next(rounds, None)):
+            return 0
+        rows = self._rows([content for content in last.items if content not in queued])
+        return sum(bool(self.own_answers(row)) for row in rows)
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether the queue grows until the decision is made."""
+        return bool(self._most)
 
     def line_up_more(self) -> None:
         """For a bar: end the queue once the decision is made, and extend it if it is not."""
@@ -209,7 +258,7 @@ class Task(RaterView):
             contents = set(
                 self._contents(self._rows_in(sample.items, np.flatnonzero(sample.taken)))
             )
-        shared = max(LEAST_OVERLAP, math.ceil(OVERLAP_SHARE * len(contents))) if overlap else 0
+        shared = overlap_of(len(contents)) if overlap else 0
         human = self.labelled.verdicts.frame["human"].to_numpy()
         rows = []
         for place, row in enumerate(self._rows(sorted(contents))):  # hashes, so in random order
@@ -300,6 +349,7 @@ class Task(RaterView):
             split=split,
             draw=sample.draw.id if sample else None,
             items=self._contents(rows),
+            shared_by=self._shared_by,
             **about,
         )
         if rows:
@@ -309,13 +359,19 @@ class Task(RaterView):
 
     def _line_up(self, rows: Iterable[int]) -> None:
         """What this rater skipped before comes last."""
-        contents = self.run.index.contents
-        me = store.rater_key(self.rater)
-        skipped = {content for content, item in self.book.items.items() if me in item.skipped_by}
         waiting = [row for row in dict.fromkeys(rows) if self.is_open(row)]
-        self.queue = sorted(waiting, key=lambda row: contents[row] in skipped)
+        self.queue = sorted(waiting, key=self.has_skipped)
         for content in self._contents(self.queue):
             self._draw_of.setdefault(content, None)
+
+    def _line_up_part(self, share: Share, rows: list[int]) -> None:
+        part = share.part_of(rows)
+        self.second_opinions = {row for row, is_common in part.items() if is_common}
+        self._line_up(part)
+
+    def _is_skipped(self, row: int) -> bool:
+        item = self.book.items.get(self.run.index.contents[row])
+        return bool(item and item.skipped_by)
 
     def _rounds(self, split: Split) -> list[Round]:
         population = self.labelled.population

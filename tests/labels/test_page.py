@@ -87,11 +87,11 @@ def test_labelling_by_keyboard_survives_a_kill(project, browser):
     press(page, "a", "Enter", then="2 of 4")
     expect(page.locator("#problem")).to_contain_text("not saved")
 
-    process = start("0 of 3")  # the skipped item comes again, last
+    process = start("1 of 4")  # the skipped item comes again, last
     try:
-        press(page, "a", "Enter", then="1 of 3")
-        press(page, "n", "n", "Enter", then="2 of 3")
-        press(page, "s", then="3 of 3")
+        press(page, "a", "Enter", then="2 of 4")
+        press(page, "n", "n", "Enter", then="3 of 4")
+        press(page, "s", then="4 of 4")
         page.keyboard.press("Enter")
         assert process.wait(20) == 0
     finally:

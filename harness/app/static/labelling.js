@@ -1,20 +1,29 @@
+// The labelling page. `store` keeps the labels, through the server or in the browser.
 const ENDINGS = {
   ship: "That decides it: the rate clears the bar.",
   hold: "That decides it: the rate is below the bar.",
   undecided: "That is all for now, and it does not decide yet.",
 };
 const KEYS = { yes: "y", no: "n", first: "1", second: "2", tie: "t", "n/a": "x" };
-const WORD_GAP = 400; // milliseconds: letters that come closer together may be a word
 
 const byId = (id) => document.getElementById(id);
 const note = byId("note");
 // This tab's own, and kept over a reload: the steps that it can undo, and unsaved work by row.
-const tab = JSON.parse(sessionStorage.getItem(location.pathname)) ?? { steps: [], drafts: {} };
-let state, draft, current, digits;
+const tab = ifAllowed(() => JSON.parse(sessionStorage.getItem(store.name))) ?? { steps: [], drafts: {} };
+const canSkip = !byId("skip").disabled;
+let state, draft, current, digits, word;
 let wasWarned = false;
 
+function ifAllowed(useStorage) {
+  try {
+    return useStorage();
+  } catch {
+    return null; // some browsers give a file no storage
+  }
+}
+
 function remember() {
-  sessionStorage.setItem(location.pathname, JSON.stringify(tab));
+  ifAllowed(() => sessionStorage.setItem(store.name, JSON.stringify(tab)));
 }
 
 function keepDraft() {
@@ -31,9 +40,12 @@ function element(tag, text, ...children) {
   return made;
 }
 
-function warn(text) {
-  Object.assign(byId("problem"), { textContent: text, hidden: !text });
+function say(id, text) {
+  Object.assign(byId(id), { textContent: text, hidden: !text });
 }
+
+const warn = (text) => say("problem", text);
+const dayOf = (item) => new Date(item.at).toLocaleDateString("en-GB", { dateStyle: "long" });
 
 // Keys and clicks take effect in the order given, each once the one before has been saved.
 const waiting = [];
@@ -47,8 +59,7 @@ async function inTurn(step) {
     while (waiting.length) await waiting.shift()();
   } catch (error) {
     waiting.length = 0; // they were meant for the next item
-    warn(`This step was not saved (${error.message}). Earlier ones are safe. ` +
-      "If the command has stopped, run it again and open its new address.");
+    warn(`This step was not saved (${error.message}). Earlier ones are safe. ${store.advice}`);
   }
   isBusy = false;
 }
@@ -56,58 +67,96 @@ async function inTurn(step) {
 async function send(action, body = {}) {
   byId("work").setAttribute("aria-busy", true);
   try {
-    const response = await fetch(action, {
-      method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body),
-    });
-    if (!response.ok) throw new Error(response.status === 507 ? await response.text() : response.statusText);
-    warn("");
-    return await response.json();
+    const reply = await store.ask(action, body);
+    warn(reply.warning ?? "");
+    say("notice", "");
+    return reply;
   } finally {
     byId("work").setAttribute("aria-busy", false);
   }
 }
 
-async function store(step) {
+async function keep(step) {
   const next = await send("save", step);
   tab.steps.push(step);
-  delete tab.drafts[step.row];
-  remember();
+  forget(step.row);
   return next;
+}
+
+function forget(row) {
+  delete tab.drafts[row];
+  remember();
 }
 
 function show(next) {
   state = next;
   const { item } = state;
-  const goesOn = state.is_open_ended && item; // its length is not known, and would give verdicts away
+  const goesOn = state.is_open_ended; // its length is not known, and would give verdicts away
   Object.assign(byId("bar"), { max: state.total || 1, value: state.done, hidden: Boolean(goesOn) });
   byId("count").textContent = goesOn ? `${state.done} done` : `${state.done} of ${state.total}`;
   byId("undo").disabled = !tab.steps.length;
-  byId("work").hidden = !item;
-  byId("end").hidden = Boolean(item);
-  byId("end").textContent = `${ENDINGS[state.decision] ?? "That is the whole sample."} Press Enter to finish, or U to undo.`;
+  byId("back").disabled = place() === 0;
+  byId("next").disabled = place() === state.labelled.length;
+  byId("end").textContent = `${ENDINGS[state.decision] ?? "That is the whole sample."} ${store.ending}, or go back to correct a label.`;
+  showList(false);
   word = null;
   if (!item) return;
-  byId("texts").innerHTML = item.html; // the server has escaped all that was graded
-  byId("rest").hidden = !state.questions.some(passesWithYes);
-  draft = tab.drafts[item.row] ?? { answers: { ...item.answers }, note: "" };
-  draft.asked = state.questions.map((question) => question.id); // they differ from item to item
+  byId("texts").innerHTML = item.html; // Python has escaped all that was graded
+  byId("rest").hidden = !item.questions.some(passesWithYes);
+  byId("skip").hidden = !canSkip || isCorrection(item);
+  say("earlier", earlierWork(item));
+  draft = tab.drafts[item.row] ?? newDraft(item);
   note.value = draft.note;
   moveTo(Math.max(0, firstOpen()));
   scrollTo(0, 0);
 }
 
+function newDraft({ row, questions, answers, note, at, is_skipped }) {
+  const asked = questions.map((question) => question.id);
+  return { row, asked, answers: { ...answers }, note, before: { answers, note, at, is_skipped } };
+}
+
+function earlierWork(item) {
+  if (!item.at) return "";
+  if (item.is_skipped) return `You skipped this item on ${dayOf(item)}.`;
+  const whole = item.overall && !Object.keys(item.answers).length ? ` as a whole (${item.overall})` : "";
+  const how = item.is_open ? "" : " To correct it, change an answer and save.";
+  return `You labelled this item${whole} on ${dayOf(item)}.${how}`;
+}
+
+// The pages are the items that this rater has worked on, and after them the next one to label.
+function place() {
+  const index = state.labelled.indexOf(state.item?.row);
+  return index < 0 ? state.labelled.length : index;
+}
+
+async function turnTo(row) {
+  const { item } = state;
+  if (item && isCorrection(item)) {
+    if (isChanged(draft) && !wasWarned) {
+      wasWarned = true;
+      return warn("Your change to this label is not saved. Save it, or leave again to keep the label as it was.");
+    }
+    forget(item.row);
+  }
+  wasWarned = false;
+  show(await send("state", row === undefined ? {} : { row }));
+}
+
+const isCorrection = (item) => Boolean(item.at) && !item.is_skipped && !item.is_open;
+const isChanged = ({ asked, answers, note, before }) => note !== before.note || asked.some((id) => answers[id] !== before.answers[id]);
 const passesWithYes = (question) => question.options[0][0] === "yes" && !question.is_fault;
 const isComplete = ({ answers, asked }) => asked.every((id) => id in answers);
-const firstOpen = () => state.questions.findIndex((question) => !(question.id in draft.answers));
+const firstOpen = () => state.item.questions.findIndex((question) => !(question.id in draft.answers));
 
 function moveTo(index) {
-  current = Math.min(Math.max(index, 0), state.questions.length - 1);
+  current = Math.min(Math.max(index, 0), state.item.questions.length - 1);
   digits = "";
   drawQuestions();
 }
 
 function drawQuestions() {
-  byId("questions").replaceChildren(...state.questions.map((question, index) => {
+  byId("questions").replaceChildren(...state.item.questions.map((question, index) => {
     const buttons = question.options.map(([word, value]) => {
       const button = element("button", `${word} `, KEYS[word] ? element("kbd", KEYS[word].toUpperCase()) : "");
       button.setAttribute("aria-pressed", draft.answers[question.id] === value);
@@ -124,140 +173,63 @@ function drawQuestions() {
 }
 
 function choose(index, value) {
-  draft.answers[state.questions[index].id] = value;
+  draft.answers[state.item.questions[index].id] = value;
   keepDraft();
   moveTo(index + 1);
 }
 
-function typeDigit(key) {
-  const words = state.questions[current].options.map(([word]) => word);
-  const number = digits + key;
-  const longer = words.some((word) => word !== number && word.startsWith(number));
-  if (!longer && !words.includes(number)) {
-    if (!digits) return;
-    // The number before was whole, so this digit is for the next question.
-    moveTo(words.includes(digits) ? current + 1 : current);
-    return press(key);
-  }
-  const index = current;
-  if (words.includes(number)) choose(index, Number(number));
-  if (longer) { // 1 may be the start of 10, so the question stays current
-    moveTo(index);
-    digits = number;
-  }
-}
-
 const actions = {
   async save() {
-    if (state.item && isComplete(draft)) show(await store({ ...draft, row: state.item.row }));
+    if (state.item && isComplete(draft)) show(await keep(draft));
   },
   async skip() {
-    if (state.item) show(await store({ ...draft, row: state.item.row, skip: true }));
+    if (state.item && !byId("skip").hidden) show(await keep({ ...draft, skip: true }));
   },
   async undo() {
     if (!tab.steps.length) return;
-    const { row, skip, ...undone } = tab.steps.at(-1);
-    const next = await send("undo", { row, skip });
+    const { skip, ...undone } = tab.steps.at(-1);
+    const next = await send("undo", undone);
     tab.steps.pop();
-    tab.drafts[row] = undone;
+    if (!isCorrection(next.item)) tab.drafts[undone.row] = undone;
     remember();
     show(next);
   },
+  back: () => place() > 0 && turnTo(state.labelled[place() - 1]),
+  next: () => place() < state.labelled.length && turnTo(state.labelled[place() + 1]),
+  async list() {
+    if (!isListing()) drawList((await send("labelled")).items);
+    showList(!isListing());
+  },
   rest() {
-    for (const question of state.questions.filter(passesWithYes)) draft.answers[question.id] ??= 1;
+    for (const question of state.item.questions.filter(passesWithYes)) draft.answers[question.id] ??= 1;
     keepDraft();
     moveTo(firstOpen() < 0 ? current : firstOpen());
   },
   async finish() {
-    for (const [row, each] of Object.entries(tab.drafts)) {
-      if (isComplete(each)) show(await store({ ...each, row: Number(row) }));
+    for (const each of Object.values(tab.drafts)) {
+      if (isComplete(each)) show(await keep(each));
     }
-    const isBegun = (each) => each.note || Object.keys(each.answers).length;
-    if (Object.values(tab.drafts).some(isBegun) && !wasWarned) {
+    if (Object.values(tab.drafts).some(isChanged) && !wasWarned) {
       wasWarned = true;
-      return warn("An item is only partly answered, and is not saved. Complete it, or press Finish again to leave it out.");
+      return warn(`An item is only partly answered, and is not saved. Complete it, or press ${byId("finish").textContent} again to leave it out.`);
     }
-    await send("finish");
-    const text = wasWarned ? "Your labels are saved, without the unfinished item." : "Your labels are saved.";
-    document.body.replaceChildren(Object.assign(element("p", `${text} You can close this tab.`), { id: "end" }));
+    const { message, isClosed } = await store.finish();
+    const text = wasWarned ? `The unfinished item is left out. ${message}` : message;
+    if (!isClosed) {
+      warn("");
+      return say("notice", text);
+    }
+    document.body.replaceChildren(Object.assign(element("p", text), { id: "end" }));
     state = null;
   },
 };
-
-function commandFor(key) {
-  if (!state.item) return { u: actions.undo, enter: actions.finish }[key];
-  const named = state.questions[current].options.find(([word]) => KEYS[word] === key);
-  if (named) return () => choose(current, named[1]);
-  if (/^[-\d]$/.test(key)) return () => typeDigit(key);
-  return {
-    enter: actions.save, s: actions.skip, u: actions.undo, a: actions.rest,
-    m: () => note.focus(),
-    arrowup: () => moveTo(current - 1),
-    arrowdown: () => moveTo(current + 1),
-  }[key];
-}
-
-const press = (key) => commandFor(key)?.();
-const isLetter = (key) => /^\p{L}$/u.test(key);
-
-// Someone may begin a note without M. A letter that is no command shows that the letters just
-// before it were none either, so their answers are taken back and they go into the note.
-let word = null;
-let lastLetterAt = 0;
-
-async function onKey(key, at) {
-  if (!state) return;
-  if (document.activeElement === note) {
-    return key === "Enter" ? note.blur() : key.length === 1 && addToNote(key);
-  }
-  const command = key.toLowerCase();
-  if (!state.item || !isLetter(key)) {
-    word = null;
-    return press(command);
-  }
-  if (!word || at - word.at > WORD_GAP) word = { text: "", answers: { ...draft.answers }, current };
-  Object.assign(word, { text: word.text + key, at });
-  const leaves = command === "s" || command === "u";
-  if (leaves) await new Promise((resolve) => setTimeout(resolve, at + WORD_GAP - performance.now()));
-  const isInWord = leaves && (word.text.length > 1 || (lastLetterAt > at && lastLetterAt - at < WORD_GAP));
-  if (commandFor(command) && !isInWord) return press(command);
-  draft.answers = word.answers;
-  moveTo(word.current);
-  note.focus();
-  addToNote(word.text);
-  word = null;
-}
-
-function addToNote(text) {
-  note.value += text;
-  keepDraft();
-}
 
 for (const [id, action] of Object.entries(actions)) {
   byId(id).onclick = (event) => {
     event.currentTarget.blur();
     // The second click of a double-click would act on an item that nobody has seen.
-    if (event.detail < 2 && (!isBusy || id === "finish")) inTurn(action);
+    const onlyLooks = id === "back" || id === "next";
+    if (onlyLooks || (event.detail < 2 && (!isBusy || id === "finish"))) inTurn(action);
   };
 }
 note.oninput = keepDraft;
-
-addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (!state || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (target === note && !isBusy) {
-    if (key !== "Escape" && (key !== "Enter" || event.shiftKey)) return;
-    event.preventDefault();
-    return note.blur();
-  }
-  const isArrow = key === "ArrowUp" || key === "ArrowDown";
-  if (target.matches("button, summary") && (key === "Enter" || key === " ")) return;
-  if (target.matches("[tabindex]") && isArrow) return; // the records scroll
-  if ((key === " " && !isBusy) || (key.length > 1 && key !== "Enter" && !isArrow)) return;
-  event.preventDefault();
-  if (event.repeat) return;
-  if (isLetter(key)) lastLetterAt = event.timeStamp;
-  inTurn(() => onKey(key, event.timeStamp));
-});
-
-inTurn(async () => show(await send("state")));

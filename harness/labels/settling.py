@@ -1,0 +1,31 @@
+"""`--settle`: the items on which raters differ, and no majority has formed."""
+
+import pandas as pd
+
+from harness.inputs.content import Keys
+from harness.verdicts.rules import TIE, Kind
+
+
+def unsettled(labels: pd.DataFrame, kind: Kind) -> Keys:
+    """The items on which the votes are evenly split, as a whole or on any question.
+
+    Their keys are hashes, so their order is random and a rater may stop at any of them.
+
+    Args:
+        labels: The label columns, by an item's key.
+        kind: For a pair, a tie is an answer like any other.
+    """
+    # A file's own `human` column votes too, and has no rater's column.
+    is_split = labels.reindex(columns=["human"])["human"].eq(TIE) & (kind == "single")
+    by_question: dict[str, list[str]] = {}
+    for name in map(str, labels.columns):
+        rater, _, question = name.partition(".")
+        if rater.startswith("human_"):
+            by_question.setdefault(question, []).append(name)
+    for names in by_question.values():
+        votes = labels[names]
+        voters = votes.count(axis=1)
+        alike = pd.concat([votes.eq(votes[name], axis=0).sum(axis=1) for name in names], axis=1)
+        is_split |= (voters > 0) & (voters % 2 == 0) & (2 * alike.max(axis=1) <= voters)
+    keys: Keys = labels.index[is_split].sort_values().to_numpy()
+    return keys
