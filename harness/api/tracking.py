@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 
 from harness.api.sources import load_source
 from harness.calibration import Correction, choose_evidence
+from harness.calibration.means import corrected_mean, observed_mean
 from harness.calibration.measurements import observed_rate
-from harness.comparison.readings import Reading
+from harness.calibration.quantities import MEAN
 from harness.errors import HarnessError
 from harness.runs.folder import MANIFEST, Run
 from harness.stats import NoEstimate
@@ -80,10 +81,9 @@ def _rate_of(run: Run, workspace: Workspace) -> RunRate | None:
         if target.has_outcomes:
             observed = observed_rate(target)
             corrected = Correction.of(evidence).estimate
-        elif scores := Reading.of_scores(evidence):
-            observed = scores.estimate(scores.observed(), target.groups)
-            if tally := scores.corrected():
-                corrected = scores.estimate(tally, target.groups)
+        elif MEAN.exists_in(target):
+            observed = observed_mean(MEAN, target)
+            corrected = corrected_mean(MEAN, target, evidence.sample_of(MEAN))
     return RunRate(
         at=run.manifest.created.isoformat(timespec="microseconds"),
         run=workspace.name_of(run.folder),

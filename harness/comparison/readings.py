@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from harness.calibration import Evidence, Sample
+from harness.calibration.sample import copy_codes
 from harness.calibration.scores import score_range, scores_of
 from harness.stats import Estimate
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.paired import Paired
-from harness.stats.tally import Tally
+from harness.stats.tally import Tally, count_items
 from harness.verdicts.by_item import is_unasked
 
 FEWEST_LABELS = 10
@@ -29,6 +30,8 @@ class Reading:
     """How many a correction needs. A sample that the tool drew counts however early it stopped."""
     scale: tuple[float, float] | None = None
     """For scores: what 0 and 1 stand for."""
+    copies: Codes | None = None
+    """One code for each set of identical rows, which count as one item."""
 
     @classmethod
     def of_verdicts(cls, evidence: Evidence) -> "Reading":
@@ -57,8 +60,9 @@ class Reading:
         human = np.full(len(judge), np.nan)
         weights = np.full(len(judge), np.nan)
         question = evidence.target.question
+        copies = copy_codes(evidence.target.verdicts.frame)
         if not _has_own_sample(evidence) or (question and question.check):
-            return cls(judge, human, weights, 0.0)
+            return cls(judge, human, weights, 0.0, copies=copies)
         human[evidence.labels.rows] = labels
         weights[evidence.labels.rows] = evidence.labels.weights
         # A label may give an overall verdict and no score.
@@ -67,8 +71,8 @@ class Reading:
         sample = evidence.sample
         skipped = sample.unknown / max(sample.labels + sample.unknown, 1) if sample else 0.0
         is_drawn = sample and sample.origin == "drawn"
-        fewest = min(int(drawn.sum()), FEWEST_LABELS) if is_drawn else FEWEST_LABELS
-        reading = cls(judge, human, weights, min(skipped + unscored, 1.0), fewest)
+        fewest = min(evidence.labels.distinct(drawn), FEWEST_LABELS) if is_drawn else FEWEST_LABELS
+        reading = cls(judge, human, weights, min(skipped + unscored, 1.0), fewest, copies=copies)
         return reading._with_certain(is_unasked(evidence.target.verdicts.frame))
 
     def _with_certain(self, rows: Mask) -> "Reading":
@@ -81,28 +85,40 @@ class Reading:
             self,
             human=np.where(rows, self.judge, self.human),
             weights=np.where(rows, 1.0, weights),
-            fewest_labels=self.fewest_labels + int(np.count_nonzero(rows & ~np.isnan(self.judge))),
+            fewest_labels=self.fewest_labels + self.items(rows & ~np.isnan(self.judge)),
         )
 
     def on(self, rows: Codes | Mask) -> "Reading":
         return replace(
-            self, judge=self.judge[rows], human=self.human[rows], weights=self.weights[rows]
+            self,
+            judge=self.judge[rows],
+            human=self.human[rows],
+            weights=self.weights[rows],
+            copies=None if self.copies is None else self.copies[rows],
         )
+
+    def items(self, rows: Mask) -> int:
+        return count_items(rows, self.copies)
 
     @property
     def labels(self) -> int:
-        return int(np.count_nonzero(~np.isnan(self.human)))
+        return self.items(~np.isnan(self.human))
 
     def observed(self) -> Tally:
-        return Tally.observed(self.judge, scores=self.scale is not None)
+        return Tally.observed(self.judge, scores=self.scale is not None, copies=self.copies)
 
     def corrected(self) -> Tally | None:
-        """None with too few labels."""
-        if self.labels < max(min(self.fewest_labels, len(self.judge)), 1):
+        """None with too few labels, unless every item has one."""
+        is_whole = not np.isnan(self.human).any()
+        if not self.labels or (self.labels < self.fewest_labels and not is_whole):
             return None
-        scores = self.scale is not None
         return Tally.corrected(
-            self.judge, self.human, self.weights, scores=scores, skipped=self.skipped
+            self.judge,
+            self.human,
+            self.weights,
+            scores=self.scale is not None,
+            skipped=self.skipped,
+            copies=self.copies,
         )
 
     def difference_in_units(self, paired: Paired) -> Paired:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from harness.calibration import Evidence, Sample, Unmeasured, choose_evidence, measure
+from harness.calibration import Evidence, Unmeasured, choose_evidence, measure
 from harness.card import Card, make_card
 from harness.card.winner_warnings import Contestant, bias_warnings, unprobed_warning
 from harness.comparison import differences
@@ -71,15 +71,11 @@ class System:
         return reading.on(self.side.rows.index.get_indexer(side.rows.index))
 
     def version(self) -> Version:
-        version = replace(version_of(self.card), corrected_rate=self.card.corrected_rate)
-        if not (scores := Reading.of_scores(self.evidence)):
-            return version
-        groups = Sample.whole(self.side.verdicts).groups
-        corrected = scores.corrected()
         return replace(
-            version,
-            observed_mean_score=scores.estimate(scores.observed(), groups),
-            mean_score=scores.estimate(corrected, groups) if corrected else None,
+            version_of(self.card),
+            corrected_rate=self.card.corrected_rate,
+            observed_mean_score=self.card.observed_mean_score,
+            mean_score=self.card.mean_score,
         )
 
     def error_rates(self, question: Question | None) -> tuple[Estimate, Estimate] | None:

@@ -29,13 +29,16 @@ class Tally:
     labels: int = 0
 
     @classmethod
-    def observed(cls, judge: Floats, *, scores: bool = False) -> "Tally":
+    def observed(
+        cls, judge: Floats, *, scores: bool = False, copies: Codes | None = None
+    ) -> "Tally":
         """The judge's own mean. A row without a verdict could have any value."""
         missing = np.isnan(judge)
         if missing.all():
             raise NoEstimate("no item has a verdict")
         values = np.where(missing, np.nanmean(judge), judge)
-        return cls(values, (_surprise(scores) / len(judge)) ** 2 + _unknown(missing.mean()))
+        items = count_items(np.ones(len(judge), dtype=bool), copies)
+        return cls(values, (_surprise(scores) / items) ** 2 + _unknown(missing.mean()))
 
     @classmethod
     def corrected(
@@ -46,6 +49,7 @@ class Tally:
         *,
         scores: bool = False,
         skipped: float = 0.0,
+        copies: Codes | None = None,
     ) -> "Tally":
         """The mean that people would give, post-stratified by the judge's verdict or score.
 
@@ -55,6 +59,7 @@ class Tally:
             weights: What each label stands for. NaN leaves it out.
             scores: The values are scores, which are stratified in bands.
             skipped: The share of the drawn items whose label is not known.
+            copies: One code for each set of identical rows, which are one item with one label.
         """
         labelled = ~np.isnan(human) & (weights > 0)
         if not labelled.any():
@@ -76,8 +81,9 @@ class Tally:
             values[rows] += stands_for * (human[rows] - rate)
             # One imagined mistake: a few labels that show none do not mean that there are none.
             mistakes += stands_for.max() * (stands_for.max() - 1)
-        unseen = mistakes * (_surprise(scores) / len(judge)) ** 2 + _unknown(unknown)
-        return cls(values, float(unseen), int(labelled.sum()))
+        items = count_items(np.ones(len(judge), dtype=bool), copies)
+        unseen = mistakes * (_surprise(scores) / items) ** 2 + _unknown(unknown)
+        return cls(values, float(unseen), count_items(labelled, copies))
 
     @property
     def value(self) -> float:
@@ -98,6 +104,11 @@ class Tally:
     def estimate(self, groups: Codes | None = None) -> Estimate:
         method = method_name("Wilson" + ", post-stratified" * bool(self.labels), groups)
         return share_estimate(self.value, self.variance(groups), len(self.values), method)
+
+
+def count_items(rows: Mask, copies: Codes | None) -> int:
+    """How many items these rows are, counting copies once."""
+    return int(rows.sum()) if copies is None else len(np.unique(copies[rows]))
 
 
 def share_estimate(value: float, variance: float, n: int, method: str) -> Estimate:

@@ -40,9 +40,23 @@ def test_own_labels_demote_a_system_that_only_fools_the_judge():
     honest = system("honest", 160, human=np.where(row % 2, np.nan, row < 160))
     flatterer = system("flatterer", 196, human=np.where(row % 2, np.nan, row < 80))
     assert ranges(harness.rank(pd.concat([flatterer, honest])))[0] == ("honest", 1, 1)
-    mixed = harness.rank(pd.concat([flatterer.assign(human=None), honest]))
-    assert [each.corrected for each in mixed.systems] == [False, True]
-    assert "flatterer (uncorrected)" in str(mixed)
+
+
+def test_a_corrected_figure_is_never_ordered_against_an_uncorrected_one():
+    labelled = system("labelled", 198, human=1.0 * (np.arange(200) < 140))
+    ranking = harness.rank(pd.concat([labelled, system("other", 180)]))
+    found = [(each.name, each.estimate.value, each.corrected) for each in ranking.systems]
+    assert found == [("labelled", 0.99, False), ("other", 0.9, False)]
+    assert "Labels put labelled at 70" in ranking.warnings[1]
+
+
+def test_copies_of_an_answer_are_one_label():
+    varied = system("varied", 80, 100, answer=[f"answer {row}" for row in range(100)])
+    copied = system("copied", 100, 100, answer="the same", id=range(100, 200))
+    table = pd.concat([varied, copied]).assign(question="Why?")
+    ranking = harness.rank(table.assign(human=table["judge"]))
+    assert [each.labels for each in ranking.systems] == [1, 100]
+    assert ranges(ranking) == [("copied", 1, 2), ("varied", 1, 2)]
 
 
 def test_repeated_samples_count_once_and_give_pass_at_k():

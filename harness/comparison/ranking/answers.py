@@ -1,16 +1,19 @@
 """Rank systems by their single answers: by pass rate, or by mean score without a pass mark."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from harness.calibration import choose_evidence
+from harness.comparison.matching import some
 from harness.comparison.ranking.entrants import opinion_warning, question_codes
 from harness.comparison.ranking.standings import Ranking, Standing
 from harness.comparison.readings import Reading
-from harness.render.text import count
+from harness.render.charts import Unit
+from harness.render.text import count, with_interval
+from harness.stats import Estimate
 from harness.stats.arrays import Codes, Floats
 from harness.stats.ranks import Joint, chance_of_all
 from harness.stats.tally import Tally
@@ -20,14 +23,18 @@ from harness.verdicts.table import Sampled, Verdicts
 def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
     readings = [Reading.of_verdicts(choose_evidence(each, None, sampled)) for each in systems]
     questions = question_codes(systems)
-    tallies = [reading.corrected() or reading.observed() for reading in readings]
+    corrected = [reading.corrected() for reading in readings]
+    # The judge's errors would stay in some figures only, so either all are corrected or none is.
+    tallies = list(filter(None, corrected))
+    if len(tallies) < len(readings):
+        tallies = [reading.observed() for reading in readings]
     ranges = Joint.of(tallies, questions).rank_ranges()
     k = None if readings[0].scale else _samples_of_a_question(systems, questions)
     standings = []
     for system, reading, tally, codes, (best, worst) in zip(
         systems, readings, tallies, questions, ranges, strict=True
     ):
-        groups = codes if np.bincount(codes).max() > 1 else None
+        groups = _groups(codes)
         standing = Standing(
             name=system.name,
             estimate=reading.estimate(tally, groups),
@@ -40,13 +47,34 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
         )
         standings.append(_with_repeats(standing, reading.judge, codes, k) if k else standing)
     standings.sort(key=lambda standing: -standing.estimate.value)
+    by_labels = {
+        system.name: tally and reading.estimate(tally, _groups(codes))
+        for system, reading, tally, codes in zip(
+            systems, readings, corrected, questions, strict=True
+        )
+    }
+    unit: Unit = "number" if readings[0].scale else "rate"
     return Ranking(
         measure="mean score" if readings[0].scale else "pass rate",
         systems=standings,
         k=k,
-        warnings=list(opinion_warning(standings)),
+        warnings=[*opinion_warning(standings), *_unused_labels(by_labels, unit)],
         notes=list(_notes(systems, questions, k)),
     )
+
+
+def _groups(questions: Codes) -> Codes | None:
+    return questions if np.bincount(questions).max() > 1 else None
+
+
+def _unused_labels(by_labels: Mapping[str, Estimate | None], unit: Unit) -> Iterator[str]:
+    lacking = [name for name, estimate in by_labels.items() if not estimate]
+    known = [f"{name} at {with_interval(each, unit)}" for name, each in by_labels.items() if each]
+    if lacking and known:
+        yield (
+            f"Labels put {', '.join(known)}. The order cannot use them until there are labels for "
+            f"{some(lacking)} too."
+        )
 
 
 def _samples_of_a_question(systems: Sequence[Verdicts], questions: Sequence[Codes]) -> int | None:

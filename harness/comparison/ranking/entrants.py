@@ -71,16 +71,10 @@ def question_codes(systems: Sequence[Verdicts]) -> list[Codes]:
 
 
 def opinion_warning(standings: Sequence[Standing]) -> Iterator[str]:
-    uncorrected = [standing.name for standing in standings if not standing.corrected]
-    if len(uncorrected) == len(standings):
+    if not standings[0].corrected:
         yield (
             "No figure is corrected by human labels, so this order is the judge's opinion alone. "
             "To check it, label a random sample of each system."
-        )
-    elif uncorrected:
-        yield (
-            f"The judge's opinion alone stands for {some(uncorrected)}, beside figures that labels "
-            "correct, so its errors can move the order. Label a random sample of each system."
         )
 
 

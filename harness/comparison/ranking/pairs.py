@@ -14,7 +14,7 @@ from harness.render.text import count
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Codes
 from harness.stats.bradley_terry import Strengths, bradley_terry
-from harness.stats.tally import Tally, share_estimate
+from harness.stats.tally import Tally, count_items, share_estimate
 from harness.verdicts.table import Sampled, Verdicts
 
 MODELS = ["model_a", "model_b"]
@@ -36,17 +36,20 @@ def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
     questions = np.concatenate(question_codes(sources))[used]
     labelled = np.concatenate([~np.isnan(reading.human) for reading in readings])[used]
     games = np.bincount(codes)
-    labels = np.bincount(sides[labelled].ravel(), minlength=len(names))
+    items = _item_codes(readings)[used]
+    plays = [(sides == model).any(axis=1) for model in range(len(names))]
+    labels = np.array([count_items(rows & labelled, items) for rows in plays])
+    distinct = np.array([count_items(rows, items) for rows in plays])
 
-    observed = best = _fitted(sides, Tally.observed(judge[used]), questions)
+    observed = best = _fitted(sides, Tally.observed(judge[used], copies=items), questions)
     tallies = list(filter(None, (reading.corrected() for reading in readings)))
     # Every strength leans on all the others, so either all are corrected or none is.
-    enough = (labels >= np.minimum(games, FEWEST_LABELS)).all()
+    enough = (labels >= np.minimum(distinct, FEWEST_LABELS)).all()
     corrected = bool(enough and len(tallies) == len(readings))
     if corrected:
         values = np.concatenate([tally.values for tally in tallies])[used]
         unseen = sum(tally.unseen * (len(tally.values) / len(judge)) ** 2 for tally in tallies)
-        best = _fitted(sides, Tally(values, unseen, int(labelled.sum())), questions)
+        best = _fitted(sides, Tally(values, unseen, count_items(labelled, items)), questions)
     standings = [
         Standing(
             name=str(names[model]),
@@ -78,6 +81,12 @@ def _models(source: Verdicts) -> pd.DataFrame:
             "answers. Add the columns model_a and model_b, or name yours with --map."
         )
     return models
+
+
+def _item_codes(readings: Sequence[Reading]) -> Codes:
+    """One code for the copies of a pair within a source."""
+    own = [np.arange(len(r.judge)) if r.copies is None else r.copies for r in readings]
+    return np.concatenate([codes * len(own) + place for place, codes in enumerate(own)])
 
 
 def _fitted(sides: Codes, outcomes: Tally, questions: Codes) -> Strengths:

@@ -27,7 +27,7 @@ class Standing:
     best_rank: int
     worst_rank: int
     corrected: bool
-    """False when the estimate is the judge's opinion alone."""
+    """False when the estimate is the judge's opinion alone. It is the same for every system."""
     observed: Estimate
     items: int
     labels: int
@@ -57,16 +57,10 @@ class Ranking(Printable):
 
     def document(self) -> Document:
         unit: Unit = "number" if self.measure == "mean score" else "rate"
-        is_mixed = len({system.corrected for system in self.systems}) > 1
-        names = [
-            system.name + " (uncorrected)" * (is_mixed and not system.corrected)
-            for system in self.systems
-        ]
-        named = list(zip(names, self.systems, strict=True))
         basis = "Corrected" if self.systems[0].corrected else "Observed"
-        title = self.measure.capitalize() if is_mixed else f"{basis} {self.measure}"
-        rows = {name: self._cells(system, title, unit) for name, system in named}
-        plotted = [(f"{name}, rank {system.ranks}", system.estimate) for name, system in named]
+        title = f"{basis} {self.measure}"
+        rows = {system.name: self._cells(system, title, unit) for system in self.systems}
+        plotted = [(f"{each.name}, rank {each.ranks}", each.estimate) for each in self.systems]
         parts: list[Part] = [
             self._headline(),
             *(Sentence(text, "warning") for text in self.warnings),
