@@ -49,8 +49,10 @@ def flagged(repeats, rate, fall, *, paired=True, labels=0, tpr=1.0, tnr=1.0):
             human = random.random(len(slices)) < chance
             judge = random.random(len(slices)) < np.where(human, tpr, 1 - tnr)
             sides.append(reading(random, judge, human, labels))
-        found = Slicer((), 1).changes(
-            pair, lambda rows, sides=sides: Change.of(pair, *sides, rows), trusted=True
+        found = (
+            Slicer((), 1)
+            .on(pair)
+            .changes(lambda rows, sides=sides: Change.of(pair, *sides, rows), trusted=True)
         )
         first += found[0].verdict == "worse"
         anywhere += any(each.verdict == "worse" for each in found)

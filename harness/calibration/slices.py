@@ -46,12 +46,12 @@ def slices_by(verdicts: Verdicts, by: By, *, is_gated: bool) -> list[Slice]:
     are an error only where a bar would pool them.
     """
     frame = verdicts.frame
-    asked = [_column(verdicts, name) for name in stated_columns(by)]
+    asked = [slice_column(verdicts, name) for name in stated_columns(by)]
     named = [name for name in MODEL_COLUMNS[verdicts.kind] if name in frame]
-    models = [name for name in named if len(_coded(frame[name])[1]) > 1]
+    models = [name for name in named if len(coded_cells(frame[name])[1]) > 1]
     slices: list[Slice] = []
     for column in dict.fromkeys([*asked, *models]):
-        codes, values = _coded(frame[column])
+        codes, values = coded_cells(frame[column])
         if values == [None]:
             raise InputError(
                 f"{verdicts.name}: --by {column} finds no number or short text in that column."
@@ -74,14 +74,21 @@ def slices_by(verdicts: Verdicts, by: By, *, is_gated: bool) -> list[Slice]:
 
 def slices_unasked(verdicts: Verdicts) -> Iterator[Slice]:
     """The slices of every column that describes the items with a few values."""
+    for column in columns_with_few_values(verdicts):
+        codes, values = coded_cells(verdicts.frame[column])
+        if len(values) > 1:
+            yield from _slices(column, codes, values)
+
+
+def columns_with_few_values(verdicts: Verdicts) -> Iterator[str]:
+    """Those that describe the items."""
     for column in _columns(verdicts):
-        cells = verdicts.frame[column]
         if column.partition(".")[0] in (*_NO_KIND_OF_ITEM, "probability"):
             continue
-        if len(_coded(cells[:_FIRST_ROWS])[1]) <= MOST_SLICES:  # which spares reading most columns
-            codes, values = _coded(cells)
-            if 1 < len(values) <= MOST_SLICES:
-                yield from _slices(column, codes, values)
+        cells = verdicts.frame[column]
+        parts = (cells[:_FIRST_ROWS], cells)  # the first rows spare reading most columns
+        if all(len(coded_cells(part)[1]) <= MOST_SLICES for part in parts):
+            yield column
 
 
 def without_columns(verdicts: Verdicts, names: Iterable[str]) -> Verdicts:
@@ -97,7 +104,7 @@ def _columns(verdicts: Verdicts) -> list[str]:
     return [name for name in names if name not in _BOOKKEEPING and not is_about_grading(name)]
 
 
-def _column(verdicts: Verdicts, name: str) -> str:
+def slice_column(verdicts: Verdicts, name: str) -> str:
     columns = _columns(verdicts)
     spellings = {column.casefold(): column for column in columns} | {c: c for c in columns}
     for spelling in (name, canonical(name), name.strip().casefold()):
@@ -110,7 +117,7 @@ def _column(verdicts: Verdicts, name: str) -> str:
     )
 
 
-def _coded(cells: "pd.Series[str]") -> tuple[Codes, list[str | None]]:
+def coded_cells(cells: "pd.Series[str]") -> tuple[Codes, list[str | None]]:
     """Each row's place among the values, as text so that every file format gives the same."""
     try:
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)

@@ -83,6 +83,13 @@ class SliceChange(MeasuredChange):
     """False where the column was looked through without `--by`."""
 
 
+@dataclass(frozen=True)
+class UncomparedSlice:
+    column: str
+    value: str
+    reason: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class QuestionChange(MeasuredChange):
     """In the pass rate or, for a scale with no pass mark, in the mean score."""
@@ -124,6 +131,7 @@ class Contrast:
     mean_score: ScoreChange | None = None
     """Beside a pass rate, where the answers also have scores."""
     slices: list[SliceChange] = field(default_factory=list)
+    uncompared_slices: list[UncomparedSlice] = field(default_factory=list)
     questions: dict[str, QuestionChange] = field(default_factory=dict)
     changes: dict[str, list[str]] = field(default_factory=dict)
     """Between two judges: a unified diff of `prompt`, `rubric` and `parameters`."""

@@ -259,6 +259,10 @@ def _slices(comparison: Comparison, contrast: Contrast) -> Iterator[Part]:
             ]
             for each in slices
         ]
+        rows += [
+            [f"{each.column}: {clip(each.value, 40)}", "0", each.reason, "undecided"]
+            for each in contrast.uncompared_slices
+        ]
         return Table(["Slice", "Items", "Difference", "Verdict"], rows)
 
     notable = [each for each in contrast.slices if each.asked or each.verdict != "undecided"]

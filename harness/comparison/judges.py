@@ -56,8 +56,18 @@ def study(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
 
     def change_on(rows: Rows) -> Change:
         within = on(deciding & rows.new)
+        lost_lead = lead_hidden_by_failures(was_right, is_right, weights * (deciding & rows.new))
+        return Change(within, within, lost_lead=lost_lead)
+
+    def at_worst(rows: Rows) -> Change:
+        counted = weights * (deciding & rows.new)
+        within = paired_difference(
+            was_right, np.nan_to_num(is_right), groups=pair.groups, weights=counted
+        )
         return Change(within, within)
 
+    slices = slicer.on(pair)
+    by_slice = slices.changes(change_on, trusted=not labels.unusable)
     contrast = replace(
         contrast,
         fixed=int((gain[deciding] > 0).sum()),
@@ -65,10 +75,13 @@ def study(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
         items=replace(contrast.items, compared=paired.difference.n),
         split="test" if has_both else None,
         dev_difference=on(dev).difference if has_both else None,
-        slices=slicer.changes(pair, change_on, trusted=not labels.unusable),
+        slices=by_slice,
+        uncompared_slices=slices.uncompared(by_slice),
         warnings=[ONLY_DEV] if dev[usable].all() else [],
     )
     withheld = labels.unusable or lead_hidden_by_failures(was_right, is_right, weights * deciding)
+    if paired.difference.value > 0:
+        withheld = withheld or slices.hidden_fall(at_worst)
     return Study(
         contrast, paired, withheld, "labelled test items" if has_both else "labelled items"
     )

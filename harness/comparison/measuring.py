@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from harness.comparison.contrasts import Correction
-from harness.comparison.deciding import verdict_of
+from harness.comparison.deciding import lead_hidden_by_failures, unpaired_lead_hidden, verdict_of
 from harness.comparison.matching import Matched, Rows
 from harness.comparison.readings import Reading
 from harness.stats import NoEstimate
@@ -28,6 +28,8 @@ class Change:
     correction: Correction | None = None
     labels: int | None = None
     useless_judge: bool = False
+    lost_lead: str | None = None
+    """Set when the version ahead could lose its lead on its own failed calls."""
 
     @classmethod
     def of(cls, pair: Matched, old: Reading, new: Reading, rows: Rows) -> Self:
@@ -39,6 +41,7 @@ class Change:
             new: Those of its new side.
             rows: The rows to compare.
         """
+        chosen = (old.judge[rows.old], new.judge[rows.new])
         rows = pair.common(rows & Rows(~np.isnan(old.judge), ~np.isnan(new.judge)))
         if not rows.old.any() or not rows.new.any():
             raise NoEstimate("no item has a verdict from both versions")
@@ -57,7 +60,12 @@ class Change:
             observed = tested(old.observed(), new.observed())
         fixed = int((new.judge > old.judge).sum()) if pair.paired else None
         broken = int((new.judge < old.judge).sum()) if pair.paired else None
-        change = cls(observed, observed, fixed, broken, is_score=new.scale is not None)
+        if pair.paired:
+            lost_lead = lead_hidden_by_failures(*chosen, np.ones(len(chosen[0])))
+        else:
+            lost_lead = unpaired_lead_hidden(*chosen)
+        is_score = new.scale is not None
+        change = cls(observed, observed, fixed, broken, is_score, lost_lead=lost_lead)
         if (before := old.corrected()) and (after := new.corrected()):
             labels = min(before.labels, after.labels)
             best = tested(before, after)

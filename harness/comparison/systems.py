@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,17 +13,12 @@ from harness.card import Card, make_card
 from harness.card.winner_warnings import Contestant, bias_warnings, unprobed_warning
 from harness.comparison import differences
 from harness.comparison.contrasts import Contrast, QuestionChange, ScoreChange, Version
-from harness.comparison.deciding import (
-    Study,
-    lead_hidden_by_failures,
-    unpaired_lead_hidden,
-    verdict_of,
-    verdicts_of,
-)
+from harness.comparison.deciding import Study, verdict_of, verdicts_of
 from harness.comparison.matching import Matched, Rows, Side
 from harness.comparison.measuring import Change
+from harness.comparison.mix import explained_by_mix
 from harness.comparison.readings import Reading
-from harness.comparison.slicing import Slicer, pooled_models
+from harness.comparison.slicing import PairSlices, Slicer, pooled_models
 from harness.comparison.versions import version_of
 from harness.errors import InputError
 from harness.inputs.rubric import Question
@@ -97,6 +93,13 @@ def study(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
     def change_on(some: Rows) -> Change:
         return Change.of(pair, before, after, some & rows)
 
+    def at_worst(some: Rows) -> Change:
+        return Change.of(
+            pair, before, replace(after, judge=np.nan_to_num(after.judge)), some & rows
+        )
+
+    slices = slicer.on(pair)
+    by_slice = slices.changes(change_on, trusted=not distrust)
     contrast = Contrast(
         name=pair.new.name,
         paired=pair.paired,
@@ -107,9 +110,10 @@ def study(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
         dev_difference=Change.of(pair, before, after, dev).observed.difference if dev else None,
         observed_difference=change.observed.difference,
         correction=change.correction,
-        mean_score=_score_change(pair, old, new, None, rows, slicer.comparisons),
-        slices=slicer.changes(pair, change_on, trusted=not distrust),
-        questions=_by_question(pair, old, new, rows, slicer.comparisons),
+        mean_score=_score_change(slices, old, new, None, rows, slicer.comparisons),
+        slices=by_slice,
+        uncompared_slices=slices.uncompared(by_slice),
+        questions=_by_question(slices, old, new, rows),
         warnings=[*pooled_models([pair.old, pair.new]), *_warnings(pair, old, new, change)],
         notes=[*_assumption(change, old, new), *differences.left_out(pair)],
     )
@@ -121,13 +125,18 @@ def study(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
             changed_count=int((abs(gain) > 0).sum()),
             changed_items=differences.changed_items(pair, kinds),
         )
-        hidden = lead_hidden_by_failures(before.judge, after.judge, rows.new.astype(float))
-    else:
-        hidden = unpaired_lead_hidden(before.judge, after.judge)
     sample = "labelled items of each version" if change.labels else "items"
     floor = change.observed.variance
-    withheld = distrust or hidden
+    withheld = distrust or _doubt(slices, before, after, change)
+    if change.best.difference.value > 0:
+        withheld = withheld or slices.hidden_fall(at_worst)
     return Study(contrast, change.best, withheld, sample, change.labels, floor, change.is_score)
+
+
+def _doubt(slices: PairSlices, before: Reading, after: Reading, change: Change) -> str | None:
+    """Why the change may come from failed calls or from other items, and not from the versions."""
+    change_on = partial(Change.of, slices.pair, before, after)
+    return change.lost_lead or explained_by_mix(slices.cuts, change, change_on)
 
 
 def _dev_rows(pair: Matched, before: Reading, after: Reading) -> Rows | None:
@@ -166,8 +175,9 @@ def _change(
 
 
 def _score_change(
-    pair: Matched, old: System, new: System, question: Question | None, rows: Rows, tests: int
+    slices: PairSlices, old: System, new: System, question: Question | None, rows: Rows, tests: int
 ) -> ScoreChange | None:
+    pair = slices.pair
     before = old.scores(question, pair.old)
     after = new.scores(question, pair.new)
     if not before or not after or before.scale != after.scale:
@@ -177,18 +187,27 @@ def _score_change(
     except NoEstimate:
         return None
     ((verdict, p_value),) = verdicts_of([change.best], tests)
+    withheld = _distrust(change, old, new) or _doubt(slices, before, after, change)
     return ScoreChange(
         difference=change.best.difference,
         observed_difference=change.observed.difference,
         correction=change.correction,
         p_value=p_value,
-        verdict="undecided" if _distrust(change, old, new) else verdict,
+        verdict="undecided" if withheld else verdict,
     )
 
 
 def _by_question(
-    pair: Matched, old: System, new: System, rows: Rows, comparisons: int
+    slices: PairSlices, old: System, new: System, rows: Rows
 ) -> dict[str, QuestionChange]:
+    pair = slices.pair
+    comparisons = slices.comparisons
+
+    def is_withheld(question: Question, change: Change) -> bool:
+        before = old.reading(question, pair.old)
+        after = new.reading(question, pair.new)
+        return bool(_distrust(change, old, new) or _doubt(slices, before, after, change))
+
     shared = {question.id for question in pair.new.verdicts.questions}
     found = {}
     for question in pair.old.verdicts.questions:
@@ -204,9 +223,9 @@ def _by_question(
             fixed=change.fixed,
             broken=change.broken,
             is_score=change.is_score,
-            mean_score=_score_change(pair, old, new, question, rows, comparisons * len(found)),
+            mean_score=_score_change(slices, old, new, question, rows, comparisons * len(found)),
             p_value=p_value,
-            verdict="undecided" if _distrust(change, old, new) else verdict,
+            verdict="undecided" if is_withheld(question, change) else verdict,
         )
         for (question, change), (verdict, p_value) in zip(found.values(), tests, strict=True)
     }

@@ -48,7 +48,7 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
         standings.append(_with_repeats(standing, reading.judge, codes, k) if k else standing)
     standings.sort(key=lambda standing: -standing.estimate.value)
     by_labels = {
-        system.name: tally and reading.estimate(tally, _groups(codes))
+        system.name: reading.estimate(tally, _groups(codes)) if tally else None
         for system, reading, tally, codes in zip(
             systems, readings, corrected, questions, strict=True
         )
