@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
-from harness.calibration.slices import without_columns
+from harness.calibration.slices import only_reached, without_columns
 from harness.errors import InputError
 from harness.inputs.tables import Source
 from harness.verdicts.loading import read_verdicts
@@ -48,6 +48,14 @@ def load_source(
     verdicts = read_verdicts(
         table, mapping=mapping, scale=scale, pass_at=pass_at, labels=labels, has_samples=has_samples
     )
+    if verdicts.unreached:  # in an export, they are under the run's names for its columns
+        was = verdicts.unreached
+        mapped = {
+            name: was.get(path, [] if path in verdicts.frame else None)
+            for name, path in (mapping or {}).items()
+            if path
+        }
+        verdicts = replace(verdicts, unreached=was | mapped)
     # Only an export, which carries its rubric, is known to have been graded in random order.
     is_export = any(question.text != question.id for question in verdicts.questions)
     return without_columns(_without_pending(verdicts) if is_export else verdicts, ignored)
@@ -57,5 +65,4 @@ def _without_pending(verdicts: Verdicts) -> Verdicts:
     frame = verdicts.frame
     if "status" not in frame or not 0 < (pending := frame["status"] == PENDING).sum() < len(frame):
         return verdicts
-    reached = frame[~pending].reset_index(drop=True)
-    return replace(verdicts, frame=reached, pending=int(pending.sum()))
+    return replace(only_reached(verdicts, ~pending.to_numpy()), pending=int(pending.sum()))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.errors import InputError
 from harness.inputs.columns import LENGTHS, TEXTS, canonical, is_about_grading
+from harness.inputs.few_values import MOST_SLICES, Unreached
 from harness.inputs.problems import listed, quoted, suggestion
 from harness.inputs.shared_ids import MODELS, ORIGINAL
 from harness.inputs.values import as_plain, as_text
@@ -16,7 +17,7 @@ from harness.verdicts.derived import UNFINISHED
 from harness.verdicts.table import COPY_OF, STRATUM, Verdicts
 
 By = str | Sequence[str] | None
-MOST_SLICES = 50
+NOT_KNOWN = "(values outside the sample)"
 MODEL_COLUMNS = {"single": ("model",), "pair": ("model_a", "model_b")}
 _BOOKKEEPING = ("id", "label_weight", STRATUM, COPY_OF, UNFINISHED)
 _NO_KIND_OF_ITEM = (*TEXTS, *LENGTHS.values(), "split", "position", "score", "error", "note")
@@ -42,16 +43,15 @@ def stated_columns(by: By) -> list[str]:
 def slices_by(verdicts: Verdicts, by: By, *, is_gated: bool) -> list[Slice]:
     """The slices of the columns in `by`, and of the models if there are several.
 
+    A value of the file that no row here has is an empty slice, which can clear no bar.
     Raises InputError for a column that is missing, blank or has too many values. Too many models
     are an error only where a bar would pool them.
     """
-    frame = verdicts.frame
     asked = [slice_column(verdicts, name) for name in stated_columns(by)]
-    named = [name for name in MODEL_COLUMNS[verdicts.kind] if name in frame]
-    models = [name for name in named if len(coded_cells(frame[name])[1]) > 1]
+    models = [n for n in MODEL_COLUMNS[verdicts.kind] if len(_of_file(verdicts, n)[1]) > 1]
     slices: list[Slice] = []
     for column in dict.fromkeys([*asked, *models]):
-        codes, values = coded_cells(frame[column])
+        codes, values = _of_file(verdicts, column)
         if values == [None]:
             raise InputError(
                 f"{verdicts.name}: --by {column} finds no number or short text in that column."
@@ -91,12 +91,43 @@ def columns_with_few_values(verdicts: Verdicts) -> Iterator[str]:
             yield column
 
 
+def only_reached(verdicts: Verdicts, reached: Mask) -> Verdicts:
+    """Some of the rows, with a note of the values that only the others have."""
+    unreached: Unreached = dict(verdicts.unreached)
+    for column in _columns(verdicts):
+        cells = verdicts.frame[column]
+        known = unreached.get(column, [])
+        if known is None or len(coded_cells(cells[:_FIRST_ROWS])[1]) > MOST_SLICES:
+            unreached[column] = None
+            continue
+        codes, values = coded_cells(cells)
+        lacking = np.setdiff1d(np.arange(len(values)), codes[reached])
+        unreached[column] = [*known, *(values[code] or "" for code in lacking)]
+    frame = verdicts.frame[reached].reset_index(drop=True)
+    return replace(verdicts, frame=frame, unreached=unreached)
+
+
 def without_columns(verdicts: Verdicts, names: Iterable[str]) -> Verdicts:
     """For --map NAME=. A column that a run's figures rest on, such as its split, stays."""
     names = [canonical(name) or name.strip() for name in names]
     own = [name for name in names if name in MODELS or not canonical(name)]
-    gone = {*own, *(ORIGINAL + name for name in names)}.intersection(_columns(verdicts))
-    return replace(verdicts, frame=verdicts.frame.drop(columns=list(gone))) if gone else verdicts
+    gone = {*own, *(ORIGINAL + name for name in names)}
+    unreached = {name: values for name, values in verdicts.unreached.items() if name not in gone}
+    frame = verdicts.frame
+    if gone := gone.intersection(_columns(verdicts)):
+        frame = frame.drop(columns=list(gone))
+    return replace(verdicts, frame=frame, unreached=unreached)
+
+
+def _of_file(verdicts: Verdicts, column: str) -> tuple[Codes, list[str | None]]:
+    """As `coded_cells`, and then the values that no row here has."""
+    codes = np.zeros(len(verdicts.frame), dtype=np.intp)
+    values: list[str | None] = [None]
+    if column in verdicts.frame:
+        codes, values = coded_cells(verdicts.frame[column])
+    unreached = verdicts.unreached.get(column, [])
+    others = [NOT_KNOWN] if unreached is None else [text or None for text in unreached]
+    return codes, list(dict.fromkeys([*values, *others]))
 
 
 def _columns(verdicts: Verdicts) -> list[str]:

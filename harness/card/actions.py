@@ -8,6 +8,7 @@ import numpy as np
 from harness.calibration import Evidence
 from harness.calibration.position import RECORD_ORDER_RULE
 from harness.calibration.sample import stated_groups
+from harness.calibration.slices import slice_name
 from harness.card.limitations import (
     FEW_GROUPS,
     raters_barely_agree,
@@ -70,6 +71,14 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
     needed = card.needed
     if not evidence.target.has_outcomes and not card.bars:
         yield "To get a pass rate, give the lowest score that passes with --pass-at."
+    ungraded = next((each for each in card.slices if each.decision and not each.items), None)
+    if ungraded and card.decision == "undecided":
+        yield (
+            f"Every slice must clear the bar, and {slice_name(ungraded.column, ungraded.value)} "
+            "has no graded item. Repeat the `judge run` command without --sample, until it has "
+            "graded the whole file. No verdict is paid for twice."
+        )
+        return
     if sample and sample.unknown and own:
         how = _command("label", verdicts) or "their `human` cells"
         yield f"Finish the {count(sample.unknown, 'drawn item')} without a label, with: {how}"

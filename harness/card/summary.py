@@ -85,7 +85,9 @@ def _decision(card: Card, evidence: Evidence) -> Iterator[str]:
     gated = [each for each in card.slices if each.decision]
     alike = [each for each in gated if each.decision == card.decision]
     is_led_by_slice = bool(alike) and bar.decision != card.decision
-    if is_led_by_slice:
+    if is_led_by_slice and not alike[0].items:
+        yield f"{word}: no item of {slice_name(alike[0].column, alike[0].value)} has been graded."
+    elif is_led_by_slice:
         where = slice_name(alike[0].column, alike[0].value)
         yield f"{word}: for {where}, {_against_bar(card, leading(alike[0].bars))}."
     elif card.decision == "undecided" and not evidence.may_ship:

@@ -9,6 +9,8 @@ from harness.inputs.values import as_text
 MOST_SLICES = 50
 LONGEST_CELL = 200
 """A longer text in an item's other columns stays on disk, as lists and objects do."""
+Unreached = dict[str, list[str] | None]
+"""By column, the file's values that a part of its rows lacks. None where they are not known."""
 
 
 class FewValues:
@@ -36,6 +38,15 @@ class FewValues:
             name: None if counts is None else self._with_blank(counts)
             for name, counts in self._counts.items()
         }
+
+    def lacking_in(self, part: "FewValues") -> Unreached:
+        """`part` has seen some of these rows."""
+        reached = part.by_column()
+        lacking = {
+            name: None if values is None else sorted(values - (reached.get(name) or {""}))
+            for name, values in self.by_column().items()
+        }
+        return {name: values for name, values in lacking.items() if values != []}
 
     def _with_blank(self, counts: Counter[str]) -> set[str]:
         """A row that lacks a column leaves it blank."""

@@ -52,6 +52,9 @@ def run_verdicts(run: Run) -> Verdicts:
         frame, name=run.folder.name, questions=run.rubric.questions, pass_score=run.rubric.pass_at
     )
     left_out = run.manifest.left_out
+    unreached = run.manifest.unreached
+    if unreached is None:
+        unreached = {} if run.manifest.selection == "all" else dict.fromkeys(index.dense)
     return replace(
         verdicts,
         notes=(*verdicts.notes, left_out_note(left_out)) if left_out else verdicts.notes,
@@ -70,6 +73,7 @@ def run_verdicts(run: Run) -> Verdicts:
         cascade=_cascade(run),
         instructions=instructions_of(run.prompt.text, run.rubric),
         cost=None if index.unpriced and not index.cost else index.cost,
+        unreached=unreached,
         population=run.manifest.source_items if run.manifest.selection == "sample" else None,
     )
 

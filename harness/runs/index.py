@@ -18,6 +18,7 @@ from harness.inputs.columns import LENGTHS, STRUCTURED, TEXTS, is_about_grading,
 from harness.inputs.content import Keys, content_keys, set_digest
 from harness.inputs.criteria import criterion_id, read_criteria
 from harness.inputs.fence import as_prompt_text
+from harness.inputs.few_values import LONGEST_CELL
 from harness.inputs.length import count_words
 from harness.inputs.rubric import Rubric
 from harness.runs.manifest import Manifest
@@ -30,9 +31,6 @@ from harness.verdicts.table import PENDING
 
 ITEMS = "items.jsonl"
 INTERRUPTED = "interrupted"
-
-LONGEST_CELL = 200
-"""A longer text in an item's other columns stays on disk, as lists and objects do."""
 
 
 class Index:
@@ -108,7 +106,7 @@ class Index:
             self.columns[name] = None
             if is_label(name):
                 self.sparse.setdefault(name, {})
-            elif _describes_item(name) or (name in LENGTHS and values[name] is not None):
+            elif describes_item(name) or (name in LENGTHS and values[name] is not None):
                 self.dense.setdefault(LENGTHS.get(name, name), [None] * rows)
 
     def _read_replies(self) -> None:
@@ -204,7 +202,7 @@ def _damaged_items(folder: Path) -> InputError:
     )
 
 
-def _describes_item(column: str) -> bool:
+def describes_item(column: str) -> bool:
     return column not in ("id", *TEXTS, *STRUCTURED) and not is_about_grading(column)
 
 

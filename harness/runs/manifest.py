@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.secrets import public_url, without_secrets
+from harness.inputs.few_values import Unreached
 from harness.inputs.settings import Threshold
 from harness.render.text import count
 from harness.storage.stored import Stored
@@ -110,6 +111,8 @@ class Manifest(Stored):
     seed: int
     left_out: int = 0
     """Rows of the source that are no items of the set, since no deciding question applies."""
+    unreached: Unreached | None = None
+    """What the run's items lack of the source's columns. The first release did not record it."""
     spent: float | None = 0.0
     """Dollars paid for this run, its probes and its checks. None is unknown."""
 

@@ -5,7 +5,7 @@ import uuid
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -18,7 +18,9 @@ from harness.errors import InputError
 from harness.grading.calls import ORDERS, Call, CallId, CallMaker, Order, draw, orders
 from harness.inputs.conditions import AbsentColumns
 from harness.inputs.content import Keys, set_digest
+from harness.inputs.few_values import FewValues, Unreached
 from harness.inputs.items import Item, check_labels
+from harness.runs.index import describes_item
 from harness.runs.manifest import left_out_note
 from harness.storage import journal
 from harness.verdicts.rules import Choice
@@ -60,6 +62,7 @@ class Plan:
     selection: Selection
     left_out: int = 0
     """Rows of the source that are no items of the set, since no deciding question applies."""
+    unreached: Unreached = field(default_factory=dict)
     keys: NDArray[np.bytes_] | None = None
     """By place in the queue and order, where the keys in the file are another judge's."""
 
@@ -140,6 +143,7 @@ def _plan(
     source_sum = kept_sum = 0
     left_out = 0
     absent = AbsentColumns(definition.rubric)
+    in_source = FewValues()
     with journal.naming(path), path.open("wb") as file:
         for item in items:
             absent.see(item.values)
@@ -150,6 +154,8 @@ def _plan(
                 continue
             source_keys.append(int(item.content[:16], 16))
             source_sum += int(item.content, 16)
+            if sample or is_labelled:
+                in_source.see(item.values)
             if is_labelled and not is_labelled(item):
                 continue
             check_labels(item, questions.questions)
@@ -192,7 +198,16 @@ def _plan(
         set_digest(kept_sum),
         selection,
         left_out,
+        {} if selection == "all" else _unreached(in_source, path),
     )
+
+
+def _unreached(in_source: FewValues, path: Path) -> Unreached:
+    taken = FewValues()
+    for _, line in journal.read(path):
+        taken.see(line["values"])
+    lacking = in_source.lacking_in(taken)
+    return {name: values for name, values in lacking.items() if describes_item(name)}
 
 
 @contextmanager

@@ -198,7 +198,7 @@ def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
     is_as_exported = evidence.labels == label_checksum(verdicts.frame) and filled <= {
         canonical(name) or name for name in evidence.columns
     }
-    verdicts = replace(verdicts, is_as_exported=is_as_exported)
+    verdicts = replace(verdicts, is_as_exported=is_as_exported, unreached=evidence.unreached)
     if evidence.checksum == drawn_checksum(verdicts.frame):
         verdicts = replace(verdicts, samples=tuple(evidence.samples))
     elif evidence.samples:

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from harness.inputs.columns import is_label
+from harness.inputs.few_values import Unreached
 from harness.storage.digest import digest
 from harness.verdicts.counted_sample import CountedSample
 from harness.verdicts.table import Verdicts
@@ -36,6 +37,7 @@ class ExportedEvidence(BaseModel):
     columns: list[str]
     samples: list[CountedSample]
     record: ExportedRecord | None
+    unreached: Unreached = {}
 
     @classmethod
     def of(cls, verdicts: Verdicts, columns: list[str]) -> Self:
@@ -57,6 +59,7 @@ class ExportedEvidence(BaseModel):
             columns=columns,
             samples=list(verdicts.samples),
             record=record,
+            unreached=verdicts.unreached,
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from harness.inputs.few_values import Unreached
 from harness.inputs.rubric import Question
 from harness.verdicts.counted_sample import CountedSample
 from harness.verdicts.findings import CascadeSummary, Experiment, Validation
@@ -88,6 +89,8 @@ class Verdicts:
     pending: int = 0
     """Items that a stopped run has not reached. They have no row, as the rest is a fair sample."""
     cascade: CascadeSummary | None = None
+    unreached: Unreached = field(default_factory=dict)
+    """The slices of the file that a sample or a stopped run has no row of."""
     experiments: tuple[Experiment, ...] = ()
     validation: Validation = field(default_factory=Validation)
     calibration: "Verdicts | None" = None
