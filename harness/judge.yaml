@@ -7,6 +7,8 @@ rubric: rubrics/retrieval.yaml
 # copy prompts/single/1.0.jinja to 1.1.jinja, edit that, and name it here.
 # prompt: prompts/single/1.1.jinja
 
+# first: typesafe/jev-latest          # a cheap judge, which leaves `model` the unsure items
+# mode: decision                      # probabilities, and no reasons
 # params: {temperature: 0}            # passed to litellm
 # api_base: http://localhost:8000/v1  # your own server
 # price: {input: 0.40, output: 1.60}  # dollars for a million tokens, where litellm has no price

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from harness.api.decision_settings import checked_settings, with_settings
 from harness.api.judge_settings import arguments_of_run, model_name, settings_for
 from harness.api.running import RunRequest
 from harness.errors import InputError
@@ -21,7 +22,7 @@ from harness.inputs.items import Item, read_items
 from harness.inputs.needs import check_one, default_rubric
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
-from harness.inputs.settings import Price
+from harness.inputs.settings import Price, split_params
 from harness.inputs.tables import Source
 from harness.runs.folder import MANIFEST, Run
 from harness.runs.manifest import JudgeRecord
@@ -44,6 +45,13 @@ class Judge:
         concurrency: The most calls in flight: in one run, or in all calls of `grade` and `agrade`
             together. By default 64, or 1 for the embedded judge.
         timeout: Seconds for one call.
+        mode: `decision` asks a chat model for probabilities and no reasons. A decision model
+            gives them anyway.
+        threshold: The probability from which a verdict is yes: one number, or one for each
+            question's id. By default 0.5.
+        first: A cheap judge that grades a run first, and leaves to `model` what it is unsure of.
+            Its id, or a mapping of `model` and such arguments as `api_base` and `price`.
+        match: With `first`, the share of verdicts that must equal `model`'s. By default 0.95.
         trust_record: Let the validation record ship a run of this judge that has no labels.
         workspace: The working folder, which holds runs, labels, records and the cache. By
             default, the one in use at or above the current folder.
@@ -60,6 +68,10 @@ class Judge:
         price: Price | Mapping[str, float] | None = None,
         concurrency: int | None = None,
         timeout: float | None = None,
+        mode: Literal["decision"] | None = None,
+        threshold: float | Mapping[str, float] | None = None,
+        first: str | Mapping[str, Any] | None = None,
+        match: float | None = None,
         trust_record: bool | None = None,
         workspace: str | Path | None = None,
     ) -> None:
@@ -70,13 +82,8 @@ class Judge:
             rubric = Rubric.from_file(shipped.find_rubric(rubric))
         self.rubric = rubric
         self._prompt = Prompt.from_file(prompt) if isinstance(prompt, str | Path) else prompt
-        self._params = dict(params or {})
-        # These say how to reach the judge, not who it is, so they stay out of the fingerprint.
-        self._api_base = self._params.pop("api_base", self._params.pop("base_url", None))
-        self._api_base = api_base or self._api_base
-        self._timeout = self._params.pop("timeout", timeout)
-        if fixed := self._params.keys() & {"model", "messages", "response_format", "stream", "n"}:
-            raise InputError(f"Remove {', '.join(sorted(fixed))} from params: the tool sets it.")
+        self._params, self._api_base, self._timeout = split_params(params, api_base, timeout)
+        self._deciding = checked_settings(mode=mode, threshold=threshold, first=first, match=match)
         if concurrency is not None and concurrency < 1:
             raise InputError("The concurrency must be at least 1.")
         self._price = None if price is None else Price.model_validate(price)
@@ -99,9 +106,10 @@ class Judge:
         """
         folder = overrides.get("workspace")
         workspace = Workspace.at(folder) if folder else Workspace.current()
-        return cls(
-            **dict(settings_for(workspace, path, overrides.get("model"))) | _given(overrides)
-        )
+        settings = settings_for(workspace, path, overrides.get("model"))
+        if settings.first and overrides.get("first") == settings.first.model:
+            del overrides["first"]  # the file also says how to reach it
+        return cls(**dict(settings) | _given(overrides))
 
     @classmethod
     def from_run(cls, run: Run, path: str | Path | None = None, **overrides: Any) -> Self:
@@ -130,6 +138,8 @@ class Judge:
 
     def grade(self, **item: Any) -> Verdict:
         """Grade one item. Calls from any number of threads share the judge's `concurrency`.
+
+        A cascade sets its cut within a run, so here `model` answers and `first` is not asked.
 
         Args:
             **item: Its columns: `answer`, or `answer_a` and `answer_b`, and any others that the
@@ -246,8 +256,8 @@ class Judge:
         absent.refuse()
         calls = [maker.make(checked.values, o) for o in orders(checked.kind, 0, checked.id)]
         if not self._session or self._session.process != os.getpid():
-            self._session = SharedSession(maker.definition)
-        since = changed_at(workspace, maker.definition.fingerprint)
+            self._session = SharedSession(maker.definition.without_first)
+        since = changed_at(workspace, maker.definition.without_first.fingerprint)
         return Verdict.of(calls[0].form.item, await self._session.answer(calls, workspace, since))
 
     def _workspace(self, out: str | Path | None = None) -> Workspace:
@@ -269,7 +279,7 @@ class Judge:
             prompt = self._prompt or Prompt.from_file(shipped.default_prompt(kind, rubric.needs))
             reach = self._api_base, self._price, self._concurrency, self._timeout
             definition = Definition(kind, self.model, rubric, prompt, self._params, *reach)
-            self._makers[key] = CallMaker(definition)
+            self._makers[key] = CallMaker(with_settings(definition, self._deciding))
         return self._makers[key]
 
 

@@ -24,6 +24,7 @@ def settings_for(workspace: Workspace, path: str | Path | None, model: str | Non
 
 def arguments_of_run(run: Run, path: str | Path | None, api_base: str | None) -> dict[str, Any]:
     stored = run.manifest.judge
+    stored.refuse_cascade("probed, improved or rebuilt from its run")
     settings = settings_for(run.workspace, path, stored.model)
     endpoint = settings.api_base and public_url(settings.api_base)
     if not endpoint or endpoint != stored.endpoint:
@@ -48,6 +49,10 @@ def arguments_of_run(run: Run, path: str | Path | None, api_base: str | None) ->
         "prompt": run.prompt,
         "workspace": run.workspace.root,
         "params": params,
+        "mode": stored.mode,
+        "threshold": stored.threshold,
+        "first": None,
+        "match": None,
     }
 
 

@@ -43,6 +43,7 @@ def validate(
         progress: Whether to show progress on standard error.
     """
     run = as_run(run)
+    run.manifest.judge.refuse_cascade("validated")
     own = labelled_set.from_run(run, load_run(run, with_record=False, sampled=sampled))
     status = JudgeStatus.of_run(run)
     drift = status.drift

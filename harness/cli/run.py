@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
-_JUDGE_OPTIONS = ("model", "api_base", "rubric", "prompt", "concurrency", "trust_record")
+_JUDGE_OPTIONS = ("model", "first", "api_base", "rubric", "prompt", "concurrency", "trust_record")
 _FORMS = ("as_json", "html", "markdown")
 
 
@@ -37,6 +37,9 @@ Examples:
 @click.argument("items", type=_FILE)
 @click.option("--judge", "settings", type=_FILE, help="Settings. Default: judge.yaml, if there.")
 @click.option("--model", metavar="ID", help="A litellm id or a GGUF file. Default: embedded judge.")
+@click.option(
+    "--first", metavar="MODEL", help="A cheap judge that leaves --model the unsure items."
+)
 @click.option("--api-base", metavar="URL", help="The model's endpoint.")
 @click.option("--rubric", type=_FILE, help="A rubric's file, or a built-in one's name.")
 @click.option("--prompt", type=_FILE, help="A Jinja prompt. Default: the built-in one.")

@@ -6,6 +6,7 @@ from typing import Any
 from harness.errors import JudgeError
 from harness.grading import reading
 from harness.grading.calls import Call
+from harness.grading.decision_form import DecisionForm
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
 from harness.grading.faults import stop_message
@@ -48,7 +49,7 @@ class Attempts:
     @property
     def messages(self) -> list[Message]:
         """At temperature 0 the same words would bring the same unreadable reply."""
-        if self.complaint is None:
+        if self.complaint is None or isinstance(self.call.form, DecisionForm):
             return self.call.messages
         *earlier, last = self.call.messages
         note = f"\n\nYour last reply was unusable: {self.complaint}. Send only the JSON object."

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harness.grading.decision_form import DecisionForm, OneWordAnswers, TypedQuestions
 from harness.grading.definition import Definition
 from harness.grading.listing import traits_of
 from harness.grading.reply_form import ReplyForm
@@ -15,6 +16,8 @@ from harness.grading.untrusted import MOST_TOKENS
 log = logging.getLogger("harness")
 
 MAX_TOKEN_CAP = 32_768
+SMALLEST_HOSTED_CAP = 16
+"""OpenAI refuses a lower one for some models."""
 _FORMATS = ("json_schema", "json_object", "prompt_only")
 _ABOUT_FORMAT = re.compile(r"response.?format|schema|json.?(object|mode)|structured|grammar", re.I)
 _CAP_NAME = re.compile(r"max_?(completion|output|new)?_?tokens|num_predict|n_predict", re.I)
@@ -26,8 +29,10 @@ class Dialect:
 
     def __init__(self, definition: Definition) -> None:
         self._is_ollama = definition.model.startswith("ollama")
-        self._format = _FORMATS[0]
-        usual = {"temperature": 0} if takes_temperature_zero(definition) else {}
+        self._is_local = definition.is_local
+        self._is_chat = definition.mode != "decision model"
+        self._format = _FORMATS[0] if definition.mode == "reasons" else _FORMATS[-1]
+        usual = {"temperature": 0} if self._is_chat and takes_temperature_zero(definition) else {}
         self._params: dict[str, Any] = usual | definition.public_params
         self.thinking_room = thinking_room(definition)
         self._models_limit: float = traits_of(definition).get("max_output_tokens") or math.inf
@@ -47,7 +52,12 @@ class Dialect:
 
     def cap(self, form: ReplyForm) -> int:
         """The tokens that a reply may take at its first attempt."""
-        usual = min(self.thinking_room + 256 + 128 * len(form.allowed), self._models_limit)
+        tokens = 256 + 128 * len(form.allowed)
+        if isinstance(form, OneWordAnswers):
+            tokens = form.tokens if self._is_local else max(form.tokens, SMALLEST_HOSTED_CAP)
+        elif isinstance(form, TypedQuestions):
+            tokens = form.tokens
+        usual = min(self.thinking_room + tokens, self._models_limit)
         return max(self._learnt_cap, self._given_cap or int(usual))
 
     def most_output_tokens(self, cap: int) -> int:
@@ -57,6 +67,8 @@ class Dialect:
     def sent(self, most_input_tokens: int, cap: int) -> dict[str, Any]:
         """What goes with the prompt, as it is recorded."""
         sent = {name: value for name, value in self._params.items() if value is not None}
+        if not self._is_chat:
+            return sent
         if self._is_ollama:
             # Its own default is small. Powers of two spare it most reloads.
             sent.setdefault("num_ctx", max(8192, 1 << (most_input_tokens // 2 + cap).bit_length()))
@@ -65,7 +77,9 @@ class Dialect:
     def params(self, sent: dict[str, Any], form: ReplyForm) -> dict[str, Any]:
         """The same, as litellm takes it."""
         params = dict(sent)
-        match params.pop("response_format"):
+        if isinstance(form, DecisionForm):
+            params = form.request | params
+        match params.pop("response_format", None):
             case "json_schema":
                 schema = {"name": "verdicts", "strict": True, "schema": form.schema}
                 params["response_format"] = {"type": "json_schema", "json_schema": schema}

@@ -9,12 +9,14 @@ from typing import Any
 
 import orjson
 
-from harness.grading.definition import Definition
+from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.inputs.settings import Price
 
 log = logging.getLogger("harness")
 
 FREE = Price(input=0, output=0)
+_ONLY_DECISIONS = ("typesafe/", "nace/", "laya/", "bespoke/", "eu_jev/", "strands_decider/")
+"""Known by name, since the list of an older litellm has none of their models."""
 
 
 def entry_of(model: str) -> dict[str, Any]:
@@ -24,6 +26,13 @@ def entry_of(model: str) -> dict[str, Any]:
     provider, _, name = model.partition("/")
     entry = _entries().get(name, {})
     return entry if entry.get("litellm_provider", "").startswith(provider) else {}
+
+
+def is_decision_model(model: str) -> bool:
+    """Whether it takes typed questions and returns probabilities, in place of a chat."""
+    if model.startswith((LOCAL_PREFIX, *_ONLY_DECISIONS)):
+        return not model.startswith(LOCAL_PREFIX)
+    return entry_of(model).get("mode") in ("evaluation", "decisions")
 
 
 def traits_of(definition: Definition) -> dict[str, Any]:

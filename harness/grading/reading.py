@@ -5,8 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from harness.grading.calls import Call
+from harness.grading.decision_form import DecisionForm
+from harness.grading.distributions import read_distributions
 from harness.grading.parsing import Unreadable, parse_reply
 from harness.grading.replies import GRADED, Reply
+from harness.grading.thresholds import decide, outcome_sureness
 from harness.grading.wire import WINDOW_FULL, Cause, Completion, Fault
 from harness.verdicts import rules
 
@@ -28,7 +31,7 @@ def completed(call: Call, completion: Completion, sent: dict[str, Any]) -> Reply
         cost=completion.cost,
     )
     try:
-        _read(call, reply)
+        _read(call, reply, completion)
     except Fault as fault:
         reply.status, reply.detail = fault.cause, fault.detail
     return _scored(call, reply)
@@ -52,7 +55,7 @@ def unasked(call: Call) -> Reply:
     return _scored(call, reply)
 
 
-def _read(call: Call, reply: Reply) -> None:
+def _read(call: Call, reply: Reply, completion: Completion) -> None:
     if reply.finish_reason == "content_filter":
         raise Fault(Cause.FILTERED, "the model refused, or a content filter withheld its reply")
     if _read_only_part(call, reply.input_tokens):
@@ -66,9 +69,12 @@ def _read(call: Call, reply: Reply) -> None:
     texts = (m["content"] for m in call.messages if m["role"] == "user" or "</" in m["content"])
     shown = "\n".join(texts) if call.graded is None else call.graded
     try:
-        reply.said, reply.reasons = parse_reply(
-            reply.text, call.form.allowed, shown=shown, cut_off=cut_off
-        )
+        if isinstance(call.form, DecisionForm):
+            reply.distributions = read_distributions(call.form, completion)
+        else:
+            reply.said, reply.reasons = parse_reply(
+                reply.text, call.form.allowed, shown=shown, cut_off=cut_off
+            )
     except Unreadable as error:
         if reply.finish_reason == WINDOW_FULL:
             raise Fault(Cause.TOO_LONG, "the context window has no room for the reply") from None
@@ -79,6 +85,11 @@ def _read(call: Call, reply: Reply) -> None:
 
 
 def _scored(call: Call, reply: Reply) -> Reply:
+    if reply.distributions and isinstance(call.form, DecisionForm):
+        decided = decide(call.form, reply.distributions, reply.order)
+        reply.said = {name: each.said for name, each in decided.items()}
+        reply.probabilities = {name: each.probability for name, each in decided.items()}
+        reply.sureness = outcome_sureness(call.form, decided)
     if reply.said is not None:
         answers = rules.meaning(reply.said, reply.order)
         reply.verdicts, reply.outcome = call.form.item.judged(answers)

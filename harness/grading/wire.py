@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from harness.inputs.prompt import Message
 from harness.inputs.settings import Price
@@ -13,9 +13,30 @@ WINDOW_FULL = "model_context_window_exceeded"
 """The finish reason of a reply that the context window cut off, which no larger cap mends."""
 
 
+class Token(NamedTuple):
+    text: str
+    alternatives: list[tuple[str, float]]
+    """The likeliest tokens in its place, itself among them, with their log-probabilities."""
+
+
+def tokens_in(logprobs: Any) -> tuple[Token, ...]:
+    """From the `logprobs` of a choice in OpenAI's format. Empty if missing or malformed."""
+    try:
+        return tuple(
+            Token(
+                str(entry["token"]),
+                [(str(each["token"]), each["logprob"]) for each in entry["top_logprobs"]],
+            )
+            for entry in logprobs["content"]
+        )
+    except (KeyError, TypeError):
+        return ()
+
+
 @dataclass(frozen=True, slots=True)
 class Completion:
     text: str | None
+    """From a decision model, its answers as JSON."""
     finish_reason: str | None
     model: str | None
     input_tokens: int | None
@@ -23,6 +44,7 @@ class Completion:
     cost: float | None
     billed: float | None = None
     """The cost that the endpoint itself reports."""
+    tokens: tuple[Token, ...] = ()
 
 
 class Cause(StrEnum):

@@ -65,9 +65,7 @@ class DecisionSettings(BaseModel):
     match: float | None = Field(default=None, gt=0.5, lt=1)
 
 
-class Settings(BaseModel):
-    model_config = STRICT
-
+class Settings(DecisionSettings):
     model: str | None = None
     api_base: str | None = None
     rubric: Path | None = None

@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.metadata import distribution
 from math import isclose
+from pathlib import Path
 from typing import Any
 
 from harness import embedded
+from harness.errors import JudgeError
 from harness.grading.budget import token_cost
 from harness.grading.client.local import ask_embedded
 from harness.grading.client.process import litellm_process
@@ -36,6 +39,7 @@ class Client:
         self._usual_price = price_of(definition)
         self._has_own_price = bool(definition.price or definition.is_local)
         self._is_openai = definition.model.startswith("openai/")
+        self._is_decision_model = definition.mode == "decision model"
         self._flat_priced: str | None = None
         """The model, as replies name it, that litellm was seen to price at tokens times price."""
         self._redactor = Redactor(definition.params, definition.api_base)
@@ -58,6 +62,8 @@ class Client:
             self._embedded_model = definition.model.removeprefix(LOCAL_PREFIX)
             embedded.load(self._embedded_model)
         else:
+            if self._is_decision_model:
+                _require_decisions(definition.model)
             litellm_process().ready.result()
 
     async def send(self, messages: list[Message], params: dict[str, Any]) -> Completion:
@@ -65,6 +71,8 @@ class Client:
             if self._embedded_model:
                 options = params | self._private_params
                 reply = await ask_embedded(self._embedded_model, messages, options, self._timeout)
+            elif self._is_decision_model:
+                reply = await litellm_process().ask("decide", messages, params | self._fixed)
             else:
                 options = params | self._fixed
                 reply = await litellm_process().ask(
@@ -87,6 +95,7 @@ class Client:
             token_count(reply.output_tokens),
             dollars(reply.cost),
             dollars(reply.billed),
+            reply.tokens,
         )
         return replace(checked, cost=self._cost(checked))
 
@@ -119,6 +128,17 @@ class Client:
             yield
         except ProviderError as error:
             raise self._fault(error) from None
+
+
+def _require_decisions(model: str) -> None:
+    """Looks at litellm's files, because importing it takes seconds."""
+    installed = distribution("litellm")
+    types = Path(str(installed.locate_file("litellm/types/decisions.py")))
+    if not types.is_file() or b"OpenAIDecisionResponse" not in types.read_bytes():
+        raise JudgeError(
+            f"{model} is a decision model, and litellm {installed.version} is too old for those. "
+            'Run pip install "litellm>=1.115.1".'
+        )
 
 
 def _usual_timeout(definition: Definition) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness import embedded
 from harness.errors import JudgeError
-from harness.grading.wire import Cause, Completion, Fault, ProviderError
+from harness.grading.wire import Cause, Completion, Fault, ProviderError, tokens_in
 from harness.inputs.prompt import Message
 
 
@@ -46,4 +46,5 @@ async def ask_embedded(
         usage["prompt_tokens"],
         usage["completion_tokens"],
         cost=None,
+        tokens=tokens_in(choice.get("logprobs")),
     )

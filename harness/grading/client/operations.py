@@ -15,10 +15,11 @@ from typing import Any
 import litellm
 import orjson
 from litellm.types.utils import ModelResponse, all_litellm_params
+from pydantic import BaseModel
 
 from harness.grading.client.exchange import Exchange, current_exchange, error_fields
 from harness.grading.client.protocol import described
-from harness.grading.wire import BATCH_URL, WINDOW_FULL, BatchStatus, Completion
+from harness.grading.wire import BATCH_URL, WINDOW_FULL, BatchStatus, Completion, tokens_in
 
 Options = dict[str, Any]
 
@@ -59,6 +60,25 @@ async def complete(
         async with asyncio.timeout(options["timeout"]):
             response = await litellm.acompletion(messages=messages, **options)
             return _as_sent(_completion(response), exchange)
+    return None
+
+
+async def decide(messages: list[Any], options: Options) -> Completion | None:
+    """The same for a decision model. The questions are among the options."""
+    material = "\n\n".join(message["content"] for message in messages)
+    current_exchange.set(exchange := Exchange())
+    with suppress(TimeoutError):
+        async with asyncio.timeout(options["timeout"]):
+            response: Any = await litellm.adecisions(input=material, **options)
+            completion = Completion(
+                json.dumps([answer.model_dump() for answer in response.answers]),
+                "stop",
+                response.model,
+                response.usage.input_tokens or None,
+                response.usage.output_tokens,
+                response._hidden_params.get("response_cost"),
+            )
+            return _as_sent(completion, exchange)
     return None
 
 
@@ -153,6 +173,7 @@ def _as_sent(completion: Completion, exchange: Exchange) -> Completion:
 def _completion(response: Any) -> Completion:
     choice = response.choices[0]
     usage = getattr(response, "usage", None)
+    logprobs = getattr(choice, "logprobs", None)
     return Completion(
         choice.message.content,
         choice.finish_reason,
@@ -160,6 +181,7 @@ def _completion(response: Any) -> Completion:
         getattr(usage, "prompt_tokens", 0) or None,
         getattr(usage, "completion_tokens", 0),
         response._hidden_params.get("response_cost"),
+        tokens=tokens_in(logprobs.model_dump() if isinstance(logprobs, BaseModel) else logprobs),
     )
 
 
