@@ -1,5 +1,6 @@
 """Reads a list of messages as turns. Each message says by its own keys what format it is in."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -23,6 +24,12 @@ _TOOL_ROLES = {"tool", "function", "observation", "function_response", "ipython"
 _CALL_ROLES = {"function_call", "tool_call"}
 _KNOWN_ROLES = {*ROLES, *ROLES.values(), *_TOOL_ROLES, "system", "developer"}
 _CONTENT = ("content", "value", "parts", "text")
+_CALL_FIELDS = ("tool_calls", "invalid_tool_calls", "function_call")
+_READ_FIELDS = {*_CALL_FIELDS, "tool_invocations", "tool_call_chunks", "tool_choice"}
+_MATERIAL = re.compile(r"(^|_)(tool|call|invocation|attachment)s?(_|$)")
+"""Fields that hold a part of the conversation, unlike a message's usage or metadata."""
+SIDE_CALLS = "side_calls"
+"""The key of an entry whose messages were logged after the reply, and so are not the answer."""
 
 
 def is_transcript(value: object) -> bool:
@@ -44,6 +51,10 @@ def read_turns(messages: list[Any]) -> list[Turn]:
     turns: list[Turn] = []
     names: dict[str | None, str] = {}
     for message in map(_unwrapped, messages):
+        if message.keys() == {SIDE_CALLS}:
+            aside = read_turns(_listed(message, SIDE_CALLS))
+            turns += [replace(turn, role=f"side call, {turn.role}") for turn in aside]
+            continue
         for turn in _message_turns(message):
             names |= {p.id: p.name for p in turn.parts if isinstance(p, ToolCall) and p.id}
             parts = tuple(_named(part, names) for part in turn.parts)
@@ -121,7 +132,8 @@ def _message_parts(role: str | None, message: dict[str, Any]) -> list[Part]:
         return [tool_result(message | {"id": None})]
     if role in _CALL_ROLES:
         return _calls(content)
-    parts = content_parts(content) + content_parts(message.get("refusal"))
+    # Vercel's `content` is only the text of its `parts`.
+    parts = content_parts(message.get("parts") or content) + content_parts(message.get("refusal"))
     if role == "assistant" and parts and isinstance(parts[0], Text):
         parts[0] = Text(without_thinking(parts[0].text))
     parts = [part for part in parts if part != Text("")]
@@ -130,9 +142,23 @@ def _message_parts(role: str | None, message: dict[str, Any]) -> list[Part]:
         parts.append(Unread("audio"))
     # LangChain lists a call both among the content and beside it.
     made = {part.id for part in parts if isinstance(part, ToolCall) and part.id}
-    for key in ("tool_calls", "invalid_tool_calls", "function_call"):
+    for key in _CALL_FIELDS:
         parts += [c for c in _calls(message.get(key)) if getattr(c, "id", None) not in made]
-    return parts
+    invoked = [
+        {"type": "tool_invocation", "tool_invocation": each}
+        for each in _listed(message, "tool_invocations")
+        if not isinstance(each, dict) or as_text(snake_keys(each).get("tool_call_id")) not in made
+    ]
+    return content_parts(invoked) + parts + _unread_fields(message)
+
+
+def _unread_fields(message: dict[str, Any]) -> list[Part]:
+    return [
+        Unread(f"a message's {key}")
+        for key, value in message.items()
+        if isinstance(value, list | dict) and value
+        if key not in _READ_FIELDS and _MATERIAL.search(key)
+    ]
 
 
 def _listed(message: dict[str, Any], key: str) -> list[Any]:

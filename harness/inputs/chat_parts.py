@@ -16,14 +16,15 @@ _MEDIA = re.compile(r"image|audio|video|file|document|screenshot|^(blob|uri|bina
 _KEYED = (*sorted(_CALLS - {"function"}), *sorted(_RESULTS), "inline_data", "file_data", "image")
 """Gemini and Bedrock give a part no `type`: its one key says what it is."""
 _BOOKKEEPING = {"type", "id", "call_id", "status", "name", "index", "cache_control"}
+_WRAPPERS = {"answer", "content", "value", "string_value"}
 _OPENING_THOUGHT = re.compile(r"\s*<(think|thinking)>.*?(</\1>\s*|\Z)", re.DOTALL)
 
 
 def without_thinking(text: str) -> str:
-    """Open models write their thinking in tags, before the answer. It may be cut off."""
-    before, closing, after = text.partition("\n</think>\n")
-    if closing and "<think>" not in before:  # some chat templates write the opening tag themselves
-        text = after.lstrip()
+    """Open models write their thinking in tags, before the answer. It may be cut off.
+
+    A closing tag alone proves nothing, since what precedes it may be the answer.
+    """
     while thought := _OPENING_THOUGHT.match(text):
         text = text[thought.end() :]
     return text
@@ -42,6 +43,24 @@ def content_parts(content: Any) -> list[Part]:
     """The parts of a message's content, which is a text, a block or a list of them."""
     blocks = content if isinstance(content, list) else [content]
     return [part for block in blocks if block is not None for part in _block_parts(block)]
+
+
+def are_blocks(value: Any) -> bool:
+    """Whether a value is plainly a message's content, and not data that a model wrote."""
+    if not isinstance(value, list) or not all(isinstance(b, dict) and "type" in b for b in value):
+        return False
+    return any(
+        _is_content(block) or block["type"] in ("thinking", "redacted_thinking", "tool_use")
+        for block in value
+    )
+
+
+def called_name(call: Any) -> str | None:
+    """The tool that a call names, in any format."""
+    if not isinstance(call, dict):
+        return call if isinstance(call, str) else None
+    fields = _kind_and_fields(call)[1]
+    return called_name(first_of(fields, "name", "tool_name", "function", "custom", "tool"))
 
 
 def tool_call(call: Mapping[str, Any]) -> ToolCall:
@@ -85,8 +104,10 @@ def _block_parts(block: Any) -> list[Part]:
     if not isinstance(block, dict):
         return [Text(as_text(block))]
     kind, fields = _kind_and_fields(block)
-    if kind in _THINKING or fields.get("thought") is True:
+    if kind in _THINKING or kind == "step_start" or fields.get("thought") is True:
         return []
+    if kind == "tool_invocation" and isinstance(fields.get(kind), dict):
+        return _block_parts(fields[kind] | {"type": "tool_call"})
     if is_result(kind):
         return [tool_result(fields)]
     if kind == "image_generation_call" and fields.get("result"):
@@ -103,8 +124,8 @@ def _block_parts(block: Any) -> list[Part]:
     if kind:
         return [Unread(kind)]
     # An object without a type is a structured reply, or one text in a wrapper.
-    texts = list(block.values())
-    return [Text(texts[0] if len(texts) == 1 and isinstance(texts[0], str) else readable(block))]
+    text = first_of(fields, *_WRAPPERS) if len(block) == 1 else None
+    return [Text(text if isinstance(text, str) else readable(block))]
 
 
 def _kind_and_fields(block: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -13,6 +13,7 @@ from harness.inputs.values import as_structure
 
 ANSWERS = ("answer", "answer_a", "answer_b")
 LENGTHS = {"answer": "length", "answer_a": "length_a", "answer_b": "length_b"}
+TOOLS_BY_SIDE = {"answer_a": "tools_called_a", "answer_b": "tools_called_b"}
 TEXTS = ("question", "context", "reference", *ANSWERS)
 STRUCTURED = ("context", "reference", "messages")
 """A cell in these columns may hold a list or an object."""
@@ -119,6 +120,8 @@ class Layout:
     """What --map adds: a name, the cell that it comes from, and the steps into that cell."""
     task_input: int | None = None
     """The cell of an `input` that the question, an `instruction`, is to be carried out on."""
+    is_responses_call: bool = False
+    """The question is an `input` beside `instructions`, which are its system prompt."""
 
 
 class Header:
@@ -169,7 +172,9 @@ class Header:
         if asked and "prompt" in names and not present.isdisjoint(ANSWERS):
             cell = names.index("prompt")
             names[cell] = "question" if _squeezed(keys[cell]) == "prompt" else "prompt"
-        return Layout(tuple(names), paths, task_input)
+        has_input = "question" in names and _squeezed(keys[names.index("question")]) == "input"
+        is_responses_call = has_input and "instructions" in names and "answer" in names
+        return Layout(tuple(names), paths, task_input, is_responses_call)
 
     def _task_input(self, keys: Sequence[str], taken: Container[int | None]) -> int | None:
         cells = {_squeezed(key): cell for cell, key in enumerate(keys)}

@@ -6,14 +6,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 from harness.errors import InputError
-from harness.inputs.columns import ANSWERS, TEXTS, canonical
+from harness.inputs.chat_parts import called_name
+from harness.inputs.columns import ANSWERS, TEXTS, TOOLS_BY_SIDE, canonical
 from harness.inputs.conversation import conversation_of
 from harness.inputs.expressions import compiled
 from harness.inputs.functions import PythonFunction
+from harness.inputs.problems import quoted
 from harness.inputs.rubric import TOOLS_CALLED, Condition, Rubric, names_read
-from harness.inputs.values import as_structure
+from harness.inputs.values import as_structure, as_text
 
 _NUMERAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
+_TOOL_NAME = re.compile(r"[^][(){};|,\n]+")
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -95,12 +98,33 @@ class ItemColumns(Mapping[str, Any]):
         return default if self[name] is None else self[name]
 
     def _tools_called(self, own: Any) -> Any:
+        if isinstance(own, str) and own.strip():
+            own = [name for name in own.split(",") if name.strip()]
         if isinstance(own, list):
-            return [call.get("name") if isinstance(call, dict) else call for call in own]
-        if own:
-            return [name.strip() for name in own.split(",")]
+            return list(map(_tool_name, own))
+        if own and not isinstance(own, str):
+            return [_tool_name(own)]
         conversation = conversation_of(self._values)
         return conversation.tools_called if conversation else []
+
+
+def side_columns(rubric: Rubric, values: Mapping[str, Any], answer: str) -> ItemColumns:
+    """The item with the column `answer` as its answer, and with the tools that this side called."""
+    own = {"answer": values[answer]}
+    if (called := values.get(TOOLS_BY_SIDE.get(answer, TOOLS_CALLED))) is not None:
+        own[TOOLS_CALLED] = called
+    return ItemColumns(rubric, {**values, **own})
+
+
+def _tool_name(call: Any) -> str:
+    """A call whose name is not found must not pass for a call to some other tool."""
+    name = (called_name(call) or "").strip()
+    if not _TOOL_NAME.fullmatch(name):
+        raise ValueError(
+            f"`{TOOLS_CALLED}` holds {quoted(as_text(call))}, "
+            "which is neither a tool's name nor a call that has one"
+        )
+    return name
 
 
 def _typed(cell: Any) -> Any:
@@ -157,7 +181,9 @@ class AbsentColumns:
     def see(self, values: Mapping[str, Any]) -> None:
         for name in self._absent.keys() & values.keys():
             del self._absent[name]
-        if TOOLS_CALLED in self._absent and conversation_of(values):
+        if TOOLS_CALLED in self._absent and (
+            conversation_of(values) or not values.keys().isdisjoint(TOOLS_BY_SIDE.values())
+        ):
             del self._absent[TOOLS_CALLED]
 
     def refuse(self) -> None:

@@ -98,7 +98,10 @@ def _as_first_hashed(values: Mapping[str, Any], conversation: Conversation) -> d
 def _has_unread_field(message: Mapping[str, Any]) -> bool:
     if message.get("role") in ("tool", "function"):
         return message.get("status") == "error" or bool(message.get("error"))
-    return any(map(message.get, ("function_call", "refusal", "name", "text", "additional_kwargs")))
+    if message.get("parts") and ("content" in message or "value" in message):
+        return True
+    calls = ("function_call", "functionCall", "toolCalls", "toolInvocations", "tool_invocations")
+    return any(map(message.get, (*calls, "refusal", "name", "text", "additional_kwargs")))
 
 
 def content_keys(contents: Sequence[str]) -> Keys:

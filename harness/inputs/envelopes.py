@@ -23,7 +23,7 @@ def request_of(value: Any) -> Request | None:
     if not isinstance(value, dict):
         return None
     held = first_of(value, "messages", "contents", "input", "body", "kwargs")
-    if isinstance(held, str) and "model" in value:
+    if isinstance(held, str) and value.keys() & {"model", "instructions"}:
         held = [{"role": "user", "content": held}]
     inner = request_of(held)
     if inner is None:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.errors import InputError
-from harness.inputs.columns import is_label
+from harness.inputs.columns import TOOLS_BY_SIDE, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash, repeated_id, texts_hash
 from harness.inputs.conversation import conversation_of
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import IMAGE_COLUMNS, check_image, images_of, with_files_read
+from harness.inputs.listed_answers import answer_turns, unshowable
 from harness.inputs.pairing import paired
 from harness.inputs.problems import Problems, listed, quoted, suggestion
 from harness.inputs.shared_ids import MODEL_SOURCES, SharedIds, model_of
@@ -220,6 +221,12 @@ def _check_parts(row: Row, image_folder: Path | None) -> None:
             raise ValueError(
                 f"the transcript has a part that cannot be graded: {quoted(part.kind)}. "
                 "Text, images, tool calls and their results can. Rewrite it as text, or remove it."
+            )
+    for name in TOOLS_BY_SIDE if row.as_written else ():
+        if kind := unshowable(answer_turns(values.get(name))):
+            raise ValueError(
+                f"{name} has a part that cannot be graded there: {quoted(kind)}. "
+                "Rewrite it as text, or remove it."
             )
     for image in images_of(values, conversation):
         check_image(image)

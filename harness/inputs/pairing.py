@@ -7,11 +7,12 @@ from itertools import takewhile
 from typing import Any
 
 from harness.errors import InputError
-from harness.inputs.columns import is_verdict
+from harness.inputs.columns import TOOLS_BY_SIDE, is_verdict
 from harness.inputs.content import DefaultIds, repeated_id, texts_hash
 from harness.inputs.conversation import conversation_of
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import images_of
+from harness.inputs.listed_answers import steps_text
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.tables import Row
 from harness.inputs.turns import Image, Turn, transcript_text
@@ -113,8 +114,7 @@ def _from_where_they_part(first: Row, second: Row) -> tuple[Row, Row]:
         return first, second
 
     def parted(row: Row, own: list[Turn]) -> Row:
-        answer = own[0].text if len(own) == 1 else transcript_text(own)
-        texts = {"question": transcript_text(shared), "answer": answer}
+        texts = {"question": transcript_text(shared), "answer": steps_text(own)}
         return replace(row, values=row.values | texts)
 
     return parted(first, sides[0][len(shared) :]), parted(second, sides[1][len(shared) :])
@@ -147,4 +147,16 @@ def _pair_values(first: Row, second: Row) -> dict[str, Any]:
         values[CONTEXT_BY_SIDE] = True
     for side, row in (("a", first), ("b", second)):
         values |= {f"{name}_{side}": row.values[name] for name in _BY_SIDE if name in row.values}
+    called = [_tools_of(first), _tools_of(second)]
+    if called != [None, None]:
+        values |= {
+            name: own or [] for name, own in zip(TOOLS_BY_SIDE.values(), called, strict=True)
+        }
     return values
+
+
+def _tools_of(row: Row) -> Any:
+    if row.values.get("tools_called") is not None:
+        return row.values["tools_called"]
+    conversation = conversation_of(row.values)
+    return conversation.tools_called if conversation else None

@@ -16,7 +16,7 @@ from pydantic import (
 
 from harness.errors import InputError
 from harness.inputs import limits
-from harness.inputs.columns import TEXTS, canonical, is_about_grading
+from harness.inputs.columns import TEXTS, TOOLS_BY_SIDE, canonical, is_about_grading
 from harness.inputs.expressions import compiled
 from harness.inputs.functions import PythonFunction
 from harness.inputs.rubric_examples import Example, check_example
@@ -257,7 +257,7 @@ class Rubric(BaseModel):
             for name in (*names_read(question.applies_if), *names_read(question.check)):
                 columns.add(canonical(name) or name)
         if TOOLS_CALLED in columns:
-            columns.add("messages")
+            columns.update(("messages", *TOOLS_BY_SIDE.values()))
         return tuple(sorted(columns.difference(TEXTS)))
 
     @classmethod

@@ -70,12 +70,13 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
             values = {k: None if v == "" and k not in ANSWERS else v for k, v in values.items()}
         as_written = None
         is_transcript = False
-        if layout.task_input is not None or may_unfold(values):
+        is_instructed = layout.is_responses_call and bool(values["instructions"])
+        if layout.task_input is not None or is_instructed or may_unfold(values):
             as_written = dict(values)
             if layout.task_input is not None and cells[layout.task_input] not in (None, ""):
                 task = values["question"], cells[layout.task_input]
                 values["question"] = "\n\n".join(filter(None, map(as_text, task)))
-            is_transcript = unfold(values)
+            is_transcript = unfold(values, is_instructed)
         if (key := values.get("id")) is not None:
             if type(key) is float and abs(key) >= 2**53:
                 raise InputError(

@@ -5,13 +5,14 @@ from typing import Any
 
 from harness.inputs import langfuse
 from harness.inputs.chat_formats import is_transcript, read_turns
-from harness.inputs.chat_parts import first_of, without_thinking
+from harness.inputs.chat_parts import are_blocks, first_of, without_thinking
 from harness.inputs.columns import ANSWERS
 from harness.inputs.conversation import read_conversation
 from harness.inputs.envelopes import Request, reply_messages, request_of
 from harness.inputs.first_reading import is_readable
+from harness.inputs.listed_answers import unlist_answers
 from harness.inputs.turns import transcript_text
-from harness.inputs.values import as_structure
+from harness.inputs.values import as_structure, as_text
 
 _OTEL_INPUT = "gen_ai.input.messages"
 _REQUESTS = ("contents", "request", "inputs")
@@ -26,20 +27,25 @@ def may_unfold(values: Mapping[str, Any]) -> bool:
     """A quick test that spares plain rows the rest."""
     for name in _TEXTS:
         cell = values.get(name)
-        if cell is not None and (
-            type(cell) is not str or cell.lstrip()[:1] in "[{<" or "</think>" in cell
-        ):
+        if cell is not None and (type(cell) is not str or cell.lstrip()[:1] in "[{<"):
             return True
     return not _HOLDERS.isdisjoint(values)
 
 
-def unfold(values: dict[str, Any]) -> bool:
+def unfold(values: dict[str, Any], is_instructed: bool = False) -> bool:
     """Gather the transcript in `messages`, and make `question` and `answer` of it.
 
     Returns whether there is one. Unfolding the result again changes nothing, so an export is read
     as the items that it holds.
+
+    Args:
+        values: The row's columns, which are changed in place.
+        is_instructed: The row has a system prompt, so even a plain question is a transcript.
     """
     _gather(values)
+    if is_instructed and values.get("messages") is None and values.get("question") is not None:
+        values["messages"] = [{"role": "user", "content": as_text(values["question"])}]
+    unlist_answers(values)
     for name in ANSWERS:
         if isinstance(values.get(name), str):
             values[name] = without_thinking(values[name])
@@ -61,6 +67,8 @@ def _gather(values: dict[str, Any]) -> None:
     if values.get("messages") is None:
         langfuse.gather(values)
         _gather_span(values)
+    if are_blocks(values.get("answer")):
+        values["answer"] = [{"role": "assistant", "content": values["answer"]}]
     request = _request(values)
     # A text is what the model wrote, even if it looks like a message, unless it answers a request.
     is_logged = request is not None and not is_transcript(as_structure(values.get("messages")))

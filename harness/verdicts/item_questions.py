@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from harness.inputs.conditions import ItemColumns, holds
+from harness.inputs.conditions import holds, side_columns
 from harness.inputs.criteria import criterion_id, read_criteria, unworded_criterion
 from harness.inputs.rubric import Question, Rubric
 from harness.verdicts import rules
@@ -101,7 +101,7 @@ def _decide(rubric: Rubric, kind: Kind, values: Mapping[str, Any]) -> dict[str, 
     if not conditional:
         return {}
     answers = ["answer"] if kind == "single" else ["answer_a", "answer_b"]
-    sides = [ItemColumns(rubric, {**values, "answer": values[name]}) for name in answers]
+    sides = [side_columns(rubric, values, name) for name in answers]
     decided: dict[str, Choice] = {}
     for question in conditional:
         about = f"the applies_if of {question.id}"

@@ -259,7 +259,7 @@ def test_two_agents_are_compared_on_their_own_steps():
     ("answer", "graded"),
     [
         ("<thinking>Five?</thinking>\n\n4", "4"),
-        ("Five? No.\n</think>\n\n4", "4"),
+        ("Close it so:\n</think>\n\nDone.", "Close it so:\n</think>\n\nDone."),
         ("<think>Five, or", ""),
         ("Write <think>\nthis\n</think>\nfirst.", "Write <think>\nthis\n</think>\nfirst."),
     ],
