@@ -9,7 +9,9 @@ from typing import Any
 from harness.api.assembly import load_run
 from harness.api.overwriting import refuse_to_overwrite
 from harness.inputs.columns import BY_ITEM, IN_PROMPT, JUDGED_BY, PROBABILITY, RUN_FACTS, is_verdict
+from harness.inputs.values import as_text
 from harness.inputs.write_table import write_table
+from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
 from harness.verdicts.by_item import BY_CODE, PASS_SCORE, SCORE_OF, WEIGHT_OF, as_stored
@@ -35,18 +37,36 @@ def export(run: Run, path: Path) -> None:
     facts = _facts(verdicts)
     own = [name for name in run.index.columns if not _is_replaced(name) and name not in facts]
     explained = [f"reason.{question.id}" for question in (*verdicts.questions, *verdicts.criteria)]
-    names = [*own, *copied, "judge", "human", *numbers, *explained, "error", *facts, EVIDENCE]
+    book = LabelBook(run.workspace, run.rubric, verdicts.kind)
+    noted = {content for content, item in book.items.items() if item.notes}
+    note = ["note"] if noted and not noted.isdisjoint(run.index.contents) else []
+    names = [
+        *own,
+        *copied,
+        "judge",
+        "human",
+        *numbers,
+        *note,
+        *explained,
+        "error",
+        *facts,
+        EVIDENCE,
+    ]
     columns = list(dict.fromkeys(names))
     refuse_to_overwrite(path, verdicts, columns)
 
     def rows() -> Iterator[dict[str, Any]]:
         once = {EVIDENCE: ExportedEvidence.of(verdicts, columns).model_dump_json()}
         entries = run.index.entries(range(len(frame)))
-        for cells, (values, replies) in zip(
-            _cells(replace(verdicts, frame=frame), numbers, copied), entries, strict=True
+        table = _cells(replace(verdicts, frame=frame), numbers, copied)
+        for content, cells, (values, replies) in zip(
+            run.index.contents, table, entries, strict=True
         ):
             errors = [reply.detail for reply in replies if reply and reply.detail]
             kept = {name: values.get(name) for name in own} | {"error": "; ".join(errors) or None}
+            if content in noted:  # after any note that the item's own file has
+                notes = [as_text(values.get("note")), book.notes_cell(content)]
+                kept["note"] = "\n".join(filter(None, notes))
             yield kept | cells | reasons(replies) | facts | once
             once = {}
 

@@ -1,6 +1,6 @@
 """What a page says of an item: a line in a list, or all that the judge and people said of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isnan
 from typing import Any
@@ -12,11 +12,10 @@ from harness.inputs.images import IMAGE_COLUMNS
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_text
 from harness.labels import store
-from harness.labels.store import OVERALL, Label, LabelBook
+from harness.labels.store import OVERALL, LabelBook
 from harness.render import Tone
 from harness.render.item_parts import ShownItem
 from harness.stats.arrays import Codes
-from harness.storage import journal
 from harness.verdicts.by_item import as_stored
 from harness.verdicts.rules import INAPPLICABLE, PAIR_WORDS, passes, verdict_number
 
@@ -95,7 +94,8 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
         questions = run.index.questions_of(run_row).questions
         ((_, logged),) = run.index.entries([run_row])
         replies = [reply for reply in logged if reply]
-    votes = _votes(source, cells)
+    book = LabelBook(run.workspace, run.rubric, source.verdicts.kind, run.index) if run else None
+    votes = _votes(source, cells, book)
     assessments = []
     for question in (None, *questions):
         name = question.id if question else OVERALL
@@ -117,7 +117,7 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
         cells["id"],
         shown_item({name: values[name] for name in _SHOWN if name in values}),
         assessments,
-        dict(_notes(source, cells)),
+        book.notes(cells["content"]) if book else {},
         errors,
         {
             name: value
@@ -161,7 +161,9 @@ def _preview(values: Mapping[str, Any]) -> str:
     return as_text(next(filter(None, texts), ""))[:PREVIEW]
 
 
-def _votes(source: OpenSource, cells: Mapping[Any, Any]) -> dict[str, dict[str, float]]:
+def _votes(
+    source: OpenSource, cells: Mapping[Any, Any], book: LabelBook | None
+) -> dict[str, dict[str, float]]:
     """Each rater's labels by question, and the final label where it is not simply one rater's."""
     run = source.run
     votes: dict[str, dict[str, float]] = {}
@@ -169,8 +171,7 @@ def _votes(source: OpenSource, cells: Mapping[Any, Any]) -> dict[str, dict[str, 
         rater, _, question = column.partition(".")
         if rater != "human" and not isnan(number := cells.get(column, float("nan"))):
             votes.setdefault(rater.removeprefix("human_"), {})[question or OVERALL] = number
-    if run:
-        book = LabelBook(run.workspace, run.rubric, source.verdicts.kind, run.index)
+    if run and book:
         for rater, answers in book.answers(cells["content"]).items():
             overall = run.index.questions_of(run.index.rows[cells["id"]]).outcome(answers)
             said = answers if overall is None else {OVERALL: overall} | answers
@@ -180,12 +181,3 @@ def _votes(source: OpenSource, cells: Mapping[Any, Any]) -> dict[str, dict[str, 
     final = {name: cells.get(store.column(name), float("nan")) for name in names}
     is_one_raters = [given.get(OVERALL) for given in votes.values()] == [final[OVERALL]]
     return votes if is_one_raters else {"People": final} | votes
-
-
-def _notes(source: OpenSource, cells: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
-    """Oldest first, so that a rater's latest note stands."""
-    for path in sorted(source.run.workspace.labels.glob("*.jsonl")) if source.run else ():
-        for _, fields in journal.read(path):
-            if fields.get("item") == cells["content"] and fields.get("note"):
-                label = Label.parse(fields, path)
-                yield label.rater, label.note or ""

@@ -10,11 +10,14 @@ from typing import Any
 import orjson
 
 from harness.errors import InputError
-from harness.inputs.columns import STRUCTURED, canonical
+from harness.inputs.columns import STRUCTURED, TEXTS, canonical
 from harness.inputs.escapes import escape_csv, escape_xlsx
 from harness.inputs.limits import EXCEL_CELL, EXCEL_ROWS
 from harness.inputs.values import as_plain, as_structure, as_text
 from harness.storage import journal
+
+_WIDE = (*TEXTS, "guide", "note", "reason")
+"""The columns that a workbook makes wide, and wraps."""
 
 Cells = Iterable[Sequence[Any]]
 
@@ -80,10 +83,17 @@ def _whole(cell: Any) -> Any:
 def _write_workbook(path: Path, columns: Sequence[str], rows: Cells) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment
+    from openpyxl.utils import get_column_letter
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")
     sheet.freeze_panes = "A2"
+    wide = {name for name in columns if name.partition(".")[0] in _WIDE}
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    for number, name in enumerate(columns, 1):
+        width = 60 if name in wide else min(max(len(name) + 2, 12), 40)
+        sheet.column_dimensions[get_column_letter(number)].width = width
 
     def typed(value: Any, name: str, number: int) -> Any:
         if isinstance(value, int) and abs(value) >= 10**15:  # Excel keeps 15 digits
@@ -98,6 +108,8 @@ def _write_workbook(path: Path, columns: Sequence[str], rows: Cells) -> None:
         cell = WriteOnlyCell(sheet, value)
         cell.data_type = "s"
         cell.quotePrefix = True  # it stays text even after someone edits the cell
+        if name in wide:
+            cell.alignment = wrapped
         return cell
 
     with path.open("wb") as file:

@@ -184,23 +184,23 @@ def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list
     labels = []
     for line, row, given in _with_early_fails(task, read, problems):
         stored = task.own_answers(row)
-        has_new_note = _note(line) not in (None, task.own_note(row).strip())
+        # An export's notes are stored already, and are not all this rater's.
+        note = _note(line, without=task.book.notes_cell(task.run.index.contents[row]))
+        has_new_note = note not in (None, task.own_note(row).strip())
         if not given:
             skipped = _is_skipped(line) or task.has_skipped(row)
             if has_new_note or skipped != task.has_skipped(row):
-                labels.append(task.label(row, {}, note=_note(line), skipped=skipped))
+                labels.append(task.label(row, {}, note=note, skipped=skipped))
         elif has_new_note or not given.items() <= stored.items() or task.awaits_its_turn(row):
             given = _without_contradictions(task.run.index.unworded(row), stored, given)
             own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
-            labels.append(
-                task.label(row, given, note=_note(line), split=own_split, is_imported=True)
-            )
+            labels.append(task.label(row, given, note=note, split=own_split, is_imported=True))
     problems.raise_any()
     return labels, [row for _, row, given in read if given]
 
 
-def _note(line: Row) -> str | None:
-    return as_prompt_text(line.values.get("note") or "").strip() or None
+def _note(line: Row, without: str = "") -> str | None:
+    return as_prompt_text(line.values.get("note") or "").replace(without, "").strip() or None
 
 
 def _is_skipped(line: Row) -> bool:

@@ -134,6 +134,10 @@ class LabelBook:
         order = f" (answer {first} was shown first)" if self.kind == "pair" else ""
         return {rater: note + order for rater, note in notes.items()}
 
+    def notes_cell(self, content: str) -> str:
+        """The notes as an export holds them."""
+        return "\n".join(f"{rater}: {note}" for rater, note in self.notes(content).items())
+
     def questions_of(self, content: str) -> ItemQuestions | None:
         """None for an item that the run lacks, if its label was given under other questions."""
         if not self.rubric.differs_by_item:

@@ -237,3 +237,13 @@ def test_settling_shows_only_the_raters_own_answer_and_has_no_skip(run, page, se
 def test_a_page_is_not_what_is_imported(run, export, cli):
     export(run, "-n", "2")
     assert "Save file" in cli("label", run, "--import", "page.html").output
+
+
+def test_the_page_opens_for_corrections_when_nothing_is_left(run, cli, monkeypatch):
+    harness.store_labels(run, filled(harness.draw_labels(run, rater="rater-1")))
+    served = []
+    monkeypatch.setattr("harness.cli.label._serve", lambda task, *_: served.append(task))
+    cli("label", run, "--rater", "rater-1", "--bar", "0.3")
+    assert not served
+    cli("label", run, "--rater", "rater-1")
+    assert (served[0].queue, len(served[0].own_work())) == ([], 30)
