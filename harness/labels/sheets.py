@@ -32,6 +32,7 @@ Filled = tuple[Row, int, dict[str, Choice | None]]
 
 _FOR = "for"
 _BEGUN_BY = "by"
+_SPLIT_FOR = "split-for"
 _YES_NO: dict[Choice | None, str] = {1: "yes", 0: "no"}
 
 
@@ -43,11 +44,13 @@ class _Check:
     rater: str | None
     is_begun: bool
     """The row came with answers that its rater had given before."""
+    is_split: bool
+    """The row came blank, for its rater to settle."""
 
     @classmethod
     def of(cls, line: Row) -> "_Check":
         mark, relation, rater, *_ = *as_text(line.values.get("check")).split(maxsplit=2), "", "", ""
-        return cls(mark, rater or None, relation == _BEGUN_BY)
+        return cls(mark, rater or None, relation == _BEGUN_BY, relation == _SPLIT_FOR)
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,8 @@ def sheet_rows(task: Task) -> list[dict[str, Any]]:
 def check_cell(task: Task, row: int, is_begun: bool) -> str:
     """What `_Check` reads back."""
     mark = _mark(task, task.run.index.contents[row], task.is_swapped(row))
-    return f"{mark} {_BEGUN_BY if is_begun else _FOR} {task.rater}"
+    blank = _SPLIT_FOR if task.is_settling else _FOR
+    return f"{mark} {_BEGUN_BY if is_begun else blank} {task.rater}"
 
 
 def _questions(task: Task) -> list[Question]:
@@ -195,8 +199,23 @@ def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list
             given = _without_contradictions(task.run.index.unworded(row), stored, given)
             own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
             labels.append(task.label(row, given, note=note, split=own_split, is_imported=True))
+    _check_settled_in_order(lines, problems)
     problems.raise_any()
     return labels, [row for _, row, given in read if given]
+
+
+def _check_settled_in_order(lines: list[Row], problems: Problems) -> None:
+    """A split counts as half, so settling only the clear passes would raise the rate."""
+    splits = [line for line in lines if _Check.of(line).is_split]
+    last = max((line.number for line in splits if _has_label(line)), default=0)
+    for line in splits:
+        if line.number < last and not _has_label(line):
+            problems.add(line.place, "splits are settled from the top. Fill in this row too.")
+
+
+def _has_label(line: Row) -> bool:
+    cells = (cell for name, cell in line.values.items() if is_label(name))
+    return any(cell not in (None, NOT_APPLICABLE) for cell in cells)
 
 
 def _note(line: Row, without: str = "") -> str | None:

@@ -93,6 +93,9 @@ def test_a_third_rater_settles_only_the_splits_and_the_sample_keeps_its_size(tea
     splits = harness.draw_labels(run, rater="rater-3", settle=True)
     assert ids(splits) == ids(rows[:6])
     assert {row["human.right"] for row in splits} == {None}
+    with pytest.raises(InputError, match="from the top"):
+        harness.store_labels(run, [splits[0], *filled(splits[1:])])
+    assert harness.store_labels(run, [*filled(splits[:2]), *splits[2:]]).new == 2
     harness.store_labels(run, filled(splits))
     assert report(run).corrected_rate == truly
     assert harness.draw_labels(run, rater="rater-4", settle=True) == []
