@@ -24,7 +24,7 @@ class DecisionForm(ReplyForm):
 
     def __init__(self, definition: Definition, item: ItemQuestions) -> None:
         super().__init__(definition.kind, definition.rubric, item)
-        self.thresholds = {each.id: _threshold(definition, each) for each in item.asked}
+        self.thresholds = {each.id: threshold_of(definition, each) for each in item.asked}
         self.request = self._request()
         """What goes with the prompt, in place of a reply format."""
         self.schema = self.request
@@ -122,7 +122,7 @@ def form_for(definition: Definition, item: ItemQuestions) -> ReplyForm:
     return ReplyForm(definition.kind, definition.rubric, item)
 
 
-def _threshold(definition: Definition, question: Question) -> float:
+def threshold_of(definition: Definition, question: Question) -> float:
     given = definition.threshold
     threshold = given.get(question.id) if isinstance(given, dict) else given
     return USUAL_THRESHOLD if threshold is None else threshold

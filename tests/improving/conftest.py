@@ -1,9 +1,10 @@
 import json
+import math
 import re
 
 import pytest
 
-from harness.grading.wire import Completion
+from harness.grading.wire import Completion, Token
 from harness.inputs.settings import Price
 from tests.endpoint import Request
 from tests.evidence.team import Team
@@ -12,7 +13,10 @@ PRICE_OF_A_CALL = 0.001
 
 
 class Scripted:
-    """Takes the place of the client. `script` gets the model and the request."""
+    """Takes the place of the client.
+
+    `script` gets the model and the request, and gives a reply or the probability of yes.
+    """
 
     price = Price(input=1, output=1)
 
@@ -38,7 +42,13 @@ class _Transport:
         request = Request({"messages": messages}, {"api_base": self.definition.api_base})
         self.judge.requests.append(request)
         text = self.judge.script(self.definition.model, request)
-        return Completion(text, "stop", self.definition.model, 900, 9, PRICE_OF_A_CALL)
+        tokens = ()
+        if isinstance(text, float):
+            tokens = (Token("yes", (("yes", math.log(text)), ("no", math.log(1 - text)))),)
+            text = "yes"
+        return Completion(
+            text, "stop", self.definition.model, 900, 9, PRICE_OF_A_CALL, tokens=tokens
+        )
 
 
 def by_looks(request):

@@ -257,3 +257,33 @@ def test_groups_that_dev_and_test_share_make_the_test_stricter(team, judge, size
     found = improve(team.grade(rows, "rc1"), models=OTHER)
     assert len(found.tried) == 2
     assert found.comparison.p_value / found.comparison.raw_p_value == pytest.approx(factor)
+
+
+def test_a_refitted_threshold_is_free_and_is_written_with_the_mode(team, judge):
+    team.rubric.write_text('name: s\nversion: "1.0"\nquestions: [{id: q, text: Good?}]')
+    judge.script = lambda model, request: (
+        rules(request)
+        if "rule_1" in request.questions
+        else (0.9 if "truly good" in request.answer else 0.62)
+    )
+    old = harness.Judge(USUAL, rubric=team.rubric, mode="decision")
+    run = old.run(with_splits(ROWS[:90]), progress=False)
+    judge.requests.clear()
+    found = improve(run)
+    assert found.chosen == "threshold"
+    assert any("0.65" in line for line in found.comparison.changes["parameters"])
+    assert all("<example_answer-" in request.prompt for request in judge.grading())
+    judge.requests.clear()
+    new = harness.Judge.from_file(found.judge).run(with_splits(ROWS[:90]), progress=False)
+    assert harness.report(new).agreement.value == 1
+    assert not judge.requests
+
+
+def test_a_cascade_is_refused(team, judge, cli):
+    team.rubric.write_text('name: s\nversion: "1.0"\nquestions: [{id: q, text: Good?}]')
+    judge.script = lambda model, request: 0.9 if model == OTHER else by_looks(request)
+    cascade = harness.Judge(USUAL, rubric=team.rubric, first=OTHER)
+    cascade.run(with_splits(ROWS[:60]), out="runs/rc1", progress=False)
+    result = cli("improve", "runs/rc1")
+    assert result.exit_code == 2
+    assert "A cascade cannot be" in result.output

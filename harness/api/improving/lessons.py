@@ -174,7 +174,14 @@ def taught_by_rules(
     asked = [f"{question.id}: {question.text}" for question in rubric.questions]
     item = {"context": "\n".join([*asked, *rubric.rules]), "answer": "\n\n".join(cases)}
     prompt = Prompt(RULES_PROMPT, "1.0", "the prompt that asks for rules")
-    writer = replace(definition, kind="single", rubric=RULES_RUBRIC, prompt=prompt)
+    writer = replace(
+        definition,
+        kind="single",
+        rubric=RULES_RUBRIC,
+        prompt=prompt,
+        mode="reasons",
+        threshold=None,
+    )
     written = (" ".join(rule.split()) for rule in write(writer, item))
     rules = tuple(dict.fromkeys([*rubric.rules, *written]))
     return with_rubric(definition, rules=rules) if rules != rubric.rules else None

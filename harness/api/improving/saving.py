@@ -42,6 +42,8 @@ def settings_of(definition: Definition) -> dict[str, Any]:
     params = definition.public_params.items()
     settings = {
         "model": definition.model,
+        "mode": definition.mode != "reasons" and "decision",
+        "threshold": definition.threshold,
         "api_base": definition.api_base and definition.endpoint,
         "params": {name: value for name, value in params if not has_hidden_part(value)},
         "price": definition.price and definition.price.model_dump(),

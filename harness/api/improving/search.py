@@ -97,6 +97,8 @@ def _with_model(old: Definition, model: str) -> Definition:
     reach: dict[str, Any] = {}
     if provider_of(model) == provider_of(old.model):
         reach = {name: getattr(old, name) for name in ("params", "api_base", "concurrency")}
+    if old.mode != "reasons":  # the prompt asks for no reasons
+        reach["mode"] = "decision"
     judge = Judge(model, rubric=old.rubric, prompt=old.prompt, timeout=old.timeout, **reach)
     return judge.definition(old.kind)
 
@@ -108,10 +110,12 @@ def _changes(
     if not items.baseline.mistakes:
         return []
     changes: list[Change[Definition]] = []
+    if old.kind == "single" and old.mode != "reasons":
+        changes.append(Change("threshold", partial(refitting.with_refitted_thresholds, old, items)))
     if old.kind == "single":
         changes.append(Change("pass mark", partial(refitting.with_refitted_marks, old, items)))
     changes += [Change(other.model, partial(_as_it_is, other)) for other in others]
-    if not old.prompt.variables.isdisjoint({"rules", "rubric"}):
+    if old.mode != "decision model" and not old.prompt.variables.isdisjoint({"rules", "rubric"}):
         changes.append(Change("rules", partial(lessons.taught_by_rules, old, items, write)))
     return [*changes, Change("examples", partial(lessons.taught_by_examples, old, items))]
 
