@@ -6,6 +6,8 @@ from math import isnan
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from harness.api.assembly import load_run
 from harness.api.overwriting import refuse_to_overwrite
 from harness.inputs.columns import BY_ITEM, IN_PROMPT, JUDGED_BY, PROBABILITY, RUN_FACTS, is_verdict
@@ -27,6 +29,17 @@ EDITED_LOOKS = 4
 
 def export(run: Run, path: Path) -> None:
     verdicts = load_run(run)
+    columns, rows = _table(run, verdicts)
+    refuse_to_overwrite(path, verdicts, columns)
+    write_table(path, rows, columns)
+
+
+def as_frame(run: Run) -> pd.DataFrame:
+    columns, rows = _table(run, load_run(run))
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, Any]]]:
     frame = as_stored(verdicts.frame)
     numbers = [name for name in frame.columns if is_verdict(name) or _is_figure(name)]
     numbers += [name for name in frame.columns if name.startswith(BY_CODE)]
@@ -53,7 +66,6 @@ def export(run: Run, path: Path) -> None:
         EVIDENCE,
     ]
     columns = list(dict.fromkeys(names))
-    refuse_to_overwrite(path, verdicts, columns)
 
     def rows() -> Iterator[dict[str, Any]]:
         once = {EVIDENCE: ExportedEvidence.of(verdicts, columns).model_dump_json()}
@@ -70,7 +82,7 @@ def export(run: Run, path: Path) -> None:
             yield kept | cells | reasons(replies) | facts | once
             once = {}
 
-    write_table(path, rows(), columns)
+    return columns, rows()
 
 
 def _facts(verdicts: Verdicts) -> dict[str, str | None]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
@@ -144,6 +145,12 @@ class Run:
         from harness.api.exporting import export
 
         export(self, Path(path))
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row an item, with the columns of an export."""
+        from harness.api.exporting import as_frame
+
+        return as_frame(self)
 
 
 def as_run(run: "Run | str | Path") -> Run:

@@ -160,3 +160,14 @@ def test_an_export_whose_prompt_version_lost_its_decimal_is_the_same_judges(team
     later = team.grade(answers("rc2", 0.7, 300), "rc2")
     assert harness.report(later, calibration=path).rests_on == "calibration"
     assert harness.compare(path, later).kind == "systems"
+
+
+def test_a_run_as_a_data_frame_is_its_export(team):
+    run = harness.Run(team.grade(answers("rc1", 0.97, 200), "rc1"))
+    team.label(run.folder, 80)
+    run.export(team.folder / "export.csv")
+    exported = pd.read_csv(team.folder / "export.csv")
+    frame = run.to_pandas()
+    assert list(frame) == list(exported)
+    assert frame["judge"].tolist() == exported["judge"].tolist()
+    assert harness.report(frame, bar=BAR).gate == harness.report(run, bar=BAR).gate
