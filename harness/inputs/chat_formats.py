@@ -132,8 +132,12 @@ def _message_parts(role: str | None, message: dict[str, Any]) -> list[Part]:
         return [tool_result(message | {"id": None})]
     if role in _CALL_ROLES:
         return _calls(content)
-    # Vercel's `content` is only the text of its `parts`.
-    parts = content_parts(message.get("parts") or content) + content_parts(message.get("refusal"))
+    parts = content_parts(content)
+    if message.get("parts") and message["parts"] is not content:  # Vercel gives both
+        beside = content_parts(message["parts"])
+        words = "".join(part.text for part in beside if isinstance(part, Text))
+        parts = beside + [p for p in parts if not (isinstance(p, Text) and p.text in words)]
+    parts += content_parts(message.get("refusal"))
     if role == "assistant" and parts and isinstance(parts[0], Text):
         parts[0] = Text(without_thinking(parts[0].text))
     parts = [part for part in parts if part != Text("")]

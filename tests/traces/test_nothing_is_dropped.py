@@ -173,3 +173,8 @@ def test_an_answer_may_be_blocks():
     values = one({"question": "Refund 7.", "answer": [*BLOCKS, use]}).values
     assert values["answer"] == "Done.\n[call c to refund] {}"
     assert checked(values)
+
+
+def test_content_stays_beside_parts_that_lack_it():
+    reply = DONE | {"parts": [{"type": "tool-invocation", "toolInvocation": INVOKED}]}
+    assert one({"messages": [ASK, reply]}).values["answer"] == "Done."
