@@ -18,6 +18,8 @@ TEXTS = ("question", "context", "reference", *ANSWERS)
 STRUCTURED = ("context", "reference", "messages")
 """A cell in these columns may hold a list or an object."""
 
+IMAGE_COLUMNS = ("images", "image", "image_url", "image_urls", "image_path", "image_paths")
+
 ALIASES = {
     "id": "item_id sample_id example_id",
     "question": "input query user_input instruction",
@@ -57,7 +59,7 @@ _ABOUT_GRADING = (
     "prompt",
     *RUN_FACTS,
 )
-NAMES = (*ALIASES, *_PLAIN.split(), *RUN_FACTS)
+NAMES = (*ALIASES, *_PLAIN.split(), *IMAGE_COLUMNS, *RUN_FACTS)
 _CANONICAL = {
     spelling.replace("_", ""): name
     for name in NAMES

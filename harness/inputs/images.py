@@ -2,29 +2,24 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from harness.inputs.chat_parts import content_parts
+from harness.inputs.columns import IMAGE_COLUMNS as IMAGE_COLUMNS
 from harness.inputs.conversation import Conversation, conversation_of
+from harness.inputs.image_bytes import SIGNATURES, base64_as_url, data_url
 from harness.inputs.problems import quoted
 from harness.inputs.turns import Image
-from harness.inputs.values import as_structure
+from harness.inputs.values import BLANKS, as_structure, as_text
 from harness.storage.digest import digest
 
-IMAGE_COLUMNS = ("images", "image", "image_url", "image_urls", "image_path")
-"""The first of these that a row fills holds its images."""
 IMAGE_BYTES = 20_000_000
 
 _LOOKS_LIKE_IMAGE = re.compile(r"^(data:|https?://)|\.(png|jpe?g|gif|webp)$", re.IGNORECASE)
+_IMAGE_KEYS = ("bytes", "base64", "data", "url", "src", "path")
 _INLINE = re.compile(r"data:image/[\w.+-]+;base64,[\w+/=\s-]+")
-_SIGNATURES = {
-    "png": rb"\x89PNG",
-    "jpeg": rb"\xff\xd8\xff",
-    "gif": rb"GIF8",
-    "webp": rb"(?s)RIFF....WEBP",
-}
 
 
 def images_of(values: Mapping[str, Any], conversation: Conversation | None = None) -> list[Image]:
@@ -39,38 +34,34 @@ def images_of(values: Mapping[str, Any], conversation: Conversation | None = Non
 
 
 def column_images(values: Mapping[str, Any]) -> list[Image]:
-    """A column named `image` may also hold something else, such as a container's name."""
+    """A table of verdicts, or a first release's run, may hold other things in these columns."""
     if values.keys().isdisjoint(IMAGE_COLUMNS):
         return []
-    cell = next(filter(None, map(values.get, IMAGE_COLUMNS)), None)
-    images = []
-    for entry in _entries(cell):
-        if isinstance(entry, dict):
-            address = entry.get("url") or entry.get("path") or "an object"
-            blocks = [part for part in content_parts(entry) if isinstance(part, Image)]
-            images += blocks or [Image(str(address))]
-        elif isinstance(entry, str) and _LOOKS_LIKE_IMAGE.search(entry.strip()):
-            images.append(Image(entry.strip()))
-    return images
+    return [image for _, image in _in_columns(values) if _LOOKS_LIKE_IMAGE.search(image.url)]
 
 
-def check_image(image: Image) -> None:
-    """Raise a ValueError unless the image can be sent without opening anything."""
-    if not (image.url.startswith(("https://", "http://")) or _INLINE.fullmatch(image.url)):
-        raise ValueError(
-            f"the image {quoted(image.url)} is neither a base64 data: URL nor a web address. "
-            "To send image files, list their paths in a column and add --map images=COLUMN. "
-            "To leave a column of images out, add --map COLUMN=."
-        )
+def check_images(values: Mapping[str, Any], conversation: Conversation | None) -> None:
+    """Raise a ValueError unless all that is given as an image can be sent without opening it."""
+    for name, image in _in_columns(values):
+        if not _can_be_sent(image):
+            raise ValueError(
+                f"the column {name} holds {quoted(image.url)}, which is neither a web address nor "
+                f"the data of a PNG, JPEG, GIF or WebP image. To send image files, list their "
+                f"paths in a column and add --map images=COLUMN. To leave this column out, add "
+                f"--map {name}=."
+            )
+    for image in conversation.images if conversation else ():
+        if not _can_be_sent(image):
+            raise ValueError(
+                f"the image {quoted(image.url)} is neither a base64 data: URL nor a web address. "
+                "To send image files, list their paths in a column and add --map images=COLUMN."
+            )
 
 
-def with_files_read(cell: Any, folder: Path) -> list[Any] | None:
+def with_files_read(cell: Any, folder: Path) -> list[str] | None:
     """The cell of a column that the user named as images, with each file as a data: URL."""
     return [
-        _file_url(folder / entry.strip())
-        if isinstance(entry, str) and not re.match(r"\s*(data:|\w+://)", entry)
-        else entry
-        for entry in _entries(cell)
+        url if re.match(r"data:|\w+://", url) else _file_url(folder / url) for url in _urls(cell)
     ] or None
 
 
@@ -80,7 +71,7 @@ def saved_image(url: str, folder: Path) -> str:
         return url
     heading, _, encoded = url.partition(";base64,")
     kind = heading.removeprefix("data:image/").replace("jpg", "jpeg")
-    name = f"{digest(url)[:12]}.{kind if kind in _SIGNATURES else 'image'}"
+    name = f"{digest(url)[:12]}.{kind if kind in SIGNATURES else 'image'}"
     try:
         content = base64.urlsafe_b64decode(encoded + "==")
     except ValueError:
@@ -90,9 +81,33 @@ def saved_image(url: str, folder: Path) -> str:
     return f"{folder.name}/{name}"
 
 
-def _entries(cell: Any) -> list[Any]:
+def _can_be_sent(image: Image) -> bool:
+    return image.url.startswith(("https://", "http://")) or bool(_INLINE.fullmatch(image.url))
+
+
+def _in_columns(values: Mapping[str, Any]) -> Iterator[tuple[str, Image]]:
+    """An image that two columns both give is one image."""
+    earlier: set[str] = set()
+    for name in filter(values.__contains__, IMAGE_COLUMNS):
+        urls = list(_urls(values[name]))
+        yield from ((name, Image(url)) for url in urls if url not in earlier)
+        earlier.update(urls)
+
+
+def _urls(cell: Any) -> Iterator[str]:
+    """Each entry of a cell: as a data: URL if it is an image's data, and otherwise as written."""
     cell = as_structure(cell)
-    return cell if isinstance(cell, list) else [cell] if cell else []
+    for entry in cell if isinstance(cell, list) else [cell]:
+        if isinstance(entry, dict):
+            if images := [part for part in content_parts(entry) if isinstance(part, Image)]:
+                yield from (image.url for image in images)
+                continue
+            entry = next(filter(None, map(entry.get, _IMAGE_KEYS)), None) or (
+                entry if any(entry.values()) else None
+            )
+        text = as_text(entry).strip()
+        if text[:9].casefold() not in BLANKS:
+            yield text if ":" in text else base64_as_url(text) or text
 
 
 def _file_url(path: Path) -> str:
@@ -102,7 +117,6 @@ def _file_url(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise ValueError(f"cannot read the image {quoted(str(path))}: {error.strerror}.") from None
-    for kind, signature in _SIGNATURES.items():
-        if re.match(signature, content):
-            return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    if url := data_url(content):
+        return url
     raise ValueError(f"{path} is not a PNG, JPEG, GIF or WebP image.")

@@ -11,7 +11,7 @@ from harness.inputs.columns import TOOLS_BY_SIDE, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash, repeated_id, texts_hash
 from harness.inputs.conversation import conversation_of
 from harness.inputs.first_reading import first_texts
-from harness.inputs.images import IMAGE_COLUMNS, check_image, images_of, with_files_read
+from harness.inputs.images import IMAGE_COLUMNS, check_images, with_files_read
 from harness.inputs.listed_answers import answer_turns, unshowable
 from harness.inputs.pairing import paired
 from harness.inputs.problems import Problems, listed, quoted, suggestion
@@ -228,5 +228,4 @@ def _check_parts(row: Row, image_folder: Path | None) -> None:
                 f"{name} has a part that cannot be graded there: {quoted(kind)}. "
                 "Rewrite it as text, or remove it."
             )
-    for image in images_of(values, conversation):
-        check_image(image)
+    check_images(values, conversation)

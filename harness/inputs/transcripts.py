@@ -1,17 +1,18 @@
 """Finds a row's transcript wherever its format keeps it, and fills in the question and answer."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from harness.inputs import langfuse
 from harness.inputs.chat_formats import is_transcript, read_turns
-from harness.inputs.chat_parts import are_blocks, first_of, without_thinking
+from harness.inputs.chat_parts import are_blocks, content_parts, first_of, without_thinking
 from harness.inputs.columns import ANSWERS
 from harness.inputs.conversation import read_conversation
 from harness.inputs.envelopes import Request, reply_messages, request_of
 from harness.inputs.first_reading import is_readable
 from harness.inputs.listed_answers import unlist_answers
-from harness.inputs.turns import transcript_text
+from harness.inputs.turns import Image, Unread, transcript_text
 from harness.inputs.values import as_structure, as_text
 
 _OTEL_INPUT = "gen_ai.input.messages"
@@ -20,6 +21,7 @@ _REPLIES = ("answer", "outputs", "choices", "candidates")
 _HOLDERS = frozenset({"messages", *_REQUESTS, "observations", "attributes", _OTEL_INPUT})
 TRANSCRIPT_COLUMNS = _HOLDERS | {*_REPLIES, "trace", "htmlPath", "html_path"}
 """Those from which a transcript may be read."""
+_MEDIUM = re.compile("image|audio|video|file|document|inline_data")
 _TEXTS = ("question", *ANSWERS)
 
 
@@ -63,7 +65,19 @@ def as_question(value: Any) -> Any:
     return transcript_text(read_turns(value)) if is_readable(value) else value
 
 
+def _has_media(content: Any) -> bool:
+    """Whether this is a message's content with a part that JSON text would hide from a judge."""
+    if not isinstance(content, list) or is_transcript(content):
+        return False
+    return any(
+        isinstance(part, Image) or (isinstance(part, Unread) and _MEDIUM.search(part.kind))
+        for part in content_parts(content)
+    )
+
+
 def _gather(values: dict[str, Any]) -> None:
+    if _has_media(parts := as_structure(values.get("question"))):
+        values["question"] = [{"role": "user", "content": parts}]
     if values.get("messages") is None:
         langfuse.gather(values)
         _gather_span(values)

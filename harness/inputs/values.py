@@ -13,6 +13,7 @@ from typing import Any, Literal
 import orjson
 
 from harness.inputs import limits
+from harness.inputs.image_bytes import data_url
 from harness.inputs.problems import quoted
 
 Scale = tuple[int, int]
@@ -140,7 +141,9 @@ def as_plain(value: Any, depth: int = 0) -> Any:
         return {as_plain(str(key)): as_plain(part, depth + 1) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [as_plain(part, depth + 1) for part in value]
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    if isinstance(value, bytes):
+        value = data_url(value) or value.decode(errors="replace")
+    text = str(value)
     return None if text in ("<NA>", "NaT") else text
 
 
