@@ -28,14 +28,17 @@ Keys: TypeAlias = "NDArray[np.uint64]"
 """The first half of each content hash, as a number, so that a million of them are quick to join."""
 
 
-def content_hash(values: Mapping[str, Any], columns: Iterable[str] = ()) -> str:
+def content_hash(
+    values: Mapping[str, Any], columns: Iterable[str] = (), conversation: Conversation | None = None
+) -> str:
     """A hash of all that a judge is shown of an item, which no file format changes.
 
     Args:
         values: The item's columns, as `read_rows` gives them.
         columns: Those that the rubric makes part of an item, beside its texts and images.
+        conversation: That of the values, if it has been read already.
     """
-    conversation = conversation_of(values)
+    conversation = conversation or conversation_of(values)
     if conversation and (earlier := _as_first_hashed(values, conversation)):
         values = {**values, **earlier}
     texts = _texts(values, TEXTS)

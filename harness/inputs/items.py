@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal
 from harness.errors import InputError
 from harness.inputs.columns import TOOLS_BY_SIDE, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash, repeated_id, texts_hash
-from harness.inputs.conversation import conversation_of
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import IMAGE_COLUMNS, check_images, with_files_read
 from harness.inputs.listed_answers import answer_turns, unshowable
@@ -102,9 +101,9 @@ def _hashes(
 ) -> tuple[str, str]:
     """The item's hash, and the first release's."""
     values = row.values
-    content = by_itself = first_content = content_hash(values)
+    content = by_itself = first_content = content_hash(values, (), row.conversation)
     if columns:
-        content = content_hash(values, columns)
+        content = content_hash(values, columns, row.conversation)
     if row.as_written is not None or not values.keys().isdisjoint(IMAGE_COLUMNS):
         written = row.as_written or values
         if (
@@ -215,7 +214,7 @@ def _check_parts(row: Row, image_folder: Path | None) -> None:
     values = row.values
     if image_folder:
         values["images"] = with_files_read(values.get("images"), image_folder)
-    conversation = conversation_of(values)
+    conversation = row.conversation
     for part in every_part(conversation.turns if conversation else ()):
         if isinstance(part, Unread):
             raise ValueError(

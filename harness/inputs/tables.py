@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 from harness.errors import InputError
 from harness.inputs import limits
 from harness.inputs.columns import ANSWERS, Header, Layout
+from harness.inputs.conversation import Conversation
 from harness.inputs.formats import READERS
 from harness.inputs.problems import unopened
 from harness.inputs.raw_rows import RawRow, read_objects
@@ -31,6 +32,8 @@ class Row:
     as_written: dict[str, Any] | None = None
     """The values before a transcript or the like gave the question and the answer."""
     is_transcript: bool = False
+    conversation: Conversation | None = None
+    """That of the values, kept because reading it is most of the work on a transcript."""
 
     @property
     def place(self) -> str:
@@ -69,21 +72,21 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
         if "" in cells or layout.paths:
             values = {k: None if v == "" and k not in ANSWERS else v for k, v in values.items()}
         as_written = None
-        is_transcript = False
+        conversation = None
         is_instructed = layout.is_responses_call and bool(values["instructions"])
         if layout.task_input is not None or is_instructed or may_unfold(values):
             as_written = dict(values)
             if layout.task_input is not None and cells[layout.task_input] not in (None, ""):
                 task = values["question"], cells[layout.task_input]
                 values["question"] = "\n\n".join(filter(None, map(as_text, task)))
-            is_transcript = unfold(values, is_instructed)
+            conversation = unfold(values, is_instructed)
         if (key := values.get("id")) is not None:
             if type(key) is float and abs(key) >= 2**53:
                 raise InputError(
                     f"{table}, row {number}: the id {key} has lost digits. Store the ids as text."
                 )
             values["id"] = (key if type(key) is str else as_text(key)).strip() or None
-        yield Row(table, number, values, as_written, is_transcript)
+        yield Row(table, number, values, as_written, conversation is not None, conversation)
     if last_keys:
         header.check_mapping()
 

@@ -8,7 +8,7 @@ from harness.inputs import langfuse
 from harness.inputs.chat_formats import is_transcript, read_turns
 from harness.inputs.chat_parts import are_blocks, content_parts, first_of, without_thinking
 from harness.inputs.columns import ANSWERS
-from harness.inputs.conversation import read_conversation
+from harness.inputs.conversation import Conversation, conversation_of, read_conversation
 from harness.inputs.envelopes import Request, reply_messages, request_of
 from harness.inputs.first_reading import is_readable
 from harness.inputs.listed_answers import unlist_answers
@@ -34,11 +34,11 @@ def may_unfold(values: Mapping[str, Any]) -> bool:
     return not _HOLDERS.isdisjoint(values)
 
 
-def unfold(values: dict[str, Any], is_instructed: bool = False) -> bool:
+def unfold(values: dict[str, Any], is_instructed: bool = False) -> Conversation | None:
     """Gather the transcript in `messages`, and make `question` and `answer` of it.
 
-    Returns whether there is one. Unfolding the result again changes nothing, so an export is read
-    as the items that it holds.
+    Returns what `conversation_of` gives for the result. Unfolding that again changes nothing, so
+    an export is read as the items that it holds.
 
     Args:
         values: The row's columns, which are changed in place.
@@ -51,13 +51,14 @@ def unfold(values: dict[str, Any], is_instructed: bool = False) -> bool:
     for name in ANSWERS:
         if isinstance(values.get(name), str):
             values[name] = without_thinking(values[name])
+    has_own_texts = values.get("question") is not None or values.get("answer") is not None
     conversation, messages = read_conversation(values)
     if conversation:
         values["messages"] = messages
         values["question"] = conversation.question or None
         if conversation.answer is not None:
             values["answer"] = conversation.answer
-    return conversation is not None
+    return conversation_of(values) if conversation and has_own_texts else conversation
 
 
 def as_question(value: Any) -> Any:
