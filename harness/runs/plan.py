@@ -149,13 +149,13 @@ def _plan(
             absent.see(item.values)
             with _naming(item):
                 questions = maker.questions_of(item.values)
+            if sample or is_labelled or definition.rubric.differs_by_item:
+                in_source.see(item.values)
             if not questions.deciding:
                 left_out += 1
                 continue
             source_keys.append(int(item.content[:16], 16))
             source_sum += int(item.content, 16)
-            if sample or is_labelled:
-                in_source.see(item.values)
             if is_labelled and not is_labelled(item):
                 continue
             check_labels(item, questions.questions)
@@ -198,7 +198,7 @@ def _plan(
         set_digest(kept_sum),
         selection,
         left_out,
-        {} if selection == "all" else _unreached(in_source, path),
+        {} if selection == "all" and not left_out else _unreached(in_source, path),
     )
 
 
