@@ -11,12 +11,13 @@ import pandas as pd
 from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import differ
 from harness.calibration.sample import Sample, copy_codes, is_dev, stands_alone, stated_groups
+from harness.stats.applicable import without_excused
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.copies import beyond_copies
 from harness.stats.same_run import count_strata
 from harness.verdicts.by_item import known_by_code
 from harness.verdicts.counted_sample import FOR_GATE, CountedSample, as_counts
-from harness.verdicts.derived import UNFINISHED
+from harness.verdicts.derived import UNFINISHED, VOID
 from harness.verdicts.rules import INAPPLICABLE
 from harness.verdicts.table import STRATUM, Verdicts
 
@@ -27,7 +28,6 @@ STRATA = {
 """The judge's verdicts, no verdict, labels that stand only for themselves, and rows for which no
 label can stand."""
 FAILED, NO_VERDICT, SELF_STANDING, APART = 0, 3, 4, 5
-_POOL = 1
 
 
 def verdict_strata(rows: Sample) -> Codes:
@@ -126,7 +126,8 @@ class _DrawnRows:
             stratum = frozen.where(frozen.isin(range(APART + 1)), -1).to_numpy(dtype=np.intp)
         else:
             stratum = given_strata(rows)
-        excused = rows.says_inapplicable("human")
+        is_void = (whole.column(UNFINISHED) == VOID) & ~rows.has_label
+        excused = rows.says_inapplicable("human") | is_void
         answered = rows.has_label | excused
         drawn = answered | (began(whole) & of_every_drawn)
         weights = None
@@ -143,6 +144,7 @@ class _DrawnRows:
                 outcomes = rows.outcomes(known)
                 drawn = np.ones(len(known), dtype=bool)
                 weights = None
+                excused = ~drawn
             stratum = np.where(known == INAPPLICABLE, -1, stratum)
         groups = stated_groups(frame)
         return cls(stratum, outcomes, drawn, weights, copy_codes(frame), groups, excused & drawn)
@@ -154,8 +156,7 @@ class _DrawnRows:
         stratum = self.stratum[places]
         sizes = np.bincount(stratum, minlength=APART + 1).astype(float)
         weights = None if self.weights is None else self.weights[places]
-        if self.excused[places].any():
-            places, stratum, sizes, weights = self._pooled(places, sizes)
+        excused = self.excused[places]
         drawn = self.drawn[places]
         outcomes = self.outcomes[places]
         copies = None if self.copies is None else self.copies[places]
@@ -164,8 +165,7 @@ class _DrawnRows:
         count = partial(
             count_strata,
             stratum,
-            outcomes,
-            drawn,
+            drawn=drawn,
             sizes=sizes,
             copies=copies,
             groups=None if self.groups is None else self.groups[places],
@@ -175,31 +175,16 @@ class _DrawnRows:
         if not len(places):  # nothing of the slice had been graded when the draw was frozen
             sizes = 1.0 * (np.arange(APART + 1) == APART)
             count = partial(count, sizes=sizes)
-        counts = {"human": as_counts(count(unseen_group=False))}
+        plain = partial(count, unseen_group=False)
+        counts = {"human": as_counts(without_excused(plain, outcomes, excused))}
         if self.groups is not None:
-            counts[f"{FOR_GATE}human"] = as_counts(count())
+            counts[f"{FOR_GATE}human"] = as_counts(without_excused(count, outcomes, excused))
         labels = self._distinct(places[~np.isnan(outcomes)])
-        unknown = self._distinct(places[drawn]) - labels
+        unknown = self._distinct(places[drawn & ~excused]) - labels
         return {"counts": counts, "labels": labels, "unknown": unknown, "room": room}
 
     def _distinct(self, places: Codes) -> int:
         return len(places) if self.copies is None else len(np.unique(self.copies[places]))
-
-    def _pooled(self, places: Codes, sizes: Floats) -> tuple[Codes, Codes, Floats, Floats]:
-        """The places, strata, sizes and weights of one weighted sample, without the excused rows.
-
-        Where raters say what applies, the strata's sizes are only estimates, so they are not used.
-        """
-        stratum = self.stratum[places]
-        drawn = self.drawn[places]
-        weights = np.where(drawn, 1.0 if self.weights is None else self.weights[places], 0)
-        totals = np.bincount(stratum, weights, len(sizes))
-        is_sampled = totals[stratum] > 0
-        weights = np.where(is_sampled, weights * (sizes / np.fmax(totals, 1e-9))[stratum], 1.0)
-        kept = ~is_sampled | (drawn & ~self.excused[places])
-        pooled = np.where(is_sampled, _POOL, APART)[kept]
-        sizes = np.bincount(pooled, weights[kept], len(sizes)).astype(float)
-        return places[kept], pooled, sizes, weights[kept]
 
 
 def is_sample(stratum: Codes, drawn: Mask) -> bool:

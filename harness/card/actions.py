@@ -20,6 +20,7 @@ from harness.render.text import count
 from harness.stats import Estimate
 from harness.verdicts.by_item import is_unasked
 from harness.verdicts.findings import DEV_LABELS, ENOUGH_LABELS
+from harness.verdicts.item_questions import NOTHING_APPLIES
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 
@@ -57,9 +58,10 @@ def _restore_trust(card: Card, evidence: Evidence) -> Iterator[str]:
     validate = _command("validate", verdicts)
     if card.validation.status == "drifted" and validate and not evidence.sample:
         yield f"Set this judge's verdicts aside, and validate it again with: {validate}"
-    if card.items.failed:
+    statuses = verdicts.frame.get("status", ())
+    if failed := card.items.failed - list(statuses).count(NOTHING_APPLIES):
         how = ", by repeating the same `judge run` command" if verdicts.folder else ""
-        yield f"Grade the items that have no verdict ({card.items.failed:,}) again{how}."
+        yield f"Grade the items that have no verdict ({failed:,}) again{how}."
 
 
 def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
@@ -73,10 +75,15 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         yield "To get a pass rate, give the lowest score that passes with --pass-at."
     ungraded = next((each for each in card.slices if each.decision and not each.items), None)
     if ungraded and card.decision == "undecided":
+        may_be_partial = card.population or card.pending or not verdicts.folder
+        grade = (
+            "Repeat the `judge run` command without --sample, until it has graded the whole file. "
+            "No verdict is paid for twice. "
+        )
         yield (
             f"Every slice must clear the bar, and {slice_name(ungraded.column, ungraded.value)} "
-            "has no graded item. Repeat the `judge run` command without --sample, until it has "
-            "graded the whole file. No verdict is paid for twice."
+            f"has no graded item. {grade if may_be_partial else ''}If no deciding question applies "
+            "to its rows, add one that does, or take them out of the file."
         )
         return
     if sample and sample.unknown and own:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from harness.calibration import Correction
 from harness.calibration.table_sample import NO_VERDICT
 from harness.card.model import Variance
+from harness.stats.applicable import is_pooled
 from harness.stats.estimate import critical_z
 from harness.stats.transfer import Transfer
 
@@ -12,6 +13,7 @@ HARDLY_NARROWER = 0.15
 SOURCES = {
     "pass": "the labels on the judge's passes",
     "fail": "the labels on the judge's fails",
+    "pool": "the number of labels",
     "tpr": "TPR, from the items that people passed",
     "tnr": "TNR, from the items that people failed",
     "items": "the number of graded items",
@@ -58,7 +60,8 @@ def _variances(correction: Correction) -> dict[str, float]:
     assert sample
     by_stratum, items, unknown = correction.counts.variances()
     variances = defaultdict(float, items=items, changed=((sample.changed or 0) / critical_z()) ** 2)
-    for name, variance in zip(sample.strata, by_stratum.tolist(), strict=True):
+    names = ["pool"] * len(sample.strata) if is_pooled(correction.counts) else sample.strata
+    for name, variance in zip(names, by_stratum.tolist(), strict=True):
         variances[_STRATA_AS.get(name, name)] += variance
     strata = correction.counts
     is_ungraded = strata.items[NO_VERDICT] and not strata.labels[NO_VERDICT]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.sample import Sample
 from harness.calibration.table_sample import NO_VERDICT, is_sample
 from harness.labels.draws import NOT_GRADED, Draw, Items
+from harness.stats.applicable import without_excused
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.copies import beyond_copies
 from harness.stats.same_run import Strata, count_strata, draw_weights
 from harness.verdicts.counted_sample import FOR_GATE, CountedSample, as_counts
+from harness.verdicts.derived import UNFINISHED, VOID
 from harness.verdicts.table import Verdicts
 
 
@@ -62,8 +64,13 @@ class DrawnSample:
         return joint_codes(pools, np.where(is_deeper, self.cells + 1, 0))
 
     @cached_property
+    def void(self) -> Mask:
+        """People say that no deciding question applies to the item."""
+        return np.asarray(self.column(UNFINISHED) == VOID)
+
+    @cached_property
     def known(self) -> Mask:
-        return ~np.isnan(self.column("human"))
+        return ~np.isnan(self.column("human")) | self.void
 
     @cached_property
     def taken(self) -> Mask:
@@ -100,8 +107,13 @@ class DrawnSample:
 
     def strata(self, outcomes: Floats | None = None, *, for_gate: bool = True) -> Strata:
         """`outcomes` are those of each item, by default its overall label."""
+        outcomes = self.column("human") if outcomes is None else outcomes
+        excused = self.taken & self.void & np.isnan(outcomes)
+        return without_excused(partial(self._strata, for_gate=for_gate), outcomes, excused)
+
+    def _strata(self, outcomes: Floats, *, for_gate: bool) -> Strata:
         rows = self._rows
-        human = np.where(self.taken, self.column("human") if outcomes is None else outcomes, np.nan)
+        human = np.where(self.taken, outcomes, np.nan)
         stratum = self.items["stratum"][rows].astype(np.intp)
         copies = rows if self._has_copies else None
         is_uneven = self.items["cell"].any()
@@ -151,10 +163,17 @@ class DrawnSample:
             labels=int((self.taken & self.known).sum()),
             unknown=int((self.taken & ~self.known).sum()),
             room=int(unlisted + np.count_nonzero(~self.taken & (self._is_graded | graded_since))),
-            changed=self.changed,
+            changed=self.changed and min(self.changed / self._least_applicable(), 1.0),
             priors=self.draw.priors if self.is_sequential else None,
             looks=self.draw.looks,
         )
+
+    def _least_applicable(self) -> float:
+        """The share of rows in the rate, at its low end. The changed rows may all be among them."""
+        if not (self.taken & self.void).any():
+            return 1.0
+        low, _ = self._strata((~self.void).astype(float), for_gate=False).interval()
+        return max(float(low), 1e-9)
 
     def _of_items(self, of_labels: Floats) -> Floats:
         return np.append(of_labels, np.nan)[self._label_rows]

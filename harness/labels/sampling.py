@@ -60,7 +60,7 @@ class _Cells:
         self._stratum[sample.cells] = np.maximum(sample.items["stratum"], 0)
         self._taken = self._total(sample.taken)
         self._most = self._taken + self._total(waiting)
-        known = sample.taken & sample.known
+        known = sample.taken & sample.known & ~sample.void
         self._labels = self._total(known)
         self._passes = self._total(np.where(known, sample.column("human"), 0))
         self.chosen = np.zeros(len(self._stratum), dtype=np.intp)
@@ -83,7 +83,8 @@ class _Cells:
         most = by_stratum(self._most)
         if not (most > drawn).any():
             return False
-        if aim.sample and aim.sample.priors and aim.bar is not None:
+        is_pooled = (self._sample.taken & self._sample.void).any()  # its counts have no strata
+        if aim.sample and aim.sample.priors and aim.bar is not None and not is_pooled:
             priors = np.array(aim.sample.priors)
             shares = allocate_for_bar(aim.sample.gate_strata(), priors, aim.bar, drawn, most, count)
         else:

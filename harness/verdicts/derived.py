@@ -13,6 +13,8 @@ from harness.verdicts.rules import INAPPLICABLE, Kind
 
 UNFINISHED = "label_unfinished"
 """The column that is 1 where a rater began an item and did not settle it."""
+VOID = 2.0
+"""In that column: people say that no deciding question applies, so the item is outside the rate."""
 
 
 def derive(
@@ -85,8 +87,9 @@ def derive(
             fill(UNFINISHED, np.where(is_partial & np.isnan(outcome), 1.0, np.nan))
         elif is_whole.any():
             fill(base, np.where(is_whole, outcome, np.nan))
-        if base.startswith("human") and (is_void := is_whole & np.isnan(outcome)).any():
-            fill(UNFINISHED, np.where(is_void, 1.0, np.nan))  # nothing applied, says the rater
+        if base == "human" and (is_void := is_whole & np.isnan(outcome)).any():
+            is_void &= np.isnan(columns.get(base, outcome))
+            columns[UNFINISHED] = np.where(is_void, VOID, columns.get(UNFINISHED, np.nan))
 
     if by_code and deciding:  # a rater who judges the whole item was not shown its checks
         settled = outcome_of(by_code)

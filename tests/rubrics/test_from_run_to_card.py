@@ -219,3 +219,31 @@ def test_pairs_with_a_check_are_labelled_and_exported(scripted):
     assert (card.corrected_rate.value, card.agreement.value) == (0.75, 1)
     run.export("out.csv")
     assert figures(harness.report("out.csv")) == figures(card)
+
+
+def test_an_item_that_raters_say_does_not_apply_is_outside_the_rate(scripted):
+    def said(row):
+        number = int(row["answer"].split()[0])
+        return {"cites": "not applicable" if number % 3 == 0 else "yes" if number > 15 else "no"}
+
+    rows = [{"answer": f"{n} cites={'n/a' if n % 6 == 0 else 'yes'}"} for n in range(150)]
+    run = graded(judge_of(CITES), rows)
+    labelled(run, 150, differently=said)
+    run.export("out.csv")
+    for source in (run, "out.csv"):
+        card = harness.report(source, bar=0.7)
+        assert card.corrected_rate.value == pytest.approx(90 / 100)
+        assert card.decision == "ship"
+        assert not any("again" in each or "Finish" in each for each in card.recommended_actions)
+    assert harness.report(run, bar=0.99).decision == "hold"
+
+
+def test_a_slice_whose_rows_were_all_left_out_is_named(scripted):
+    markets = [{"kind": "refusal", "market": "uk"}, {"kind": "help", "market": "de"}]
+    run = graded(judge_of(POLITE), [{"answer": f"{n}"} | markets[n % 2] for n in range(120)])
+    labelled(run, 60)
+    assert harness.report(run, bar=0.8).decision == "ship"
+    card = harness.report(run, bar=0.8, by="market")
+    assert card.decision == "undecided"
+    assert "no item of market = de has been graded" in card.summary
+    assert not any("--sample" in each for each in card.recommended_actions)
