@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import orjson
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -121,7 +122,9 @@ def test_a_long_whole_number_keeps_its_digits():
 
 
 def test_a_text_that_holds_a_long_number_keeps_its_hash():
-    assert content_hash({"reference": f"[{FACTORIAL}]"}) == "02192658eec19c710d3cd6ca242590c5"
+    # The first release's hashes, under the two ways that orjson has written a large exponent.
+    released = ("02192658eec19c710d3cd6ca242590c5", "350829053ef5c05ceb4844550ce6bf54")
+    assert content_hash({"reference": f"[{FACTORIAL}]"}) == released[b"+" not in orjson.dumps(1e30)]
 
 
 def test_verdicts_named_by_position_get_a_hint_that_mends_them():
