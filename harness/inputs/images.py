@@ -58,6 +58,12 @@ def check_images(values: Mapping[str, Any], conversation: Conversation | None) -
             )
 
 
+def without_unsendable(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The first release stored whatever an image column held, and showed none of it."""
+    unsendable = {name for name, image in _in_columns(values) if not _can_be_sent(image)}
+    return {name: value for name, value in values.items() if name not in unsendable}
+
+
 def with_files_read(cell: Any, folder: Path) -> list[str] | None:
     """The cell of a column that the user named as images, with each file as a data: URL."""
     return [

@@ -11,6 +11,7 @@ import pandas as pd
 from harness.calibration import Sample
 from harness.errors import InputError
 from harness.inputs.columns import is_verdict
+from harness.inputs.images import without_unsendable
 from harness.inputs.rubric import Rubric
 from harness.labels.store import column, wordings
 from harness.runs.folder import Run
@@ -126,7 +127,7 @@ def as_rows(items: list[LabelledItem], rubric: Rubric) -> list[dict[str, Any]]:
             if wording_hash in names
         }
         cells = {column(name): said for name, said in labels.items()}
-        rows.append(item.values | cells | {"label_weight": item.weight})
+        rows.append(without_unsendable(item.values) | cells | {"label_weight": item.weight})
     return rows
 
 

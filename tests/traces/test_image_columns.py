@@ -8,6 +8,8 @@ import pytest
 from harness.errors import InputError
 from harness.inputs.images import images_of
 from harness.inputs.items import read_items
+from harness.inputs.rubric import Rubric
+from harness.validation.labelled_set import LabelledItem, as_rows
 
 PNG = b"\x89PNG\r\n\x1a\n\xff\xfe"
 BASE64 = base64.b64encode(PNG).decode()
@@ -53,3 +55,9 @@ def test_every_image_column_is_read():
 def test_anything_else_is_refused_with_the_fix(cell):
     with pytest.raises(InputError, match="--map image="):
         urls([ROW | {"image": cell, "image_url": URL}])
+
+
+def test_a_stored_labelled_set_with_no_image_in_that_column_can_be_graded_again():
+    item = LabelledItem(content="0" * 32, weight=1, labels={}, values=ROW | {"image": "python:3"})
+    rubric = Rubric(name="r", version="1", questions=[{"id": "right", "text": "Is it right?"}])
+    assert urls(as_rows([item], rubric)) == []
