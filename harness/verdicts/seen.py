@@ -1,11 +1,14 @@
 """Finds the items whose text is in the judge's own instructions, and so cannot test it."""
 
+import html
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -19,9 +22,14 @@ from harness.verdicts.table import Verdicts
 
 OPENING = 80
 """A text is known by this many characters, since what people paste is often cut short."""
+GLIMPSE = 30
+"""This many are enough where a question and its answer are both there."""
+GAP = 30
+"""Room between a pasted question and its answer, for such words as "The model answered"."""
 TELLING = 20
 """A shorter answer, such as "Paris", could be anywhere, so it counts only beside its question."""
 
+_ESCAPE = re.compile(r"\\+(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5}))")
 _BETWEEN_WORDS = re.compile(r"(?:\\[nrt]|[\W_])+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -51,34 +59,48 @@ def example_text(example: Mapping[str, Any]) -> str:
 def seen_ids(instructions: Iterable[str], items: Mapping[str, Mapping[str, Any]]) -> set[str]:
     """Those of `items`, which are by id, that one of the `instructions` holds.
 
-    Case, spacing and punctuation count for nothing.
+    Case, spacing, punctuation and escapes count for nothing.
     """
     passages = list(map(_words, instructions))
     if not passages:
         return set()
     texts = {item_id: _ItemText.of(values) for item_id, values in items.items()}
-    endings: defaultdict[str, set[str]] = defaultdict(set)
-    questions: defaultdict[str, set[str]] = defaultdict(set)
+    questions_of: defaultdict[str, set[str]] = defaultdict(set)
+    answers_to: defaultdict[str, set[str]] = defaultdict(set)
     for text in texts.values():
-        for whole in (text.question, *text.answers):
-            endings[_opening(whole)].add(whole)
-            questions[whole].add(text.question)
-
-    def is_in(passage: str, whole: str) -> bool:
-        """An opening that several texts share tells none of them."""
-        opening = _opening(whole)
-        return opening in passage and (whole in passage or len(endings[opening]) == 1)
+        answers_to[text.question].update(text.answers)
+        for answer in text.answers:
+            questions_of[answer].add(text.question)
+    answer_openings = _openings(questions_of, OPENING)
+    question_openings = _openings(answers_to, OPENING)
+    question_glimpses = _openings(answers_to, GLIMPSE)
+    answer_glimpses = cache(lambda question: _openings(answers_to[question], GLIMPSE))
 
     def is_telling(answer: str) -> bool:
         """A stock answer, which is given to several questions, is no one item's text."""
-        return len(answer.strip()) >= TELLING and len(questions[answer]) == 1
+        return len(answer.strip()) >= TELLING and len(questions_of[answer]) == 1
+
+    def holds_with_question(passage: str, text: _ItemText, answer: str) -> bool:
+        """A glimpse may be a stock phrase, so a telling question or its place must vouch for it."""
+        question = text.question
+        glimpse = answer_glimpses(question)[answer]
+        if question_openings[question] in passage:
+            if answer_openings[answer] in passage:
+                return True
+            if len(question.strip()) >= TELLING and answers_to[question] == set(text.answers):
+                return glimpse in passage
+        reach = len(question) + GAP + sum(map(len, text.answers)) - len(answer) + len(glimpse)
+        places = re.finditer(re.escape(question_glimpses[question]), passage)
+        return any(glimpse in passage[each.start() : each.start() + reach] for each in places)
 
     def holds(passage: str, text: _ItemText) -> bool:
-        found = [answer for answer in text.answers if is_in(passage, answer)]
-        if not found:
-            return False
-        has_question = bool(text.question.strip()) and is_in(passage, text.question)
-        return (has_question and found == text.answers) or any(map(is_telling, found))
+        if any(answer_openings[each] in passage for each in filter(is_telling, text.answers)):
+            return True
+        return (
+            bool(text.question.strip() and text.answers)
+            and question_glimpses[text.question] in passage
+            and all(holds_with_question(passage, text, each) for each in text.answers)
+        )
 
     return {
         item_id
@@ -100,13 +122,26 @@ class _ItemText:
 
 def _words(text: str) -> str:
     """With a space at each end, so that "answer 1" is not found in "answer 12"."""
-    plain = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+    plain = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", _unescaped(text)))
     return _BETWEEN_WORDS.sub(" ", f" {plain} ").casefold()
 
 
-def _opening(words: str) -> str:
-    end = words.find(" ", OPENING)
-    return words if end < 0 else words[: end + 1]
+def _unescaped(text: str) -> str:
+    """A row may be pasted as JSON, YAML, Python or HTML writes it."""
+    units = _ESCAPE.sub(lambda found: chr(int("".join(found.groups("")), 16)), html.unescape(text))
+    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins surrogates
+
+
+def _openings(texts: Iterable[str], least: int) -> dict[str, str]:
+    """By text, its first words: `least` characters, or well past a greeting that others share."""
+    ordered = sorted(texts)
+    shared = [0, *(len(commonprefix(pair)) for pair in pairwise(ordered)), 0]  # noqa: RUF071
+    openings = {}
+    for text, with_neighbours in zip(ordered, pairwise(shared), strict=False):
+        common = max(with_neighbours)
+        end = text.find(" ", least if common <= least else common + TELLING)
+        openings[text] = text if end < 0 else text[: end + 1]
+    return openings
 
 
 @cache

@@ -1,5 +1,6 @@
 """An item that is in a judge's prompt, rubric or examples tests nothing."""
 
+import html
 import json
 from pathlib import Path
 
@@ -134,3 +135,46 @@ def test_a_faulty_example_is_named(workdir, example, message):
     Path("r.yaml").write_text(f"{RUBRIC}examples:\n  - {example}\n")
     with pytest.raises(InputError, match=message):
         harness.Rubric.from_file("r.yaml")
+
+
+GREETING = "Thank you for contacting Acme support, we are sorry to hear about the trouble you had. "
+
+
+def orders(answer, question="Order {}?"):
+    return {str(n): {"question": question.format(n), "answer": answer.format(n)} for n in range(20)}
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        json.dumps,
+        lambda row: json.dumps(json.dumps(row)),
+        ascii,
+        lambda row: yaml.safe_dump(row, width=1000),
+        lambda row: html.escape(row["answer"]).encode("ascii", "xmlcharrefreplace").decode(),
+    ],
+)
+def test_escapes_hide_no_item(write):
+    items = orders("L'envoi {} à 𠮷田 a été expédié lundi, et le remboursement arrivera.")
+    assert seen_ids([write(items["1"])], items) == {"1"}
+
+
+@pytest.mark.parametrize("greeting", ["", GREETING])
+@pytest.mark.parametrize("cut", [45, 70, 200])
+@pytest.mark.parametrize("question", ["Order {}?", "Where is order {}? " + LONG])
+def test_a_question_with_a_cut_answer_is_found(greeting, cut, question):
+    items = orders(greeting + f"Order {{0}}: {LONG}. " * 3, question)
+    pasted = f"Q: {items['1']['question'][:cut]}... A: {items['1']['answer'][:cut]}... fail"
+    assert seen_ids([pasted], items) == {"1"}
+
+
+def test_an_answer_is_known_by_what_follows_a_shared_greeting():
+    items = orders(GREETING + f"Order {{0}}: {LONG}. " * 3)
+    assert seen_ids([items["1"]["answer"][:200]], items) == {"1"}
+
+
+@pytest.mark.parametrize("question", ["Order {}?", "Please answer this customer's letter."])
+def test_a_stock_phrase_in_the_prompt_excludes_nothing(question):
+    items = orders(GREETING + f"Order {{0}}: {LONG}.", question)
+    told = f"{question.format(1)} Such requests are common, and a good reply opens so: {GREETING}"
+    assert seen_ids([told], items) == set()
