@@ -82,5 +82,6 @@ def _likeliest(chances: dict[Choice, float], order: str | None, most_sureness: f
 
 def _passes(verdict: Choice, question: Question) -> bool:
     if isinstance(verdict, int) and question.pass_at is not None:
-        return verdict >= question.pass_at
+        mark = question.pass_at if question.judge_pass_at is None else question.judge_pass_at
+        return verdict >= mark
     return verdict == "yes"
