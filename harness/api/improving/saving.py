@@ -3,12 +3,16 @@
 import re
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
 
+from harness.api.judge import Judge
+from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.secrets import has_hidden_part
+from harness.inputs.settings import Settings
 from harness.storage import journal
 from harness.storage.workspace import Workspace, relative
 
@@ -26,6 +30,7 @@ def save_judge(workspace: Workspace, definition: Definition) -> Path:
         prompt: definition.prompt.text.encode(),
         SETTINGS: _as_yaml(settings_of(definition) | {"rubric": RUBRIC, "prompt": prompt}),
     }
+    _check_same_judge(workspace, definition, files)
     stem = re.sub(r"[^\w.-]+", "-", f"{rubric.name}-{rubric.version}")[:80].strip(".-")
     name = f"{stem}-{definition.fingerprint[:6]}"
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
@@ -61,6 +66,25 @@ def withheld_settings(definition: Definition) -> list[str]:
     if definition.api_base and "api_base" not in written:
         names.append("api_base")
     return names
+
+
+def _check_same_judge(workspace: Workspace, confirmed: Definition, files: dict[str, bytes]) -> None:
+    """Reads the files as `judge run` will, once the user has given the withheld params again."""
+    withheld = withheld_settings(confirmed)
+    with TemporaryDirectory() as folder:
+        for file, content in files.items():
+            Path(folder, file).write_bytes(content)
+        path = Path(folder, SETTINGS)
+        params = Settings.from_file(path).params
+        params |= {name: value for name, value in confirmed.params.items() if name in withheld}
+        saved = Judge.from_file(path, params=params, workspace=workspace.root)
+        parts = saved.definition(confirmed.kind).parts
+    if changed := sorted({name for name, _ in parts.items() ^ confirmed.parts.items()}):
+        raise InputError(
+            "A better judge was confirmed, but it is not written, since its files would give "
+            f"another judge. Changed: {', '.join(changed)}. Please report this. The replies are "
+            "stored, so the same command will not pay for them again."
+        )
 
 
 def _has_room(folder: Path, files: dict[str, bytes]) -> bool:
