@@ -250,7 +250,8 @@ def _count(human: Floats, judge: Floats, names: dict[float, str]) -> Confusion |
 
 def _two_raters(labels: Sample) -> tuple[Floats, Floats] | None:
     """The two who share the most items. A third is often asked only when those two differ."""
-    suffixes = tuple(f".{question.id}" for question in labels.verdicts.questions)
+    questions = (*labels.verdicts.questions, *labels.verdicts.criteria)
+    suffixes = tuple(f".{question.id}" for question in questions)
     raters = [
         np.where(labels.weights > 0, labels.column(name), np.nan)
         for name, kind in zip(labels.verdicts.frame, labels.verdicts.frame.dtypes, strict=True)

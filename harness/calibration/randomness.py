@@ -24,7 +24,7 @@ def how_drawn(verdicts: Verdicts, stated: Sampled | None) -> tuple[Sample, Sampl
     """
     if stated is not None and stated not in get_args(Sampled):
         raise InputError(f"sampled must be random, by-verdict or by-label, not {stated!r}.")
-    is_recorded = verdicts.samples or verdicts.folder
+    is_recorded = verdicts.samples or verdicts.folder or verdicts.sampled == "carried-over"
     sampled = verdicts.sampled if is_recorded else stated or verdicts.sampled
     labels = Sample.held_out(replace(verdicts, sampled=sampled))
     if sampled or labels.drawn_by_verdict:

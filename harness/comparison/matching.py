@@ -75,6 +75,8 @@ class Matched:
     only_old: list[str]
     only_new: list[str]
     paired: bool = True
+    dropped: Side | None = None
+    """The baseline's rows that the other source lacks."""
 
     @classmethod
     def apart(cls, old: Side, new: Side) -> "Matched":
@@ -94,7 +96,8 @@ class Matched:
         only_old, only_new = (
             list(side.rows["id"][~side.rows.index.isin(keys)]) for side in (old, new)
         )
-        pair = cls(old.on(keys), new.on(keys), only_old, only_new)
+        dropped = old.on(old.rows.index.difference(keys)) if only_old else None
+        pair = cls(old.on(keys), new.on(keys), only_old, only_new, dropped=dropped)
         if np.isnan(pair.old.numbers("judge") + pair.new.numbers("judge")).all():
             raise InputError(f"No item has a verdict in both {old.name} and {new.name}.")
         return pair

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from harness.calibration.slices import columns_with_few_values
 from harness.comparison.contrasts import SliceChange, UncomparedSlice
 from harness.comparison.cuts import Cut, cuts_of
 from harness.comparison.deciding import verdicts_of
@@ -76,7 +77,7 @@ class PairSlices:
     def uncompared(self, changes: Sequence[SliceChange]) -> list[UncomparedSlice]:
         """The slices that are missing from `changes` for another reason than their size."""
         compared = {(each.column, each.value) for each in changes}
-        found = []
+        found = list(self._dropped())
         for cut, value, rows in self._slices():
             if (cut.column, value) in compared:
                 continue
@@ -93,11 +94,16 @@ class PairSlices:
         return found
 
     def hidden_fall(self, at_worst: ChangeOn) -> str | None:
-        """Names a slice in which failed calls may hide a fall.
+        """Names a slice in which failed calls or missing items may hide a fall.
 
         Args:
             at_worst: The change if the new version lost on every item that it has no verdict for.
         """
+        if gone := next(self._dropped(), None):
+            return (
+                f"{self.pair.new.name} lacks every item where {gone.column} is "
+                f"{clip(gone.value, 40)}. Add them, or take them out of the baseline."
+            )
         ungraded = np.isnan(self.pair.new.numbers("judge"))
         if not ungraded.any() and not np.isnan(self.pair.old.numbers("judge")).any():
             return None
@@ -112,6 +118,22 @@ class PairSlices:
                     "hide a fall. Grade those again, and compare once more."
                 )
         return None
+
+    def _dropped(self) -> Iterator[UncomparedSlice]:
+        """The baseline's slices of which the shared items hold nothing."""
+        if self.pair.dropped is None:
+            return
+        whole = self.pair.old.verdicts
+        for column in dict.fromkeys(
+            [*(c.column for c in self.cuts), *columns_with_few_values(whole)]
+        ):
+            shared, lost = (
+                side.words(column).dropna().astype(str).str.casefold()
+                for side in (self.pair.old, self.pair.dropped)
+            )
+            sizes = lost[~lost.isin(shared)].value_counts()
+            for value in sizes.index[sizes >= FEWEST_ITEMS]:
+                yield UncomparedSlice(column, value, f"no items in {self.pair.new.name}")
 
     def _slices(self) -> Iterator[tuple[Cut, str, Rows]]:
         for cut in self.cuts:

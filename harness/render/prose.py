@@ -47,7 +47,8 @@ def _words_of(tokens: Sequence[Token]) -> list[str]:
 
 
 def _image(_renderer: object, tokens: Sequence[Token], at: int, *_: object) -> str:
-    return picture(str(tokens[at].attrs["src"]), tokens[at].content)
+    # Markup would escape the HTML that the renderer joins it to.
+    return str(picture(str(tokens[at].attrs["src"]), tokens[at].content))
 
 
 @cache

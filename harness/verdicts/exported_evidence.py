@@ -65,8 +65,10 @@ class ExportedEvidence(BaseModel):
 
 def drawn_checksum(frame: pd.DataFrame) -> str:
     drawn = frame[frame["label_weight"] > 0] if "label_weight" in frame else frame[:0]
-    verdicts = frame["judge"].fillna(-1).astype(float).value_counts().sort_index()
-    return digest([list(verdicts.items()), label_checksum(drawn), len(drawn)])[:12]
+    judged = (name for name in map(str, frame.columns) if name.partition(".")[0] == "judge")
+    counts = (frame[name].astype(float).value_counts().sort_index() for name in judged)
+    verdicts = sorted(list(each.items()) for each in counts if len(each))
+    return digest([len(frame), verdicts, label_checksum(drawn), len(drawn)])[:12]
 
 
 def label_checksum(frame: pd.DataFrame) -> str:

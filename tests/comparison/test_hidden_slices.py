@@ -94,3 +94,14 @@ def test_a_gain_that_holds_at_a_common_mix_stands():
     old = traffic("old", de=(200, 400), en=(70, 100))
     new = traffic("new", de=(70, 100), en=(360, 400))
     assert harness.compare(old, new).comparisons[0].verdict == "better"
+
+
+@pytest.mark.parametrize("by", [(), "language"])
+def test_a_slice_that_the_new_file_lacks_is_named(by):
+    old, new = german_fell()
+    (found,) = harness.compare(old, new[100:], by=by).comparisons
+    assert (found.verdict, [each.value for each in found.uncompared_slices]) == (
+        "undecided",
+        ["de"],
+    )
+    assert harness.compare(old[100:], new[100:], by=by).comparisons[0].verdict == "better"

@@ -134,7 +134,7 @@ def test_a_carried_sample_tests_the_record(team):
     assert card.decision != "ship"
 
 
-@pytest.mark.parametrize("edit", ["first row deleted", "undrawn verdicts replaced"])
+@pytest.mark.parametrize("edit", ["first row deleted", "judge", "judge.right"])
 def test_an_edited_export_does_not_ship(team, edit):
     run = team.grade(answers("rc1", 0.97, 300), "rc1")
     team.label(run, 100)
@@ -145,9 +145,10 @@ def test_an_edited_export_does_not_ship(team, edit):
     if edit == "first row deleted":
         table = table[1:]
     else:
-        table.loc[table["human"].isna(), ["judge", "judge.right", "judge.kind"]] = 0
+        table.loc[table["human"].isna(), edit] = 0
     table.to_csv(path, index=False)
     assert harness.report(path, bar=BAR).decision != "ship"
+    assert harness.report(path, bar=BAR, sampled="random").decision != "ship"
 
 
 def test_an_export_whose_prompt_version_lost_its_decimal_is_the_same_judges(team):
