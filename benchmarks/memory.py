@@ -2,11 +2,11 @@
 
     python benchmarks/memory.py [ITEMS]
 
-litellm is loaded, but a stand-in answers in its place, since a million real calls take an hour.
+A stand-in answers in place of litellm's child process, since a million real calls take an hour.
+That process is left out of the figure.
 """
 
 import contextlib
-import importlib
 import resource
 import sys
 from unittest.mock import patch
@@ -18,7 +18,6 @@ from harness.cli import main
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-    importlib.import_module("harness.grading.client")
     with (
         job(count) as folder,
         contextlib.chdir(folder),
