@@ -18,6 +18,7 @@ from harness.inputs.values import as_structure, as_text
 _NUMERAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 _TOOL_NAME = re.compile(r"[^][(){};|,\n]+")
 _TRUTHS = {"true": True, "false": False}
+_ANSWERS = _TRUTHS | {"yes": True, "no": False, "pass": True, "fail": False}
 
 
 class _Numeral(str):
@@ -109,8 +110,12 @@ class ItemColumns(Mapping[str, Any]):
 
 
 def side_columns(rubric: Rubric, values: Mapping[str, Any], answer: str) -> ItemColumns:
-    """The item with the column `answer` as its answer, and with the tools that this side called."""
+    """The item with the column `answer` as its answer, and this side's own tools and values."""
     own = {"answer": values[answer]}
+    if side := answer.removeprefix("answer"):
+        for name in rubric.item_columns:
+            if f"{name}_a" in values or f"{name}_b" in values:
+                own[name] = values.get(name + side)
     if (called := values.get(TOOLS_BY_SIDE.get(answer, TOOLS_CALLED))) is not None:
         own[TOOLS_CALLED] = called
     return ItemColumns(rubric, {**values, **own})
@@ -138,7 +143,7 @@ def _typed(cell: Any) -> Any:
     return _TRUTHS.get(cell.casefold(), as_structure(cell))
 
 
-def holds(condition: Condition, item: ItemColumns, about: str) -> bool:
+def holds(condition: Condition, item: ItemColumns, about: str, *, is_check: bool = False) -> bool:
     """Raises InputError, which starts with `about`, if the condition fails to give an answer."""
     if isinstance(condition, PythonFunction) and condition.call is None:
         raise InputError(
@@ -151,8 +156,13 @@ def holds(condition: Condition, item: ItemColumns, about: str) -> bool:
         else:
             expression = compiled(str(condition))
             result = expression.evaluate({name: item[name] for name in expression.names})
+        if isinstance(result, str):
+            result = _ANSWERS.get(result.strip().casefold(), result)
         is_true = bool(result)
-        if callable(result) or inspect.isawaitable(result) or isinstance(result, Iterator):
+        # Every one of these would pass, as (False, "why") or "failed" would.
+        is_vague = is_check and is_true and isinstance(result, str | tuple | dict)
+        is_unrun = callable(result) or inspect.isawaitable(result) or isinstance(result, Iterator)
+        if is_unrun or (is_vague and not isinstance(result, _Numeral)):
             raise TypeError(f"it gives a {type(result).__name__}, and not true or false")
     except Exception as error:  # an expression can raise anything that Python can
         raise InputError(

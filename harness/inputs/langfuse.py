@@ -40,11 +40,24 @@ def gather(values: dict[str, Any]) -> None:
     messages = _observed(observations, values)
     if asked is not None and not any(turn.role == "user" for turn in read_turns(messages)):
         messages = _request(asked).messages + messages
+    if said is None and asked is not None:
+        said = _reply_before_side_calls(observations, asked)
     if said is not None:
         messages = _ending_in(messages, _reply(said))
     values["messages"] = messages
     if values.get("id") is None and trace.get("id"):
         values["id"] = trace["id"]
+
+
+def _reply_before_side_calls(observations: list[Observation], asked: Any) -> Any:
+    """The last output of a generation that saw the trace's input, if others follow it."""
+    question = set(map(_gist, read_turns(_request(asked).messages)))
+    replies = [each for each in observations if each["type"] == "GENERATION" and "output" in each]
+    for reply in reversed(replies):
+        seen = _request(as_structure(reply.get("input", ""))).messages
+        if question <= set(map(_gist, read_turns([m for m in seen if not _is_definition(m)]))):
+            return None if reply is replies[-1] else as_structure(reply["output"])
+    return None
 
 
 def _unread(what: str) -> list[Any]:

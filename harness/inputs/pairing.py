@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from harness.errors import InputError
-from harness.inputs.columns import TOOLS_BY_SIDE, is_verdict
+from harness.inputs.columns import TOOLS_BY_SIDE, canonical, is_verdict
 from harness.inputs.content import DefaultIds, repeated_id, texts_hash
 from harness.inputs.conversation import conversation_of
 from harness.inputs.first_reading import first_texts
@@ -133,11 +133,7 @@ def _pair(first: Row, second: Row, images: list[Image]) -> Row:
 
 
 def _pair_values(first: Row, second: Row) -> dict[str, Any]:
-    values = {
-        name: value
-        for name, value in first.values.items()
-        if not (is_verdict(name) or name.partition(".")[0] in _ABOUT_ONE_ANSWER)
-    }
+    values = {name: value for name, value in first.values.items() if _is_carried(name)}
     for name in _SHARED:
         if values.get(name) is None and second.values.get(name) is not None:
             values[name] = second.values[name]
@@ -147,12 +143,22 @@ def _pair_values(first: Row, second: Row) -> dict[str, Any]:
         values[CONTEXT_BY_SIDE] = True
     for side, row in (("a", first), ("b", second)):
         values |= {f"{name}_{side}": row.values[name] for name in _BY_SIDE if name in row.values}
+    # A check reads each side's own value of a column such as `seconds`.
+    for name in {**first.values, **second.values}:
+        cells = first.values.get(name), second.values.get(name)
+        if _is_carried(name) and canonical(name) is None and cells[0] != cells[1]:
+            values.setdefault(f"{name}_a", cells[0])
+            values.setdefault(f"{name}_b", cells[1])
     called = [_tools_of(first), _tools_of(second)]
     if called != [None, None]:
         values |= {
             name: own or [] for name, own in zip(TOOLS_BY_SIDE.values(), called, strict=True)
         }
     return values
+
+
+def _is_carried(name: str) -> bool:
+    return not (is_verdict(name) or name.partition(".")[0] in _ABOUT_ONE_ANSWER)
 
 
 def _tools_of(row: Row) -> Any:

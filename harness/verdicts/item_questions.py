@@ -108,7 +108,8 @@ def _decide(rubric: Rubric, kind: Kind, values: Mapping[str, Any]) -> dict[str, 
         if question.applies_if and not any(holds(question.applies_if, s, about) for s in sides):
             decided[question.id] = NOT_APPLICABLE
         elif question.check:
-            met = [holds(question.check, side, f"the check of {question.id}") for side in sides]
+            about = f"the check of {question.id}"
+            met = [holds(question.check, side, about, is_check=True) for side in sides]
             number = met[0] if kind == "single" else rules.TIE + (met[0] - met[1]) / 2
             decided[question.id] = rules.verdict_choice(float(number), kind)
     return decided

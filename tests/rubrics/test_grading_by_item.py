@@ -169,3 +169,23 @@ def test_a_faulty_rubric_is_refused(workdir, lines, cause):
     (workdir / "r.yaml").write_text(f"name: r\nversion: '1'\n{lines}\n")
     with pytest.raises(InputError, match=cause):
         Rubric.from_file("r.yaml")
+
+
+def test_each_side_of_a_pair_is_checked_on_its_own_files_value(scripted):
+    judge = judge_of({"id": "fast", "text": "Is it fast?", "check": "seconds < 5"})
+    new = [{"id": "1", "question": "Why?", "answer": "New.", "seconds": 9}]
+    old = [{"id": "1", "question": "Why?", "answer": "Old.", "seconds": 1}]
+    assert judge.run(new, against=old, progress=False).to_pandas()["judge"].tolist() == ["b"]
+
+
+@pytest.mark.parametrize(("said", "passed"), [("no", False), ("Fail", False), ("YES", True)])
+def test_a_check_that_gives_a_word_means_that_word(scripted, said, passed):
+    judge = judge_of({"id": "ok", "text": "Did it work?", "check": "worked"})
+    assert judge.grade(answer="A.", worked=said).passed is passed
+
+
+@pytest.mark.parametrize("result", ["broken", (False, "why"), {"passed": False}])
+def test_a_check_that_gives_no_truth_value_is_refused(scripted, result):
+    judge = judge_of({"id": "ok", "text": "Did it work?", "check": lambda item: result})
+    with pytest.raises(InputError, match="not true or false"):
+        judge.grade(answer="A.")

@@ -178,3 +178,9 @@ def test_an_answer_may_be_blocks():
 def test_content_stays_beside_parts_that_lack_it():
     reply = DONE | {"parts": [{"type": "tool-invocation", "toolInvocation": INVOKED}]}
     assert one({"messages": [ASK, reply]}).values["answer"] == "Done."
+
+
+def test_a_trace_without_an_output_is_answered_by_the_reply_to_its_input():
+    title = generation(2, [said("user", "Write a title.")], "A title")
+    item = one(trace(generation(1, [ASK], DONE), title) | {"output": None})
+    assert item.values["answer"] == "Done."
