@@ -12,6 +12,7 @@ from harness.inputs.rubric import Rubric
 from tests import endpoint as server
 from tests.decisions.replay import CHEAP, RUBRIC, Replay, cascade, simulated
 from tests.endpoint import Request
+from tests.litellm_version import IS_OLD_LITELLM
 
 MIXED = Rubric(
     name="mixed",
@@ -27,6 +28,8 @@ MIXED = Rubric(
 @pytest.fixture
 def decider(endpoint, monkeypatch):
     """The script gives the `answers` of a reply from /v1/systemone."""
+    if IS_OLD_LITELLM:
+        pytest.skip("this litellm serves no decision models")
     usage = {"input_tokens": 500, "output_tokens": 0}
     reply = {"model": "jev-1.14.0", "usage": usage}
     monkeypatch.setattr(server, "completion", lambda _, answers: reply | {"answers": answers})
@@ -157,11 +160,12 @@ def test_it_is_probed_validated_and_checked_for_drift(monkeypatch):
     assert harness.report(later).validation.status == "drifted"
 
 
-def test_an_old_litellm_is_named(decider, monkeypatch):
+def test_an_old_litellm_is_named(endpoint, monkeypatch):
+    monkeypatch.setenv("TYPESAFE_API_KEY", "ts-0123456789abcdef")
     old = SimpleNamespace(version="1.104.0", locate_file=lambda name: name)
     monkeypatch.setattr("harness.grading.client.live.distribution", lambda _: old)
     with pytest.raises(JudgeError, match=r"litellm 1\.104\.0 is too old"):
-        decider().grade(answer="Paris")
+        endpoint.judge(model=CHEAP, rubric=RUBRIC).grade(answer="Paris")
 
 
 def test_a_chat_models_spellings_of_a_word_add_up(chat, endpoint):

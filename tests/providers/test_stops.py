@@ -4,6 +4,7 @@ import pytest
 
 from harness.errors import JudgeError
 from tests.endpoint import items
+from tests.litellm_version import IS_OLD_LITELLM
 from tests.providers.formats import PROVIDERS, chat, chat_error
 
 MODEL = PROVIDERS["openai"].model
@@ -30,6 +31,7 @@ def test_credit_that_runs_out_midway_stops_the_run(server, judge):
     assert ("is spent" in run.stopped, len(server.requests)) == (True, 4)
 
 
+@pytest.mark.skipif(IS_OLD_LITELLM, reason="its error says no more than `Connection error`")
 def test_a_password_in_the_address_gets_advice_that_works(server, judge):
     server.answers(chat())
     with pytest.raises(JudgeError, match="extra_headers") as raised:
