@@ -159,11 +159,12 @@ def holds(condition: Condition, item: ItemColumns, about: str, *, is_check: bool
         if isinstance(result, str):
             result = _ANSWERS.get(result.strip().casefold(), result)
         is_true = bool(result)
-        # Every one of these would pass, as (False, "why") or "failed" would.
-        is_vague = is_check and is_true and isinstance(result, str | tuple | dict)
+        # Otherwise (False, "why"), "failed" and an exit code of -1 would each pass.
+        is_vague = is_check and is_true and not (isinstance(result, re.Match) or result == 1)
         is_unrun = callable(result) or inspect.isawaitable(result) or isinstance(result, Iterator)
-        if is_unrun or (is_vague and not isinstance(result, _Numeral)):
-            raise TypeError(f"it gives a {type(result).__name__}, and not true or false")
+        if is_vague or is_unrun:
+            kind = "text" if isinstance(result, str) else type(result).__name__
+            raise TypeError(f"it gives a {kind}, and not true or false")
     except Exception as error:  # an expression can raise anything that Python can
         raise InputError(
             f"{about} fails on this item: {str(error) or type(error).__name__}. "

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import Any
 
+from harness.errors import InputError
 from harness.inputs.chat_formats import SIDE_CALLS, read_turns
 from harness.inputs.chat_parts import are_blocks, first_of, snake_keys, tool_call, tool_result
 from harness.inputs.envelopes import Request, reply_messages, request_of
@@ -14,6 +15,10 @@ Observation = dict[str, Any]
 _STEPS = ("TOOL", "RETRIEVER")
 _SPANS = ("SPAN", "EVENT", "GUARDRAIL")
 _KINDS = (*_STEPS, *_SPANS, "GENERATION", "AGENT", "CHAIN", "EVALUATOR", "EMBEDDING")
+
+
+class UnclearTrace(InputError):
+    """The reader of the table adds the row."""
 
 
 def gather(values: dict[str, Any]) -> None:
@@ -40,24 +45,29 @@ def gather(values: dict[str, Any]) -> None:
     messages = _observed(observations, values)
     if asked is not None and not any(turn.role == "user" for turn in read_turns(messages)):
         messages = _request(asked).messages + messages
-    if said is None and asked is not None:
-        said = _reply_before_side_calls(observations, asked)
     if said is not None:
         messages = _ending_in(messages, _reply(said))
+    elif not _ends_on_its_request(observations, asked):
+        raise UnclearTrace(
+            "the trace has no `output`, and its generations reply to several requests, so it is "
+            "unclear which is the answer. Give it an `output`, or use --map answer=COLUMN."
+        )
     values["messages"] = messages
     if values.get("id") is None and trace.get("id"):
         values["id"] = trace["id"]
 
 
-def _reply_before_side_calls(observations: list[Observation], asked: Any) -> Any:
-    """The last output of a generation that saw the trace's input, if others follow it."""
-    question = set(map(_gist, read_turns(_request(asked).messages)))
-    replies = [each for each in observations if each["type"] == "GENERATION" and "output" in each]
-    for reply in reversed(replies):
-        seen = _request(as_structure(reply.get("input", ""))).messages
-        if question <= set(map(_gist, read_turns([m for m in seen if not _is_definition(m)]))):
-            return None if reply is replies[-1] else as_structure(reply["output"])
-    return None
+def _ends_on_its_request(observations: list[Observation], asked: Any) -> bool:
+    """Whether the last generation answers the user, and is no side call such as writing a title."""
+    generations = (each for each in observations if each["type"] == "GENERATION")
+    requests = [_last_request(as_structure(g["input"])) for g in generations if "input" in g]
+    return len(set(requests)) < 2 or requests[-1] == _last_request(asked)
+
+
+def _last_request(logged: Any) -> tuple[str, ...] | None:
+    messages = [each for each in _request(logged).messages if not _is_definition(each)]
+    said = [turn for turn in read_turns(messages) if turn.role == "user" and turn.text]
+    return _gist(said[-1]) if said else None
 
 
 def _unread(what: str) -> list[Any]:

@@ -11,6 +11,7 @@ from harness.inputs import limits
 from harness.inputs.columns import ANSWERS, Header, Layout
 from harness.inputs.conversation import Conversation
 from harness.inputs.formats import READERS
+from harness.inputs.langfuse import UnclearTrace
 from harness.inputs.problems import unopened
 from harness.inputs.raw_rows import RawRow, read_objects
 from harness.inputs.transcripts import may_unfold, unfold
@@ -79,7 +80,10 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
             if layout.task_input is not None and cells[layout.task_input] not in (None, ""):
                 task = values["question"], cells[layout.task_input]
                 values["question"] = "\n\n".join(filter(None, map(as_text, task)))
-            conversation = unfold(values, is_instructed)
+            try:
+                conversation = unfold(values, is_instructed)
+            except UnclearTrace as error:
+                raise InputError(f"{table}, row {number}: {error}") from None
         if (key := values.get("id")) is not None:
             if type(key) is float and abs(key) >= 2**53:
                 raise InputError(

@@ -184,7 +184,7 @@ def test_a_check_that_gives_a_word_means_that_word(scripted, said, passed):
     assert judge.grade(answer="A.", worked=said).passed is passed
 
 
-@pytest.mark.parametrize("result", ["broken", (False, "why"), {"passed": False}])
+@pytest.mark.parametrize("result", ["broken", (False, "why"), [False], np.nan, 0.1, -1])
 def test_a_check_that_gives_no_truth_value_is_refused(scripted, result):
     judge = judge_of({"id": "ok", "text": "Did it work?", "check": lambda item: result})
     with pytest.raises(InputError, match="not true or false"):

@@ -180,7 +180,11 @@ def test_content_stays_beside_parts_that_lack_it():
     assert one({"messages": [ASK, reply]}).values["answer"] == "Done."
 
 
-def test_a_trace_without_an_output_is_answered_by_the_reply_to_its_input():
-    title = generation(2, [said("user", "Write a title.")], "A title")
-    item = one(trace(generation(1, [ASK], DONE), title) | {"output": None})
-    assert item.values["answer"] == "Done."
+@pytest.mark.parametrize("history", [[], [ASK, DONE]])
+@pytest.mark.parametrize("asked", ["Refund 7.", {"query": "Refund 7."}, None])
+def test_a_trace_without_an_output_is_refused_if_its_answer_is_unclear(asked, history):
+    title = generation(2, [*history, said("user", "Write a title.")], "A title")
+    unfinished = {"input": asked, "output": None}
+    with pytest.raises(InputError, match="which is the answer"):
+        one(trace(generation(1, [ASK], DONE), title) | unfinished)
+    assert one(trace(generation(1, [ASK], DONE)) | unfinished).values["answer"] == "Done."
