@@ -150,12 +150,14 @@ def holds(condition: Condition, item: ItemColumns, about: str, *, is_check: bool
             f"{about} is the Python function {condition.function}, which no file holds. "
             "Grade from Python, with a Judge whose rubric has the function."
         )
+    read: dict[str, Any] = {}
     try:
         if isinstance(condition, PythonFunction) and condition.call:
             result = condition.call(item)
         else:
             expression = compiled(str(condition))
-            result = expression.evaluate({name: item[name] for name in expression.names})
+            read = {name: item[name] for name in expression.names}
+            result = expression.evaluate(read)
         if isinstance(result, str):
             result = _ANSWERS.get(result.strip().casefold(), result)
         is_true = bool(result)
@@ -163,11 +165,15 @@ def holds(condition: Condition, item: ItemColumns, about: str, *, is_check: bool
         is_vague = is_check and is_true and not (isinstance(result, re.Match) or result == 1)
         is_unrun = callable(result) or inspect.isawaitable(result) or isinstance(result, Iterator)
         if is_vague or is_unrun:
-            kind = "text" if isinstance(result, str) else type(result).__name__
-            raise TypeError(f"it gives a {kind}, and not true or false")
+            given = f"a {type(result).__name__}" if is_unrun else quoted(str(result))
+            raise TypeError(f"it gives {given}, and not true or false")
     except Exception as error:  # an expression can raise anything that Python can
+        cells = "".join(
+            f"`{name}` is {'blank' if cell is None else quoted(as_text(cell))}. "
+            for name, cell in read.items()
+        )
         raise InputError(
-            f"{about} fails on this item: {str(error) or type(error).__name__}. "
+            f"{about} fails on this item: {str(error) or type(error).__name__}. {cells}"
             "Correct the rubric or the row."
         ) from None
     return is_true

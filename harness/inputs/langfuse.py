@@ -47,7 +47,7 @@ def gather(values: dict[str, Any]) -> None:
         messages = _request(asked).messages + messages
     if said is not None:
         messages = _ending_in(messages, _reply(said))
-    elif not _ends_on_its_request(observations, asked):
+    elif len({_task(each) for each in observations if each["type"] == "GENERATION"}) > 1:
         raise UnclearTrace(
             "the trace has no `output`, and its generations reply to several requests, so it is "
             "unclear which is the answer. Give it an `output`, or use --map answer=COLUMN."
@@ -57,17 +57,11 @@ def gather(values: dict[str, Any]) -> None:
         values["id"] = trace["id"]
 
 
-def _ends_on_its_request(observations: list[Observation], asked: Any) -> bool:
-    """Whether the last generation answers the user, and is no side call such as writing a title."""
-    generations = (each for each in observations if each["type"] == "GENERATION")
-    requests = [_last_request(as_structure(g["input"])) for g in generations if "input" in g]
-    return len(set(requests)) < 2 or requests[-1] == _last_request(asked)
-
-
-def _last_request(logged: Any) -> tuple[str, ...] | None:
-    messages = [each for each in _request(logged).messages if not _is_definition(each)]
-    said = [turn for turn in read_turns(messages) if turn.role == "user" and turn.text]
-    return _gist(said[-1]) if said else None
+def _task(generation: Observation) -> tuple[tuple[str, ...], ...]:
+    """The same for every step of a tool loop, and another for a side call such as a title."""
+    logged = _request(as_structure(generation.get("input", ""))).messages
+    turns = read_turns([each for each in logged if not _is_definition(each)])
+    return tuple(_gist(turn) for turn in turns if turn.role in ("system", "user") and turn.text)
 
 
 def _unread(what: str) -> list[Any]:

@@ -189,3 +189,9 @@ def test_a_check_that_gives_no_truth_value_is_refused(scripted, result):
     judge = judge_of({"id": "ok", "text": "Did it work?", "check": lambda item: result})
     with pytest.raises(InputError, match="not true or false"):
         judge.grade(answer="A.")
+
+
+def test_a_check_that_fails_names_the_values_that_it_read(scripted):
+    judge = judge_of({"id": "fast", "text": "Is it fast?", "check": "seconds < 5"})
+    with pytest.raises(InputError, match="`seconds` is '1,5'"):
+        judge.grade(answer="A.", seconds="1,5")

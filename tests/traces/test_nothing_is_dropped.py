@@ -180,10 +180,18 @@ def test_content_stays_beside_parts_that_lack_it():
     assert one({"messages": [ASK, reply]}).values["answer"] == "Done."
 
 
-@pytest.mark.parametrize("history", [[], [ASK, DONE]])
+@pytest.mark.parametrize(
+    "side_call",
+    [
+        None,
+        [said("user", "Write a title.")],
+        [ASK, DONE, said("user", "Write a title.")],
+        [said("system", "Write a title."), ASK],
+    ],
+)
 @pytest.mark.parametrize("asked", ["Refund 7.", {"query": "Refund 7."}, None])
-def test_a_trace_without_an_output_is_refused_if_its_answer_is_unclear(asked, history):
-    title = generation(2, [*history, said("user", "Write a title.")], "A title")
+def test_a_trace_without_an_output_is_refused_if_its_answer_is_unclear(asked, side_call):
+    title = generation(2, side_call, "A title")
     unfinished = {"input": asked, "output": None}
     with pytest.raises(InputError, match="which is the answer"):
         one(trace(generation(1, [ASK], DONE), title) | unfinished)
