@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,9 +38,10 @@ class ItemFilter:
 class OpenSource:
     """A run or a table of verdicts as it was when opened, held in memory for quick filters."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, **reading: Any) -> None:
+        """`reading` says how to read a table, as for `load_source`."""
         self.run = Run(path) if path.is_dir() else None
-        self.verdicts = load_source(self.run or path)
+        self.verdicts = load_source(self.run or path, keeps_every_text=True, **reading)
         self.frame = self.verdicts.frame
         self.search = TextSearch(self.verdicts)
         self.card = lru_cache(maxsize=8)(self._card)

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from harness.api.browsing import OpenSource
 from harness.api.side_by_side import SideBySide
@@ -22,8 +23,12 @@ Stamp = tuple[tuple[str, int, int], ...]
 
 
 class Shelf:
-    def __init__(self, source: Path | None = None) -> None:
-        """`source` is a run, a table or a working folder. By default, the current one."""
+    def __init__(self, source: Path | None = None, **reading: Any) -> None:
+        """
+        Args:
+            source: A run, a table or a working folder. By default, the current one.
+            reading: For one run or table: `mapping`, `scale` and the like, as for `load_source`.
+        """
         is_folder = source is not None and source.is_dir() and not (source / MANIFEST).exists()
         self.only = None if is_folder else source
         self.workspace = Workspace.at(source) if source and is_folder else Workspace.current()
@@ -32,8 +37,14 @@ class Shelf:
                 f"{source} is neither a run nor a working folder. Give one of those, a table of "
                 "verdicts, or no source at all."
             )
+        if not self.only and any(value not in (None, {}) for value in reading.values()):
+            raise InputError(
+                "--map, --scale, --pass-at, --labels and --sampled describe one table or run. "
+                "Name it, as in `judge view verdicts.csv`, or leave them out."
+            )
         self._lock = threading.RLock()
-        self._open = lru_cache(OPEN_AT_ONCE)(lambda path, _stamp: OpenSource(path))
+        self._open = lru_cache(OPEN_AT_ONCE)(lambda path, _stamp: OpenSource(path, **reading))
+        self._labels = Path(reading["labels"]) if reading.get("labels") else None
         self._compare = lru_cache(1)(SideBySide)
         if self.only:
             self.open(*self.paths())  # bad input is refused before an address is printed
@@ -56,7 +67,7 @@ class Shelf:
     def open(self, name: str) -> OpenSource:
         with self._lock:
             path = self.path(name)
-            return self._open(path, _stamp(path))
+            return self._open(path, _stamp(path) + (_stamp(self._labels) if self._labels else ()))
 
     def side_by_side(self, old: str, new: str) -> SideBySide:
         with self._lock:

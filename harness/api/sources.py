@@ -27,12 +27,14 @@ def load_source(
     labels: Source | None = None,
     sampled: Sampled | None = None,
     has_samples: bool = False,
+    keeps_every_text: bool = False,
 ) -> Verdicts:
     """`mapping`, `scale` and `pass_at` describe a table. A run knows its own, but a column
     that is mapped to nothing is left out of either.
 
     `sampled` says how a run's labels were chosen, if the tool did not draw them. With
-    `has_samples`, an id may repeat under one model.
+    `has_samples`, an id may repeat under one model. With `keeps_every_text`, a table of any
+    length keeps its texts, as a run does.
     """
     if isinstance(source, Verdicts):
         return source
@@ -46,7 +48,13 @@ def load_source(
         return without_columns(_without_pending(load_run(as_run(source), sampled=sampled)), ignored)
     table: Any = source
     verdicts = read_verdicts(
-        table, mapping=mapping, scale=scale, pass_at=pass_at, labels=labels, has_samples=has_samples
+        table,
+        mapping=mapping,
+        scale=scale,
+        pass_at=pass_at,
+        labels=labels,
+        has_samples=has_samples,
+        keeps_every_text=keeps_every_text,
     )
     if verdicts.unreached:  # in an export, they are under the run's names for its columns
         was = verdicts.unreached

@@ -1,6 +1,7 @@
 """The labelling page. Each tab keeps its own steps and drafts, so the server keeps none."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from flask import Blueprint, Response, abort, request
@@ -103,6 +104,13 @@ class LabellingSteps:
 
 def make_page(task: Task, port: int = 0) -> tuple[BaseWSGIServer, str]:
     """The server of one rater's `task`, and its address."""
+    pages = labelling_pages(task, on_finish=lambda: threading.Timer(0.1, server.shutdown).start())
+    server, address = local_server(pages, port)
+    return server, address
+
+
+def labelling_pages(task: Task, on_finish: Callable[[], object]) -> Blueprint:
+    """All that a rater's address opens. `on_finish` is called when they press Finish."""
     steps = LabellingSteps(task)
     lock = threading.Lock()
     pages = Blueprint("labelling", __name__)
@@ -123,8 +131,7 @@ def make_page(task: Task, port: int = 0) -> tuple[BaseWSGIServer, str]:
         except OSError as error:
             abort(Response(f"{error.filename}: {error.strerror}.", 507, mimetype="text/plain"))
         if action == "finish":
-            threading.Timer(0.1, server.shutdown).start()
+            on_finish()
         return state
 
-    server, address = local_server(pages, port)
-    return server, address
+    return pages

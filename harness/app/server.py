@@ -7,6 +7,8 @@ import socket
 from typing import Any
 
 from flask import Blueprint, Flask, Response, abort, request, url_for
+from werkzeug.exceptions import NotFound
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from harness.errors import InputError
@@ -26,18 +28,35 @@ TEMPLATES = templates("harness.app")
 
 
 def local_server(pages: Blueprint, port: int = 0) -> tuple[BaseWSGIServer, str]:
-    """A server of `pages`, and its address. Other sites cannot guess the secret in that address.
+    """A server of `pages`, and their address.
 
     Args:
-        pages: All that the address opens. A rater's has no page with a verdict on it.
+        pages: All that the address opens.
         port: The port to listen on, or 0 for any free one.
     """
-    secret = secrets.token_urlsafe(16)
-    app = Flask(__name__, static_url_path=f"/{secret}/static")
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    # Bound here, because werkzeug answers a port in use with exit code 1, which means hold.
+    try:
+        listening = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"Port {port}: {cause}. Give another --port, or leave it out.") from None
+    with listening:
+        apps = DispatcherMiddleware(NotFound())
+        server = make_server("127.0.0.1", port, apps, threaded=True, fd=listening.fileno())
+    return server, f"http://127.0.0.1:{server.port}{add_pages(server, pages)}"
+
+
+def add_pages(server: BaseWSGIServer, pages: Blueprint) -> str:
+    """Serve `pages` under a secret of their own, and return their path.
+
+    Other sites cannot guess it, and it opens no other pages. So a rater's opens no verdict.
+    """
+    app = Flask(__name__)
     app.config.update(
         TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES
     )
-    app.register_blueprint(pages, url_prefix=f"/{secret}")
+    app.register_blueprint(pages)
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -49,16 +68,10 @@ def local_server(pages: Blueprint, port: int = 0) -> tuple[BaseWSGIServer, str]:
         response.headers.update(_HEADERS)
         return response
 
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    # Bound here, because werkzeug answers a port in use with exit code 1, which means hold.
-    try:
-        listening = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise InputError(f"Port {port}: {cause}. Give another --port, or leave it out.") from None
-    with listening:
-        server = make_server("127.0.0.1", port, app, threaded=True, fd=listening.fileno())
-    return server, f"http://127.0.0.1:{server.port}/{secret}/"
+    path = f"/{secrets.token_urlsafe(16)}"
+    assert isinstance(server.app, DispatcherMiddleware)
+    server.app.mounts[path] = app
+    return f"{path}/"
 
 
 def rendered(template: str, **values: Any) -> str:

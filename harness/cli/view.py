@@ -1,15 +1,23 @@
 """judge view"""
 
 from pathlib import Path
+from typing import Any
 
 import click
+
+from harness.cli import options
 
 
 @click.command()
 @click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
+@options.labels_option
+@options.sampled_option
+@options.scale_option
+@options.pass_at_option
+@options.map_option
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @click.option("--no-browser", is_flag=True, help="Print the app's address, and do not open it.")
-def view(source: Path | None, port: int, no_browser: bool) -> None:
+def view(source: Path | None, port: int, no_browser: bool, **reading: Any) -> None:
     """Read runs, items and the judge's reasons in the browser.
 
     SOURCE is a run's folder or a table of verdicts. Without it, every run of the working folder is
@@ -19,7 +27,8 @@ def view(source: Path | None, port: int, no_browser: bool) -> None:
     Examples:
       judge view
       judge view runs/rc1
-      judge view verdicts.csv --port 8000 --no-browser
+      judge view verdicts.csv --map judge=grade --port 8000 --no-browser
+      judge view scores.xlsx --scale 1-5 --pass-at 4
     """
     import threading
     import webbrowser
@@ -27,7 +36,7 @@ def view(source: Path | None, port: int, no_browser: bool) -> None:
     from harness.api.shelf import Shelf
     from harness.app.viewing import make_viewer
 
-    server, address = make_viewer(Shelf(source), port)
+    server, address = make_viewer(Shelf(source, **reading), port)
     click.echo(address)
     click.echo("Open that address in a browser. Ctrl-C stops.", err=True)
     if not no_browser:

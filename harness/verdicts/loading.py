@@ -26,6 +26,7 @@ from harness.verdicts.cells import Cells
 from harness.verdicts.dialects import name_by_answer
 from harness.verdicts.raters import merge_raters, rater_column
 from harness.verdicts.table import Verdicts
+from harness.verdicts.texts_on_disk import TextsOnDisk
 
 ROWS_WITH_TEXTS = 20_000
 """Past this many rows, only labelled rows keep their texts in memory."""
@@ -39,16 +40,19 @@ def read_verdicts(
     pass_at: float | None = None,
     labels: Source | None = None,
     has_samples: bool = False,
+    keeps_every_text: bool = False,
 ) -> Verdicts:
     """Read verdicts made elsewhere. `labels` is a table of ids and human labels to join to them.
 
-    An id may repeat under different models and, with `has_samples`, under one.
+    An id may repeat under different models and, with `has_samples`, under one. With
+    `keeps_every_text`, the texts past ROWS_WITH_TEXTS go to disk, where `texts` finds them.
     """
     table = source_name(source)
     unjoined = {} if labels is None else _read_labels(labels)
     label_ids = {label.number: key for key, label in unjoined.items()}
     joined: dict[int, Row] = {}
     numbers: list[int] = []
+    on_disk = TextsOnDisk() if keeps_every_text else None
 
     def rows() -> Iterator[dict[str, Any]]:
         for row in read_rows(source, mapping):
@@ -57,10 +61,13 @@ def read_verdicts(
                 joined[len(numbers)] = label
                 values |= label.values
             numbers.append(row.number)
+            dropped = {}
             if "answer" in values or "answer_a" in values:
                 _measure(values)
                 if len(numbers) > ROWS_WITH_TEXTS:
-                    _drop_texts(values)
+                    dropped = _drop_texts(values)
+            if on_disk:
+                on_disk.add_row(dropped)
             yield values
 
     def place(column: str, index: int) -> str:
@@ -96,6 +103,8 @@ def read_verdicts(
             )
     problems.raise_any()
     verdicts = build_verdicts(table, columns, place, (), scale, pass_at, encoded=False)
+    if on_disk:
+        verdicts = replace(verdicts, read_texts=on_disk.reader(verdicts.frame, kept))
     return replace(verdicts, name=Path(table).name if isinstance(source, str | Path) else "table")
 
 
@@ -203,10 +212,11 @@ def _measure_columns(columns: dict[str, Cells]) -> None:
             columns[name][index] = values[name]
 
 
-def _drop_texts(values: dict[str, Any]) -> None:
-    if not any(value is not None and is_label(name) for name, value in values.items()):
-        for name in (*TEXTS, "messages"):
-            values.pop(name, None)
+def _drop_texts(values: dict[str, Any]) -> dict[str, Any]:
+    """Take the texts out of a row that has no label, and return them."""
+    if any(value is not None and is_label(name) for name, value in values.items()):
+        return {}
+    return {name: values.pop(name) for name in (*TEXTS, "messages") if name in values}
 
 
 def _ids(
