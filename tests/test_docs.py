@@ -1,15 +1,26 @@
-"""Runs the console and Python blocks of the docs, against a scripted judge."""
+"""Runs the manual's examples against a scripted judge, and checks its reference pages."""
 
 import re
 import runpy
 import shlex
 import subprocess
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import yaml
 
 from harness import Rubric, embedded, report
+from harness.api.improving.result import Improvement
+from harness.card.model import Card
+from harness.comparison.contrasts import Comparison, Contrast
+from harness.comparison.ranking.standings import Ranking, Standing
+from harness.inputs.rubric import Question
+from harness.inputs.settings import Settings
+from harness.probes.result import Probed
+from harness.validation.judge_history import History
+from harness.validation.run_rates import RunRate
+from tests import command_reference
 from tests.endpoint import Request, completion
 from tests.releases import fill, release, truth
 
@@ -19,6 +30,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/R
 
 def blocks(page, languages):
     return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def judge(request):
@@ -63,6 +79,9 @@ def test_the_examples_run(page, folder, cli):
         Path("judge.yaml").write_text("model: openai/gpt-6-luna\nrubric: rubrics/correctness.yaml")
         for name in ("rc1", "rc2", "rc3", "nightly"):
             release(name, 130, true_rate=0.95, reference="A good answer.")
+    if page.stem == "tutorial":
+        Path("judge.yaml").write_text("model: openai/gpt-6-luna\nrubric: rubrics/retrieval.yaml")
+        release("answers", 300, true_rate=0.98, context=["A record."])
     for language, text in blocks(page, "console|python"):
         if language == "python":
             exec(text, {})
@@ -80,16 +99,49 @@ def test_the_examples_run(page, folder, cli):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.stem}")
 def test_links_lead_somewhere_and_flags_exist(page, cli):
     text = page.read_text("utf-8")
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
+        assert not heading or heading in anchors(target), f"{file}#{heading}"
     for command, rest in re.findall(r"(?:^|\$ |`)judge ([a-z]+) ([^`#\n]*)", text, re.M):
         for flag in re.findall(r"(?<!\S)--[a-z-]+", rest):
             assert flag in cli(command, "--help").stdout, f"judge {command} {flag}"
 
 
-def test_the_rubric_in_the_docs_is_valid():
-    Path("r.yaml").write_text(blocks(ROOT / "docs/rubrics.md", "yaml")[0][1])
-    assert [q.id for q in Rubric.from_file("r.yaml").questions] == ["grounded", "tone"]
+def test_the_rubrics_in_the_docs_are_valid():
+    asked = []
+    for _, text in blocks(ROOT / "docs/rubrics.md", "yaml"):
+        Path("r.yaml").write_text(text)
+        asked += [question.id for question in Rubric.from_file("r.yaml").questions]
+    assert asked == ["grounded", "tone", "polite", "looked_up"]
+
+
+def test_the_page_of_commands_is_up_to_date():
+    written = command_reference.PAGE.read_text("utf-8")
+    assert written == command_reference.reference(), "Run python -m tests.command_reference"
+
+
+def test_the_page_of_settings_lists_exactly_the_keys_that_are_read():
+    text = (ROOT / "docs/settings.md").read_text("utf-8")
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", text, re.M))
+    keys = {key for model in (Settings, Rubric, Question) for key in model.model_fields}
+    assert set(re.findall(r"`(\w+)`", first_cells)) == keys
+
+
+@pytest.mark.parametrize(
+    "result",
+    [Card, Comparison, Contrast, Ranking, Standing, Improvement, Probed, History, RunRate],
+    ids=lambda result: result.__name__,
+)
+def test_the_page_of_json_names_every_key(result):
+    text = (ROOT / "docs/json.md").read_text("utf-8")
+    keys = [field.name for field in fields(result) if not field.name.startswith("_")]
+    assert [key for key in keys if f"`{key}`" not in text] == []
+
+
+def test_the_manual_stays_short():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    assert sum(len(page.read_text("utf-8").split()) for page in pages) <= 20_000
 
 
 def test_the_shell_completes_commands_and_flags(cli, monkeypatch):

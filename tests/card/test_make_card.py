@@ -397,8 +397,3 @@ def test_hanna(public_data):
     figures = card.agreement.value, card.weighted_kappa.value, card.generosity.value
     assert figures == pytest.approx((0.1032, 0.2078, -1.604), abs=5e-4)
     assert mentions(card.limitations, "no better than chance")
-
-
-def test_the_manual_names_every_key():
-    manual = (Path(__file__).parents[2] / "docs/report-card.md").read_text(encoding="utf-8")
-    assert [key for key in make_card(table(LABELLED)).to_dict() if f"`{key}`" not in manual] == []
