@@ -10,7 +10,15 @@ import pandas as pd
 
 from harness.api.assembly import load_run
 from harness.api.overwriting import refuse_to_overwrite
-from harness.inputs.columns import BY_ITEM, IN_PROMPT, JUDGED_BY, PROBABILITY, RUN_FACTS, is_verdict
+from harness.inputs.columns import (
+    BY_ITEM,
+    FIRST_LABEL,
+    IN_PROMPT,
+    JUDGED_BY,
+    PROBABILITY,
+    RUN_FACTS,
+    is_verdict,
+)
 from harness.inputs.values import as_text
 from harness.inputs.write_table import write_table
 from harness.labels.store import LabelBook
@@ -102,13 +110,15 @@ def _facts(verdicts: Verdicts) -> dict[str, str | None]:
 
 
 def _is_figure(column: str) -> bool:
-    return column in _OF_THE_DRAW or column.startswith((WEIGHT_OF, SCORE_OF, PROBABILITY))
+    return column in _OF_THE_DRAW or column.startswith(
+        (WEIGHT_OF, SCORE_OF, PROBABILITY, FIRST_LABEL)
+    )
 
 
 def _is_replaced(column: str) -> bool:
     """An item's own verdict columns come from some other judge."""
     about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM, JUDGED_BY)
-    if column.startswith(PROBABILITY):
+    if column.startswith((PROBABILITY, FIRST_LABEL)):
         return True
     return is_verdict(column) or column.partition(".")[0] in about_grading
 

@@ -12,6 +12,7 @@ from harness.calibration.correction import Correction, why_nothing_compares
 from harness.calibration.evidence import Evidence
 from harness.calibration.means import corrected_mean, observed_mean
 from harness.calibration.quantities import Quantity
+from harness.calibration.rater_agreement import first_answers
 from harness.calibration.sample import Sample
 from harness.inputs.rubric import Question
 from harness.stats import Estimate, NoEstimate
@@ -92,7 +93,7 @@ class Measurements:
     """The judge's score minus the human one, on average."""
     human_agreement: Estimate | None = None
     human_kappa: Estimate | None = None
-    """Between raters. For scores it is the weighted kappa."""
+    """Between raters, before any correction. For scores it is the weighted kappa."""
 
 
 def measure(
@@ -250,14 +251,7 @@ def _count(human: Floats, judge: Floats, names: dict[float, str]) -> Confusion |
 
 def _two_raters(labels: Sample) -> tuple[Floats, Floats] | None:
     """The two who share the most items. A third is often asked only when those two differ."""
-    questions = (*labels.verdicts.questions, *labels.verdicts.criteria)
-    suffixes = tuple(f".{question.id}" for question in questions)
-    raters = [
-        np.where(labels.weights > 0, labels.column(name), np.nan)
-        for name, kind in zip(labels.verdicts.frame, labels.verdicts.frame.dtypes, strict=True)
-        if isinstance(name, str) and name.startswith("human_") and kind.kind == "f"
-        if (name.endswith(labels.suffix) if labels.question else not name.endswith(suffixes))
-    ]
+    raters = first_answers(labels).values()
 
     def shared(pair: tuple[Floats, Floats]) -> int:
         return int(np.count_nonzero(~np.isnan(pair[0] + pair[1])))

@@ -48,6 +48,8 @@ IN_PROMPT = "in_judge_prompt"
 """The column that is 1 on a labelled item whose text is in the judge's own instructions."""
 PROBABILITY = "probability."
 """Before a question's id. A plain `probability` is the user's own column."""
+FIRST_LABEL = "first_label."
+"""Before a rater's column: what they said first, where they have since changed it."""
 JUDGED_BY = "judged_by"
 _ABOUT_GRADING = (
     IN_PROMPT,
@@ -109,7 +111,7 @@ def is_verdict(name: str) -> bool:
 def is_about_grading(name: str) -> bool:
     """Whether a column tells how an item was graded or labelled, so that a new run replaces it."""
     about_grading = (*_ABOUT_GRADING, *BY_ITEM, JUDGED_BY)
-    if name.startswith(PROBABILITY):
+    if name.startswith((PROBABILITY, FIRST_LABEL)):
         return True
     return is_verdict(name) or name.partition(".")[0] in about_grading
 

@@ -14,7 +14,7 @@ from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import Draw, Items, Round, read_files
 from harness.labels.draws_format_1 import Format1Draw
 from harness.labels.leftover_column import LabelColumn
-from harness.labels.merging import file_labels, merged_labels
+from harness.labels.merging import file_labels, merged_labels, rater_names
 from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
@@ -94,7 +94,8 @@ class LabelledRun:
                 f"{self.stale_labels:,} answers that differ are not used. If people did label "
                 "these answers, import the labels with `judge label --import` and --sampled."
             )
-        return replace(self.plain, frame=frame, notes=tuple(notes))
+        names = rater_names(self.book, self.keys, self.from_file)
+        return replace(self.plain, frame=frame, notes=tuple(notes), rater_names=names)
 
     @cached_property
     def own(self) -> DrawnSample | None:

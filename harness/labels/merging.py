@@ -1,9 +1,11 @@
 """One label for each item and question, from the raters in the store and the items' own file."""
 
+from itertools import compress, count
+
 import numpy as np
 import pandas as pd
 
-from harness.inputs.columns import is_label
+from harness.inputs.columns import FIRST_LABEL, is_label
 from harness.inputs.content import Keys, content_keys
 from harness.labels.draws import Items
 from harness.labels.store import OVERALL, LabelBook, column
@@ -42,25 +44,57 @@ def merged_labels(
         file_votes: Whether the file's labels vote beside the raters, or give way to them.
     """
     given = from_file if items is None else _with_kept(from_file, items, book)
-    contents = np.array(list(book.items), dtype=object)
-    contents = contents[np.isin(content_keys(contents.tolist()), keys)]
-    if not len(contents):
+    contents = _stored_among(book, keys)
+    if not contents:
         return given
-    index = pd.Index(content_keys(contents.tolist()))
+    index = pd.Index(content_keys(contents))
     known = given.reindex(index).drop(columns=_DERIVED, errors="ignore")
-    columns = _file_votes(known) if file_votes else {}
-    columns |= _rater_columns(book, contents.tolist(), taken=set(map(str, given.columns)))
-    by_code = _by_code(book, contents.tolist())
-    columns |= by_code
-    derive(columns, book.kind, book.rubric.questions, pass_score=book.rubric.pass_at)
-    for name in (*by_code, by_item.UNASKED):
-        columns.pop(name, None)
-
+    of_file = _file_votes(known) if file_votes else {}
+    bases = _rater_bases(book, contents, given)
+    columns = _derived(book, contents, of_file | _rater_columns(book, contents, bases))
     raters = {name.partition(".")[0] for name in columns if name.startswith("human_")} - {_FILE}
     hidden = {_FILE} | (raters if len(raters) < 2 else set())
     shown = {name: cells for name, cells in columns.items() if name.partition(".")[0] not in hidden}
+    if len(raters) > 1:
+        shown |= _first_labels(book, contents, bases, columns)
     stored = pd.DataFrame(shown, index=index, dtype=float).combine_first(known)
     return pd.concat([given[~given.index.isin(index)], stored]).astype(float)
+
+
+def rater_names(book: LabelBook, keys: Keys, from_file: pd.DataFrame) -> dict[str, str]:
+    """Whose labels each numbered column of `merged_labels` holds."""
+    bases = _rater_bases(book, _stored_among(book, keys), from_file)
+    return {base: rater for rater, base in bases.items()}
+
+
+def _stored_among(book: LabelBook, keys: Keys) -> list[str]:
+    contents = list(book.items)
+    return list(compress(contents, np.isin(content_keys(contents), keys)))
+
+
+def _derived(book: LabelBook, contents: list[str], votes: dict[str, Floats]) -> dict[str, Floats]:
+    by_code = _by_code(book, contents)
+    columns = votes | by_code
+    derive(columns, book.kind, book.rubric.questions, pass_score=book.rubric.pass_at)
+    for name in (*by_code, by_item.UNASKED):
+        columns.pop(name, None)
+    return columns
+
+
+def _first_labels(
+    book: LabelBook, contents: list[str], bases: dict[str, str], latest: dict[str, Floats]
+) -> dict[str, Floats]:
+    """What raters said before they changed it, perhaps knowing the verdict or another's answer."""
+    items = (book.items[content] for content in contents)
+    if all(item.first_by_rater == item.by_rater for item in items):
+        return {}
+    columns = {}
+    votes = _rater_columns(book, contents, bases, first=True)
+    for name, first in _derived(book, contents, votes).items():
+        differs = (first != latest.get(name, np.nan)) & (first != INAPPLICABLE) & ~np.isnan(first)
+        if name.startswith("human_") and differs.any():
+            columns[FIRST_LABEL + name] = np.where(differs, first, np.nan)
+    return columns
 
 
 def _by_code(book: LabelBook, contents: list[str]) -> dict[str, Floats]:
@@ -95,23 +129,27 @@ def _file_votes(known: pd.DataFrame) -> dict[str, Floats]:
     return votes
 
 
-def _rater_columns(book: LabelBook, contents: list[str], taken: set[str]) -> dict[str, Floats]:
-    """Raters are numbered, after those of the file."""
-    taken = {name.partition(".")[0] for name in taken}
-    numbers = range(1, len(taken) + len(book.raters) + 1)
-    free = (name for number in numbers if (name := f"human_{number}") not in taken)
-    bases: dict[str, str] = {}
+def _rater_bases(book: LabelBook, contents: list[str], given: pd.DataFrame) -> dict[str, str]:
+    """Each rater's column. They are numbered, after those of the file."""
+    taken = {str(name).partition(".")[0] for name in given.columns}
+    free = (name for number in count(1) if (name := f"human_{number}") not in taken)
+    raters = dict.fromkeys(rater for content in contents for rater in book.answers(content))
+    return dict(zip(raters, free, strict=False))
+
+
+def _rater_columns(
+    book: LabelBook, contents: list[str], bases: dict[str, str], *, first: bool = False
+) -> dict[str, Floats]:
     columns: dict[str, Floats] = {}
     for row, content in enumerate(contents):
         asked = {OVERALL}
         if item := book.questions_of(content):  # without it, no outcome follows from the answers
             asked.update(question.id for question in item.asked)
-        for rater, answers in book.answers(content).items():
-            base = bases[rater] = bases.get(rater) or next(free)
+        for rater, answers in book.answers(content, first=first).items():
             for question, answer in answers.items():
-                if question not in asked:
+                if question not in asked or rater not in bases:
                     continue
-                if (name := column(question, base)) not in columns:
+                if (name := column(question, bases[rater])) not in columns:
                     columns[name] = np.full(len(contents), np.nan)
                 columns[name][row] = verdict_number(answer)
     return columns

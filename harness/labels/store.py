@@ -73,6 +73,8 @@ class Label(Stored):
 class ItemLabels:
     by_rater: dict[str, dict[str, Choice]] = field(default_factory=dict)
     """Answers by their wording, in the order in which they were given."""
+    first_by_rater: dict[str, dict[str, Choice]] = field(default_factory=dict)
+    """The same, before any correction. Only an undo, which leaves no answer, takes one back."""
     first_at: dict[str, datetime] = field(default_factory=dict)
     """When each rater first worked on the item."""
     questions: set[str] = field(default_factory=set)
@@ -118,14 +120,17 @@ class LabelBook:
     def wordings(self) -> dict[str, str]:
         return wordings(self.rubric)
 
-    def answers(self, content: str) -> dict[str, Answers]:
-        """Each rater's answers to the questions as they are worded now."""
+    def answers(self, content: str, *, first: bool = False) -> dict[str, Answers]:
+        """Each rater's latest answers, or their `first`, to the questions as now worded."""
         names = {wording_hash: name for name, wording_hash in self.wordings.items()}
-        raters = self.items[content].by_rater if content in self.items else {}
+        item = self.items.get(content) or ItemLabels()
+        raters = item.first_by_rater if first else item.by_rater
         given = {
             r: {names[w]: v for w, v in said.items() if w in names} for r, said in raters.items()
         }
-        return {rater: self._completed(content, said) for rater, said in given.items() if said}
+        return {
+            rater: self._completed(content, said, first) for rater, said in given.items() if said
+        }
 
     def notes(self, content: str) -> dict[str, str]:
         """Each rater's note. "The first" in a pair's note needs the order that its rater saw."""
@@ -174,9 +179,9 @@ class LabelBook:
         in_file = any(is_label(name) and cell is not None for name, cell in item.values.items())
         return in_file or bool(self.answers(item.content))
 
-    def _completed(self, content: str, answers: Answers) -> Answers:
-        """An overall label gives way to later answers that settle it."""
-        if OVERALL not in answers or next(reversed(answers)) == OVERALL:
+    def _completed(self, content: str, answers: Answers, first: bool) -> Answers:
+        """An overall label gives way to later answers that settle it, or to the `first` ones."""
+        if OVERALL not in answers or list(answers)[0 if first else -1] == OVERALL:
             return answers
         item = self.questions_of(content)
         follows = item.outcome(answers) if item else None
@@ -192,6 +197,8 @@ class LabelBook:
             if value is not None:
                 answers[label.wordings[name]] = value
                 item.questions.add(name)
+        first = item.first_by_rater.get(rater, {})
+        item.first_by_rater[rater] = first | answers | first if answers else {}
         item.first_at.setdefault(rater, label.at)
         (item.skipped_by.add if label.skipped else item.skipped_by.discard)(rater)
         item.skipped_on.update(label.wordings.values() if label.skipped else ())

@@ -79,12 +79,34 @@ def kappa(
     value = float(_kappa_of(table, cost))
 
     interval = _interval(shares, kish_size(weight), cost, bool(weights), alpha)
-    by_chance = (cost @ table.sum(0))[row] + (table.sum(1) @ cost)[column]
-    influence = cost[row, column] - (1 - value) * by_chance
-    influence = weight * (influence - np.average(influence, weights=weight))
+    influence = weight * (
+        kappa_pseudovalues(labels, verdicts, weight, ordinal=bool(weights)) - value
+    )
     interval = widened(value, interval, design_effect(influence, codes, alpha))
     method = method_name("bootstrap and Dirichlet" if weights else "Dirichlet", codes)
     return bounded(value, interval, len(labels), method, (-1, 1))
+
+
+def kappa_pseudovalues(first: Floats, second: Floats, weights: Floats, *, ordinal: bool) -> Floats:
+    """A value for each row, whose weighted mean is the kappa and whose spread gives its error.
+
+    Args:
+        first: One side's answers, with none missing and not all alike.
+        second: The other side's.
+        weights: How many items each row stands for.
+        ordinal: Whether a miss costs its squared distance.
+    """
+    levels = np.union1d(first, second)
+    distance = np.subtract.outer(levels, levels)
+    cost = np.square(distance) if ordinal else (distance != 0).astype(float)
+    row = np.searchsorted(levels, first)
+    column = np.searchsorted(levels, second)
+    shares = weights / weights.sum()
+    by_chance = (cost @ np.bincount(column, shares, len(levels)))[row]
+    by_chance += (np.bincount(row, shares, len(levels)) @ cost)[column]
+    expected = shares @ by_chance / 2
+    misses = cost[row, column] / expected
+    return np.asarray(1 - misses + (shares @ misses) * (by_chance / expected - 2))
 
 
 def _interval(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.inputs.columns import IN_PROMPT, LENGTHS, PROBABILITY
+from harness.inputs.columns import FIRST_LABEL, IN_PROMPT, LENGTHS, PROBABILITY
 from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.values import BLANKS, as_number, as_plain, as_text, as_word
@@ -27,7 +27,7 @@ def tidy_descriptions(columns: dict[str, Cells], place: Place, problems: Problem
         if read := _READERS.get(name):
             cells = Coded.of(column).convert(read, name, place, problems)
             columns[name] = cells.astype(float) if read in (_length, _amount) else cells
-        elif name.startswith(PROBABILITY) and column.dtype == object:
+        elif name.startswith((PROBABILITY, FIRST_LABEL)) and column.dtype == object:
             columns[name] = np.array(list(map(as_number, column)), dtype=float)
         elif name == "content" and not HASH.fullmatch(str(first_value(column))):
             del columns[name]

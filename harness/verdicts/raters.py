@@ -1,6 +1,7 @@
 """Several raters in a table: one row for each, as annotation tools export them, or fractions."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,9 @@ from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.inputs import limits
-from harness.inputs.columns import is_verdict
+from harness.inputs.columns import is_label, is_verdict
 from harness.inputs.shared_ids import MODEL_SOURCES
-from harness.inputs.values import half_label
+from harness.inputs.values import as_text, half_label
 from harness.stats.arrays import Floats
 from harness.verdicts.cells import Cells, Coded
 from harness.verdicts.rules import majority
@@ -50,13 +51,21 @@ def merge_raters(table: str, columns: dict[str, Cells]) -> NDArray[np.intp] | No
     given = {name: columns.pop(name) for name in labels}
     del columns[who]
     columns |= {name: cells[kept] for name, cells in columns.items()}
-    for code in range(len(raters.distinct)):
+    for code, base in enumerate(_rater_bases(raters.distinct)):
         rows = raters.codes == code
         for name, cells in given.items():
             own = np.full(len(kept), None)
             own[items[rows]] = cells[rows]
-            columns[name.replace("human", f"human_rater_{code + 1}", 1)] = own
+            columns[name.replace("human", base, 1)] = own
     return kept
+
+
+def _rater_bases(raters: Sequence[object]) -> list[str]:
+    """A column for each rater: by name, or by number where the names would not make columns."""
+    named = ["human_rater_" + re.sub(r"[^\w@-]+", "-", as_text(rater)) for rater in raters]
+    if len(set(named)) == len(named) and all(map(is_label, named)):
+        return named
+    return [f"human_rater_{number}" for number in range(1, len(named) + 1)]
 
 
 def fill_median_fractions(numbers: dict[str, Floats], pass_at: float | None) -> None:

@@ -44,6 +44,8 @@ class Verdicts:
     `probability.<question>` is float64, from a judge that gives probabilities. `judged_by` names
     the model whose verdict a cascade kept.
 
+    `first_label.human_<rater>` is what that rater said first, where they have since changed it.
+
     `label_weight` is there when the labels come from a recorded draw. It is the number of items
     that a drawn row stands for, whether or not it has its label yet, and NaN on any other row.
     """
@@ -75,6 +77,8 @@ class Verdicts:
     prompt_version: str | None = None
 
     # Only a run knows the rest.
+    rater_names: dict[str, str] = field(default_factory=dict)
+    """Whose labels each numbered column holds, such as `human_1`."""
     folder: Path | None = None
     fingerprint: str | None = None
     definition: dict[str, str] = field(default_factory=dict)

@@ -191,8 +191,11 @@ def test_a_strong_preference_is_a_preference():
 def test_a_row_for_each_rater():
     joined = read_verdicts(DATA / "long-verdicts.csv", labels=DATA / "long-labels.csv")
     rows = table("id judge Rater human", "1 1 x 1", "2 0 x 0", "1 1 y 1", "2 0 y 1")
-    for verdicts in (joined, read_verdicts(rows)):
-        labels = [column(verdicts, name) for name in ("human_rater_1", "human_rater_2", "human")]
+    for verdicts, raters in ((joined, ["r1", "r2"]), (read_verdicts(rows), ["x", "y"])):
+        labels = [
+            column(verdicts, name)
+            for name in (*(f"human_rater_{each}" for each in raters), "human")
+        ]
         assert labels == [[1, 0], [1, 1], [1, 0.5]]
 
 
