@@ -12,6 +12,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
+from harness.grading.headers import is_part_of_judge
+from harness.inputs.values import as_structure
 from harness.storage.digest import digest
 
 SHORTEST_KEY = 8
@@ -34,12 +36,16 @@ _HARMLESS_SEGMENTS = re.compile(
 )
 _PLACEHOLDER = re.compile(r"hidden~[0-9a-f]{6}")
 
-_hidden: dict[str, str] = {}
+_hidden: dict[str, Any] = {}
 """What this process has hidden, by its placeholder, so that its own runs can be asked again."""
 
 
 def _is_secret(name: object) -> bool:
     return bool(_SECRET_NAME.search(str(name)))
+
+
+def _is_headers(name: object) -> bool:
+    return str(name).lower().endswith("headers") and _is_secret(name)
 
 
 @lru_cache(maxsize=4096)  # every call asks about each variable of the environment
@@ -52,7 +58,7 @@ def params_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
         name: params_for_hashing(value) if isinstance(value, Mapping) else _list_for_hashing(value)
         for name, value in params.items()
         if not _is_secret(name)
-    } | _query_for_hashing(params)
+    } | (_query_for_hashing(params) | _headers_for_hashing(params))
 
 
 def _list_for_hashing(value: Any, within: object = "") -> Any:
@@ -66,7 +72,18 @@ def _list_for_hashing(value: Any, within: object = "") -> Any:
         for name, each in value.items()
         if not (_is_secret(name) and any(map(_is_unlike_a_word, _texts(each))))
         or (name == "key" and within != "authentication")
-    }
+    } | _headers_for_hashing(value)
+
+
+def _headers_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A header may hold a gateway's whole configuration as JSON, with keys of its own."""
+    hashed: dict[str, Any] = {}
+    for name, headers in params.items():
+        if _is_headers(name) and isinstance(headers, Mapping):
+            for header, value in headers.items():
+                if is_part_of_judge(header, value):
+                    hashed.setdefault(name, {})[header] = _list_for_hashing(as_structure(value))
+    return hashed
 
 
 def _query_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,9 +95,13 @@ def _query_for_hashing(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def without_secrets(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters as files and messages may hold them."""
-    public: dict[str, Any] = _masked(params_for_hashing(params))
-    return public
+    """The parameters as files and messages may hold them.
+
+    The call's own credentials are left out, since it fails without them. Whatever else may be a key
+    leaves a placeholder, so that the judge is never rebuilt without it.
+    """
+    hashed = params_for_hashing(params)
+    return {name: _masked(params[name], hashed[name], name) for name in params if name in hashed}
 
 
 def only_secrets(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -110,8 +131,10 @@ def revealed(value: Any) -> Any:
         return {name: revealed(each) for name, each in value.items()}
     if isinstance(value, list):
         return list(map(revealed, value))
+    if isinstance(value, str) and value in _hidden:
+        return _hidden[value]
     if isinstance(value, str):
-        return _PLACEHOLDER.sub(lambda found: _hidden.get(found[0], found[0]), value)
+        return _PLACEHOLDER.sub(lambda found: str(_hidden.get(found[0], found[0])), value)
     return value
 
 
@@ -119,21 +142,31 @@ def has_hidden_part(value: Any) -> bool:
     return any(map(_PLACEHOLDER.search, _texts(value)))
 
 
-def _masked(value: Any, name: object = "") -> Any:
+def _masked(value: Any, hashed: Any, name: object) -> Any:
+    """`hashed` is what the hashes take of the value."""
     if isinstance(value, Mapping):
-        return {key: _masked(each, key) for key, each in value.items()}
+        return {
+            key: _masked(each, hashed[key], key) if key in hashed else _hide(each)
+            for key, each in value.items()
+            if key in hashed or not (_is_headers(name) or _is_headers(key))
+        }
     if isinstance(value, list | tuple):
-        return [_masked(each, name) for each in value]
+        return [_masked(each, taken, name) for each, taken in zip(value, hashed, strict=True)]
     is_like_a_key = _KEY_SHAPE.search(str(value)) or _RANDOM_RUN.search(str(value))
     is_harmless = _HARMLESS_PARAMS.fullmatch(str(name)) and not is_like_a_key
     return _placeholder(value) if isinstance(value, str) and not is_harmless else value
 
 
 def _placeholder(text: str) -> str:
-    if len(text) < SHORTEST_KEY or _PLACEHOLDER.fullmatch(text):
+    return text if len(text) < SHORTEST_KEY else _hide(text)
+
+
+def _hide(value: object) -> str:
+    text = str(value)
+    if _PLACEHOLDER.fullmatch(text):
         return text
     mark = f"hidden~{digest(text)[:6]}"
-    _hidden[mark] = text
+    _hidden[mark] = value
     return mark
 
 
@@ -211,7 +244,7 @@ class Redactor:
 
     def anything_like_a_key(self, text: str) -> str:
         text = self.known_keys(text)
-        for possible in (*self._possible, *_hidden.values()):
+        for possible in (*self._possible, *_texts(list(_hidden.values()))):
             text = text.replace(possible, "[key]") if len(possible) >= SHORTEST_KEY else text
         return _KEY_SHAPE.sub("[key]", text)
 

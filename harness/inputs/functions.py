@@ -3,6 +3,8 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any, Self
@@ -12,6 +14,8 @@ from pydantic import BaseModel, Field
 from harness.inputs.yaml_files import STRICT
 from harness.storage.digest import digest
 
+_LIKE_A_KEY = re.compile(r"[a-z\d]{24}|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}", re.I)
+
 
 class PythonFunction(BaseModel):
     """A run keeps the name and the hash, so it opens later without the code.
@@ -19,7 +23,8 @@ class PythonFunction(BaseModel):
     Attributes:
         function: Its name.
         code: A hash of its code and of the values and helpers that the code refers to.
-        names: The words in its code that could name a column.
+        names: The words in its code that could name a column. None may be a key, as they are
+            stored.
         call: The function itself, or None when this was read from a file.
     """
 
@@ -37,7 +42,7 @@ class PythonFunction(BaseModel):
         return cls(
             function=getattr(call, "__name__", type(call).__name__),
             code=digest([repr(part) for part in parts]),
-            names=tuple(sorted(words)),
+            names=tuple(sorted(word for word in words if not _LIKE_A_KEY.search(word))),
             call=call,
         )
 
@@ -64,16 +69,40 @@ def _parts(value: object, home: object, seen: set[int]) -> Iterator[object]:
         yield value.pattern, value.flags
     elif isinstance(value, set | frozenset):
         inner = sorted(value, key=repr)
-    elif isinstance(value, list | tuple | dict):
-        inner = list(value.items() if isinstance(value, dict) else value)
+    elif isinstance(value, list | tuple | Mapping):
+        inner = list(value.items() if isinstance(value, Mapping) else value)
+    elif isinstance(value, Enum):
+        inner = [type(value).__name__, value.name, value.value]
     elif inspect.ismethod(value):
         inner = [value.__func__, value.__self__]
+    elif isinstance(value, type) and home and inspect.getmodule(value) is home:
+        inner = [*vars(value).values()]
     elif home and inspect.getmodule(type(value)) is home:
-        inner = [*vars(type(value)).values(), getattr(value, "__dict__", None)]
+        inner = [type(value), object.__getstate__(value)]
     else:
         yield (getattr(value, "__name__", type(value).__name__),)
+        inner = _contents(value)
     for part in inner:
         yield from _parts(part, home, seen | {id(value)})
+
+
+def _contents(value: Any) -> list[object]:
+    """What an object of another module holds, if it is data, as a date or an array is.
+
+    One that equals only itself, such as a client or a logger, changes as it is used.
+    """
+    kind: Any = type(value)
+    if wrapped := inspect.getattr_static(value, "__wrapped__", None):
+        return [wrapped]
+    if kind.__eq__ is object.__eq__:
+        return []
+    for plain_form in ("to_dict", "tolist"):  # pandas and NumPy
+        if hasattr(kind, plain_form):
+            return [getattr(value, plain_form)()]
+    with suppress(TypeError):  # it cannot be pickled
+        recipe = value.__reduce_ex__(4)
+        return [list(part) if isinstance(part, Iterator) else part for part in recipe[1:]]
+    return []
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
