@@ -1,6 +1,7 @@
 """The working folder: where runs, labels, validation records and the cache live."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,19 +23,33 @@ class Workspace:
     @classmethod
     def around(cls, *folders: Path) -> Self | None:
         """The nearest workspace in use at or above the first of `folders` that has one."""
-        candidates = (cls(above) for folder in folders for above in _upward(folder.resolve()))
-        return next((each for each in candidates if each.is_in_use), None)
+        return next((each for each in cls._above(*folders) if each.is_in_use), None)
 
     @classmethod
     def current(cls, *others: Path) -> Self:
-        """The workspace around the current folder or one of `others`, else a new one here."""
-        return cls.around(Path.cwd(), *others) or cls.at(Path.cwd())
+        """The workspace around the current folder or one of `others`.
+
+        Failing that, it is the nearest folder that has only been graded in, else a new one here.
+        """
+        here = Path.cwd()
+        graded_in = (each for each in cls._above(here) if each._is_graded_project)
+        return cls.around(here, *others) or next(graded_in, cls.at(here))
+
+    @classmethod
+    def _above(cls, *folders: Path) -> Iterator[Self]:
+        return (cls(above) for folder in folders for above in _upward(folder.resolve()))
 
     @property
     def is_in_use(self) -> bool:
         """A bare labels/ folder does not count, since many projects have one of their own."""
         has_labels = self.draws.is_dir() or any(map(_is_label_log, self.labels.glob("*.jsonl")))
         return self.settings.is_file() or self.labelled_sets.is_dir() or has_labels
+
+    @property
+    def _is_graded_project(self) -> bool:
+        """One try in a folder that holds many projects must not make them all one."""
+        common = (self.root.anchor, os.path.expanduser("~"), tempfile.gettempdir())  # noqa: PTH111
+        return self.cache.is_file() and all(self != self.at(folder) for folder in common)
 
     @property
     def settings(self) -> Path:

@@ -80,3 +80,16 @@ def test_verdicts_keep_the_items_other_columns(endpoint):
     texts = verdicts.texts(["i1"])["i1"]
     assert (texts["answer"], texts["trace"]) == ("Answer 1 is good.", {"steps": 2})
     assert texts["reason.numbers"] == "Why numbers."
+
+
+@pytest.mark.parametrize(("is_home", "calls"), [(False, 3), (True, 6)])
+def test_a_project_that_has_only_graded_keeps_its_cache_in_a_subfolder(
+    endpoint, workdir, monkeypatch, is_home, calls
+):
+    if is_home:
+        monkeypatch.setenv("HOME", str(workdir))
+    endpoint.judge().run(items(3))
+    Path("notebooks").mkdir()
+    monkeypatch.chdir("notebooks")
+    endpoint.judge().run(items(3), out="again")
+    assert (len(endpoint.requests), Path(".judge").exists()) == (calls, is_home)
