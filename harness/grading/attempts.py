@@ -8,7 +8,7 @@ from harness.grading import reading
 from harness.grading.calls import Call
 from harness.grading.decision_form import DecisionForm
 from harness.grading.definition import Definition
-from harness.grading.dialect import Dialect
+from harness.grading.dialect import Dialect, without_system_role
 from harness.grading.faults import stop_message
 from harness.grading.replies import GRADED, Reply
 from harness.grading.sizing import input_tokens
@@ -45,6 +45,8 @@ class Attempts:
     failed_at: float | None = None
     excused: int = 0
     """Failures in a row that were an outage's."""
+    given_up: list[str] = field(default_factory=list)
+    """What it is sent without, in the dialect's words."""
 
     @property
     def messages(self) -> list[Message]:
@@ -57,7 +59,10 @@ class Attempts:
 
     @property
     def messages_to_send(self) -> list[Any]:
-        return with_images(self.messages, self.call.images)
+        messages = (
+            without_system_role(self.messages) if "system" in self.given_up else self.messages
+        )
+        return with_images(messages, self.call.images)
 
     def count(self, cause: str) -> None:
         self.failures[str(cause)] = self.failures.get(cause, 0) + 1
@@ -82,9 +87,22 @@ class Policy:
         """The most input tokens that a provider may bill."""
         return input_tokens(attempts.messages, attempts.call, self._definition.model).most
 
+    def to_send(self, attempts: Attempts, size: int) -> dict[str, Any]:
+        """The parameters of the next attempt, as they are recorded. `size` is the call's."""
+        attempts.given_up += [n for n in self.dialect.given_up if n not in attempts.given_up]
+        return self.dialect.sent(size, attempts.cap, attempts.given_up)
+
+    def step_down(self, attempts: Attempts, refusal: str) -> bool:
+        """Have the call give up what the refusal names. False when it names nothing that can go."""
+        name = self.dialect.next_to_give_up(refusal, attempts.messages, attempts.given_up)
+        if name:
+            attempts.given_up.append(name)
+        return name is not None
+
     def completed(self, attempts: Attempts, completion: Completion, sent: dict[str, Any]) -> Reply:
         reply = reading.completed(attempts.call, completion, sent)
         self.answered += 1
+        self.dialect.answered_without(attempts.given_up)
         attempts.again = False
         if reply.status == GRADED:
             self.dialect.needed_cap(attempts.cap, attempts.call.form)
@@ -96,8 +114,8 @@ class Policy:
             attempts.complaint = reply.detail
         return reply
 
-    def failed(self, attempts: Attempts, fault: Fault, version: int) -> Reply:
-        """`version` is the dialect's when it was sent. Raises JudgeError if all calls will fail."""
+    def failed(self, attempts: Attempts, fault: Fault) -> Reply:
+        """Raises JudgeError if all calls will fail."""
         others_get_through = self.answered > attempts.answered_before
         if fault.cause is Cause.RATE_LIMIT and others_get_through:
             # The endpoint is busy, not broken, so waiting for a turn uses up no attempt.
@@ -110,7 +128,7 @@ class Policy:
         if fault.cause is Cause.TRUNCATED:
             attempts.cap = self.dialect.larger_cap(attempts.cap)
         elif fault.cause in (Cause.REJECTED, Cause.PARAMS):
-            attempts.again = version < self.dialect.version or self.dialect.step_down(fault.detail)
+            attempts.again = self.step_down(attempts, fault.detail)
         is_dead = fault.cause is Cause.UNREACHABLE and not others_get_through
         is_hopeless = (is_dead or fault.cause is Cause.PARAMS) and not attempts.again
         asks_too_much = fault.cause in TRANSIENT and (fault.retry_after or 0) > LONGEST_WAIT

@@ -73,8 +73,7 @@ class Caller:
             most_output = dialect.most_output_tokens(attempts.cap)
             held = self._budget.worst_case(self._transport.price, size, most_output)
             await self._budget.hold(held)
-            version = dialect.version
-            sent = dialect.sent(size, attempts.cap)
+            sent = self.policy.to_send(attempts, size)
             params = dialect.params(sent, attempts.call.form)
             started = time.monotonic()
             try:
@@ -85,7 +84,7 @@ class Caller:
                 is_excused = self._outage.excuses(fault, attempts.failed_at)
                 attempts.excused = attempts.excused + 1 if is_excused else 0
                 attempts.failed_at = time.monotonic()
-                reply = self.policy.failed(attempts, fault, version)
+                reply = self.policy.failed(attempts, fault)
                 reply.cost = cost
                 if fault.cause in TRANSIENT:
                     self._back_off(attempts, fault)

@@ -95,7 +95,7 @@ def test_it_splits_by_requests_and_by_bytes(server, monkeypatch):
     monkeypatch.setattr("harness.grading.batch.driver.MAX_REQUESTS", 4)
     grade(server, items(9))
     assert server.sizes == [4, 4, 1]
-    monkeypatch.setattr("harness.grading.batch.driver.MAX_BYTES", 9000)
+    monkeypatch.setattr("harness.grading.batch.packing.MAX_BYTES", 9000)
     assert grade(server, items(14), out="more").items.graded == 14
     uploads = [len(server.files[batch["input_file_id"]]) for batch in server.batches[3:]]
     assert 9000 / 2 < max(uploads) <= 9000 < sum(uploads)

@@ -1,46 +1,38 @@
 """Grades through the provider's batch API, at half the price and within a day."""
 
-import json
 import logging
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any
-
-import orjson
+from typing import IO, TYPE_CHECKING
 
 from harness.errors import InputError, JudgeError
 from harness.grading import loop
 from harness.grading.attempts import Attempts
 from harness.grading.batch.allowance import QUEUE_FULL, Allowance
+from harness.grading.batch.call_queue import CallQueue
 from harness.grading.batch.ledger import (
     Batch,
     Line,
-    json_line,
     open_batches,
-    parse_attempts,
     remove_drafts,
 )
-from harness.grading.budget import BATCH_DISCOUNT, OverBudget
+from harness.grading.batch.packing import Packer
+from harness.grading.batch.results import matched_results
+from harness.grading.budget import OverBudget
 from harness.grading.calls import Call, CallsByItem
-from harness.grading.faults import classify
 from harness.grading.progress import ProgressBar
 from harness.grading.replies import GRADED, Reply, ReplyLog
 from harness.grading.reply_form import ReplyForm
 from harness.grading.session import MAX_FAILURES_IN_A_ROW, Session
 from harness.grading.wire import (
-    BATCH_URL,
     ITEMS_OWN_FAULTS,
-    MAX_REPLY_BYTES,
     BatchStatus,
-    Cause,
     Completion,
     Fault,
-    ProviderError,
 )
 from harness.storage import journal
 
@@ -50,9 +42,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("harness")
 
 MAX_REQUESTS = 50_000
-MAX_BYTES = 200_000_000
-FIRST_POLL, LONGEST_POLL = 1.0, 60.0
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+FIRST_POLL = 1.0
+LONGEST_POLL = 60.0
 _ENDED = ("completed", "failed", "expired", "cancelled")
 
 
@@ -62,32 +53,6 @@ def ask_in_batches(session: Session, calls: CallsByItem, replies: ReplyLog) -> N
     bar = ProgressBar("Grading in batches", total, session.budget, session.progress)
     with tempfile.TemporaryFile(dir=replies.path.parent) as retries, bar:
         _Batches(session, replies, bar, retries).grade(chain.from_iterable(replies.lacking(calls)))
-
-
-class _Queue:
-    """The calls to send. Those to ask again go first, and wait on disk since they may be many."""
-
-    def __init__(self, file: IO[bytes], form: ReplyForm) -> None:
-        self._file = file
-        self._form = form
-        self._read = 0
-        self.new: Iterator[Attempts] = iter(())
-        self.head: Attempts | None = None
-
-    def peek(self) -> Attempts | None:
-        if not self.head:
-            self._file.seek(self._read)
-            line = self._file.readline()
-            self._read += len(line)
-            if line:
-                self.head = parse_attempts(orjson.loads(line), self._form)
-            else:
-                self.head = next(self.new, None)
-        return self.head
-
-    def again(self, attempts: Attempts) -> None:
-        self._file.seek(0, 2)
-        self._file.write(json_line(attempts))
 
 
 class _Batches:
@@ -101,10 +66,9 @@ class _Batches:
         self._folder = replies.path.parent
         self._bar = bar
         self._form = ReplyForm(session.definition.kind, session.definition.rubric)
-        self._queue = _Queue(retries, self._form)
+        self._queue = CallQueue(retries, self._form)
         self._open: list[Batch] = []
         self._allowance = Allowance(MAX_REQUESTS)
-        self._bodies: dict[bytes, dict[str, Any]] = {}
         self._graded_before: set[int] = set()
         """Calls of open batches that have had their verdict since those were sent."""
         self._fatal: JudgeError | None = None
@@ -115,6 +79,10 @@ class _Batches:
         from harness.grading.batch.uploader import BatchUploader
 
         return BatchUploader(self._session.definition)
+
+    @cached_property
+    def _packer(self) -> Packer:
+        return Packer(self._uploader.client, self._policy, self._budget)
 
     def grade(self, calls: Iterator[Call]) -> None:
         self._queue.new = self._uncached(calls, under_way=self._take_up())
@@ -131,7 +99,8 @@ class _Batches:
     def _take_up(self) -> set[int]:
         """Go on with an earlier command's batches, and return their calls."""
         remove_drafts(self._folder)
-        judge, under_way = self._session.definition, set[int]()
+        judge = self._session.definition
+        under_way: set[int] = set()
         for batch in open_batches(self._folder):
             record = batch.record
             if (record.fingerprint, record.endpoint) != (judge.fingerprint, judge.endpoint):
@@ -146,7 +115,7 @@ class _Batches:
                 batch.remove()
         for _, fields in chain.from_iterable(journal.read(b.lines) for b in self._open):
             attempts = Line.parse(fields, self._form).attempts
-            self._budget.take_on(self._worst_case(attempts))
+            self._budget.take_on(self._packer.worst_case(attempts))
             call_id = attempts.call.call_id
             (self._graded_before if self._replies.has(call_id) else under_way).add(hash(call_id))
         return under_way
@@ -162,11 +131,6 @@ class _Batches:
             else:
                 yield self._policy.begin(call)
 
-    def _worst_case(self, attempts: Attempts) -> float:
-        price, size = self._uploader.client.price, self._policy.size(attempts)
-        most_output = self._policy.dialect.most_output_tokens(attempts.cap)
-        return BATCH_DISCOUNT * self._budget.worst_case(price, size, most_output)
-
     def _send_what_fits(self) -> None:
         while (
             not self._session.stopped
@@ -174,7 +138,7 @@ class _Batches:
             and self._queue.peek()
         ):
             batch = Batch.draft(self._folder)
-            if not (calls := self._write(batch)):
+            if not (calls := self._packer.fill(batch, self._queue, self._allowance.calls)):
                 batch.remove()
                 return
             try:
@@ -188,43 +152,6 @@ class _Batches:
                 "goes on.",
                 *(f"{calls:,}", batch.record.batch_id),
             )
-
-    def _write(self, batch: Batch) -> int:
-        calls = 0
-        with (
-            journal.naming(batch.folder),
-            batch.requests.open("wb") as requests,
-            batch.lines.open("wb") as lines,
-        ):
-            while calls < self._allowance.calls and (attempts := self._queue.peek()):
-                sent, body = self._parameters(attempts)
-                custom_id = f"{calls}-{attempts.call.key}"
-                request = {"custom_id": custom_id, "method": "POST", "url": BATCH_URL}
-                messages = {"messages": attempts.messages_to_send}
-                data = json_line(request | {"body": body | messages})
-                growth = (calls + 1) * self._uploader.client.unwritten_bytes
-                is_full = calls and requests.tell() + len(data) + growth > MAX_BYTES
-                if is_full or not self._budget.try_hold(self._worst_case(attempts)):
-                    break
-                requests.write(data)
-                lines.write(json_line(Line(custom_id, attempts, sent)))
-                calls, self._queue.head = calls + 1, None
-        batch.version = self._policy.dialect.version
-        return calls
-
-    def _parameters(self, attempts: Attempts) -> tuple[dict[str, Any], dict[str, Any]]:
-        """As recorded, and as sent. What litellm knows the model to refuse goes at once."""
-        dialect = self._policy.dialect
-        form = attempts.call.form
-        while True:
-            sent = dialect.sent(self._policy.size(attempts), attempts.cap)
-            if (key := orjson.dumps(sent) + form.schema_json) in self._bodies:
-                return sent, self._bodies[key]
-            try:
-                self._bodies[key] = self._uploader.client.body(dialect.params(sent, form))
-            except Fault as fault:
-                if not dialect.step_down(fault.detail):
-                    raise JudgeError(f"Check params in judge.yaml. ({fault.detail})") from None
 
     def _next_to_end(self) -> tuple[Batch, BatchStatus]:
         wait = FIRST_POLL
@@ -246,7 +173,7 @@ class _Batches:
         self._uploader.fetch(batch, status)
         kept = self._already_kept(batch)
         ends: Counter[str] = Counter()
-        for line, result in self._matched(batch, status):
+        for line, result in matched_results(batch, status, self._uploader.client, self._form):
             if reply := self._settle(line, result, batch, hash(line.attempts.call.call_id) in kept):
                 ends[reply.status] += reply.status not in ITEMS_OWN_FAULTS
         if not ends[GRADED] and ends.total() >= MAX_FAILURES_IN_A_ROW:
@@ -258,7 +185,7 @@ class _Batches:
         for _, fields in journal.read(batch.lines):
             attempts = Line.parse(fields, self._form).attempts
             tokens += self._policy.size(attempts)
-            self._budget.settle(self._worst_case(attempts), 0.0)
+            self._budget.settle(self._packer.worst_case(attempts), 0.0)
             if hash(attempts.call.call_id) not in self._graded_before:
                 self._queue.again(attempts)
         batch.remove()
@@ -279,40 +206,15 @@ class _Batches:
         batch.save()
         return set()
 
-    def _matched(
-        self, batch: Batch, status: BatchStatus
-    ) -> Iterator[tuple[Line, Completion | Fault]]:
-        """Each request once, with its result. Results come in any order, or not at all."""
-        waiting = {fields["custom_id"]: at for at, fields in journal.read(batch.lines)}
-        with batch.lines.open("rb") as lines, batch.results.open("rb") as results:
-            for text in iter(lambda: results.readline(MAX_REPLY_BYTES), b""):
-                if found := self._parsed(text, waiting):
-                    fields = journal.read_at(lines, waiting.pop(found[0]))
-                    yield Line.parse(fields, self._form), found[1]
-            for at in waiting.values():
-                yield Line.parse(journal.read_at(lines, at), self._form), _why_missing(status)
-
-    def _parsed(
-        self, text: bytes, waiting: dict[str, int]
-    ) -> tuple[str, Completion | Fault] | None:
-        with suppress(*_MALFORMED):  # it counts as missing
-            fields = json.loads(text)
-            if (custom_id := fields["custom_id"]) in waiting:
-                try:
-                    return custom_id, self._uploader.client.result(fields)
-                except Fault as fault:
-                    return custom_id, fault
-        return None
-
     def _settle(
         self, line: Line, result: Completion | Fault, batch: Batch, is_kept: bool
     ) -> Reply | None:
         """Returns the reply if it is the call's last."""
         attempts = line.attempts
-        self._budget.settle(self._worst_case(attempts), 0.0 if is_kept else result.cost)
+        self._budget.settle(self._packer.worst_case(attempts), 0.0 if is_kept else result.cost)
         try:
             if isinstance(result, Fault):
-                reply = self._policy.failed(attempts, result, batch.version)
+                reply = self._policy.failed(attempts, result)
             else:
                 reply = self._policy.completed(attempts, result, line.sent)
         except JudgeError as error:
@@ -337,12 +239,5 @@ class _Batches:
             self._bar.advance(reply.status != GRADED)
 
     def _stop(self, error: JudgeError) -> None:
-        self._fatal, self._session.stopped = error, str(error)
-
-
-def _why_missing(status: BatchStatus) -> Fault:
-    if status.state == "completed":
-        return Fault(Cause.LOST, "the batch's results have no readable line for this call")
-    if status.state == "failed":
-        return classify(ProviderError(500 if "server_error" in status.error else 400, status.error))
-    return Fault(Cause.EXPIRED, f"the batch was {status.state} before this call's turn")
+        self._fatal = error
+        self._session.stopped = str(error)

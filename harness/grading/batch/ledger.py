@@ -64,8 +64,6 @@ class Batch:
         self.folder = folder
         self.lines, self.requests = folder / "lines.jsonl", folder / "requests.jsonl"
         self.results = folder / "results.jsonl"
-        self.version = 0
-        """The dialect's when this was written. Each command's dialect starts at 0."""
 
     @classmethod
     def draft(cls, run: Path) -> Self:
