@@ -15,9 +15,9 @@ from harness.grading.reply_form import ReplyForm
 from harness.grading.secrets import params_for_hashing
 from harness.grading.vision import check_sees, with_images
 from harness.inputs.columns import TEXTS
-from harness.inputs.fence import as_prompt_text, fence
+from harness.inputs.fence import as_prompt_text, fence, fence_briefly
 from harness.inputs.images import images_of
-from harness.inputs.prompt import Message
+from harness.inputs.prompt import RUBRIC_VARIABLES, Message
 from harness.inputs.rubric import Rubric
 from harness.inputs.shown import about_images, appendix, conversation_variables, with_sides_swapped
 from harness.inputs.shown_examples import examples_text, with_examples
@@ -32,6 +32,7 @@ CallId = tuple[str, Order | None, str | None, str]
 ORDERS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab", "ba")}
 """The calls that grade one item of each kind."""
 BACKGROUND = ("question", "context", "reference")
+_FENCED_TOGETHER = {*BACKGROUND, "answer", "first", "second", "answer_a", "answer_b"}
 _LABEL_COLUMN = re.compile(r"(human(_\d+)?|judge(_ab|_ba)?|reason)($|\.)")
 _GRADED = (*TEXTS, "messages", "tools")
 _SPELLS_REPLY = re.compile(r"""verdict\\?["']?\s*:""", re.IGNORECASE)
@@ -152,6 +153,11 @@ class CallMaker:
             needed.append(("questions",))
         self._unshown = [names[0] for names in needed if prompt.variables.isdisjoint(names)]
         self._appended = [name for name in rubric.needs if name not in prompt.variables]
+        # Reading is nearly all that a one-word verdict costs on a CPU. Any other text of the
+        # item could imitate a tag that has no mark.
+        shows_more = self._appended or prompt.variables - RUBRIC_VARIABLES - _FENCED_TOGETHER
+        is_brief = definition.is_local and definition.mode == "logprobs" and not shows_more
+        self._fence = fence_briefly if is_brief else fence
         self._examples = examples_text(rubric)
         told = [prompt.text, *rubric.rules, *(each.text for each in rubric.questions)]
         self._shows_replies = any(map(_SPELLS_REPLY.search, [*told, self._examples]))
@@ -223,9 +229,10 @@ class CallMaker:
             shown = with_sides_swapped(shown)
         material = {name: shown[name] for name in BACKGROUND if shown.get(name) is not None}
         if order is None:
-            fenced = fence(material | {"answer": shown["answer"]})
+            fenced = self._fence(material | {"answer": shown["answer"]})
         else:
-            fenced = fence(material | {"first": shown["answer_a"], "second": shown["answer_b"]})
+            sides = {"first": shown["answer_a"], "second": shown["answer_b"]}
+            fenced = self._fence(material | sides)
             fenced |= {"answer_a": fenced["first"], "answer_b": fenced["second"]}
         fenced |= conversation_variables(values, self.definition.prompt.variables)
         return dict.fromkeys(BACKGROUND) | shown | fenced

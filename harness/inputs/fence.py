@@ -2,8 +2,12 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+
+# With no angle bracket, slash, line break or escape, a text cannot even look like a closing tag.
+_PLAIN_LINE = re.compile(r"""[\w \xa0.,:!?'"‘’“”()|+*=%$€£°–-]{0,500}""")
 
 
 class Fenced:
@@ -44,6 +48,16 @@ def fence(material: Mapping[str, Any]) -> dict[str, Fenced]:
     return {name: _fenced(value, texts[name], f"{name}-{mark}") for name, value in material.items()}
 
 
+def fence_briefly(material: Mapping[str, Any]) -> dict[str, Fenced]:
+    """As `fence`, but if every value is a short, plain line, the tags go without the mark.
+
+    The marks are half of the tokens that such an item takes.
+    """
+    if not all(isinstance(each, str) and _PLAIN_LINE.fullmatch(each) for each in material.values()):
+        return fence(material)
+    return {name: _fenced(text, text, name, gap="") for name, text in material.items()}
+
+
 def fence_pieces(name: str, pieces: Sequence[tuple[str, str]]) -> Fenced:
     """One fence around several texts, each in a tag of its own that no other can imitate."""
     mark = _mark(text for _, text in pieces)
@@ -76,12 +90,12 @@ def _mark(texts: Iterable[str]) -> str:
     return mark
 
 
-def _fenced(value: Any, text: str, tag: str) -> Fenced:
+def _fenced(value: Any, text: str, tag: str, gap: str = "\n") -> Fenced:
     fenced: Fenced
     if isinstance(value, list):
         fenced = _Records(value)
     else:
         fenced = _Record(value) if isinstance(value, dict) else _Text(text)
     fenced.tag = tag
-    fenced.fence = f"<{tag}>\n{text}\n</{tag}>"
+    fenced.fence = f"<{tag}>{gap}{text}{gap}</{tag}>"
     return fenced
