@@ -23,7 +23,7 @@ from harness.errors import EXAMPLE_MODEL, HarnessError, JudgeError
 log = logging.getLogger("harness")
 
 CONTEXT_TOKENS = 8192
-EXTRA_MODULES = ["gguf", "huggingface_hub", "platformdirs", "xllamacpp"]
+EXTRA_MODULES = ["gguf", "huggingface_hub", "joblib", "platformdirs", "xllamacpp"]
 INSTALL = 'Run pip install ".[local]" in the judge-harness checkout'
 STRONGER = f"--model {EXAMPLE_MODEL}"
 
@@ -167,7 +167,10 @@ def _load_failure(path: Path, cause: str) -> str:
 
 
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Within a container's CPU quota, which can be far below the cores that it sees."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def _setting(variable: str, default: int) -> int:
