@@ -37,7 +37,10 @@ def main(path: str, draws: str = "500", column: str = "p.bem") -> None:
     recorded = zip(table[column], dear, strict=True)
     replay = Replay({f"Answer {number}": each for number, each in enumerate(recorded)})
     after_calibration = len(table) - calibration_size(MATCH)
-    results = [{"judge": "dear alone"} | figures(dear, dear, human)]
+    if after_calibration <= 0:
+        sys.exit(f"{path} has {len(table)} items, and calibration takes {calibration_size(MATCH)}.")
+    alone = {"dear alone": dear, "cheap alone": cheap}
+    results = [{"judge": name} | figures(each, dear, human) for name, each in alone.items()]
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder, patch("harness.grading.client.Client", replay):
         judge = cascade(workspace=folder, match=MATCH)
