@@ -68,6 +68,24 @@ class Strata:
         """
         return self.at_worst()._low_end(alpha), 1 - self.mirrored().at_worst()._low_end(alpha)
 
+    def exact_low(self, chance: float) -> Floats:
+        """Clopper and Pearson's low end, for one stratum that is as precise as these together.
+
+        With one stratum it lies above the truth with at most this `chance`, whatever the truth.
+        """
+        worst = self.at_worst()
+        shares = worst.shares * (worst.labels > 0)
+        covered = shares.sum(-1)
+        shares = shares / np.maximum(covered, 1e-300)[..., None]
+        smoothed = (worst.rates * worst.labels + 0.5) / (worst.labels + 1)
+        overall = (shares * smoothed).sum(-1)
+        within = np.square(shares) * smoothed * (1 - smoothed) / np.maximum(worst.labels, 1e-300)
+        between = shares * np.square(smoothed - overall[..., None])
+        variance = within.sum(-1) + between.sum(-1) / worst.items.sum(-1)
+        trials = overall * (1 - overall) / np.maximum(variance, 1e-300)
+        passes = trials * (shares * worst.rates).sum(-1)
+        return np.where(passes > 0, covered * betaincinv(passes, trials - passes + 1, chance), 0)
+
     def variances(self) -> tuple[Floats, float, float]:
         """What each stratum's labels, the number of items and the unknown add to the variance."""
         unknown = self.shares @ np.where(self.labels > 0, self.unknown, 1)

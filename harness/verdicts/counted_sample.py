@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from harness.stats.estimate import ALPHA
 from harness.stats.same_run import Strata
-from harness.stats.sequential import gate_interval, labels_to_decide
+from harness.stats.sequential import THRESHOLD, gate_interval, labels_to_decide
 
 Decision = Literal["ship", "hold", "undecided"]
 SampleOrigin = Literal["drawn", "file", "imported"]
@@ -77,7 +77,8 @@ class CountedSample(BaseModel):
         if self.priors is None:
             low, _ = strata.interval(ALPHA / self.looks)
             _, high = strata.interval(ALPHA / self.looks / self.chances)
-            return self.widened((low, high))
+            # Jeffreys' end errs 2.5% of the time on average, and up to 8% at some true rates.
+            return self.widened((min(low, strata.exact_low(1 / THRESHOLD), key=float), high))
         return self.widened(gate_interval(strata, np.array(self.priors), self.chances))
 
     def labels_to_decide(self, bar: float, priors: list[tuple[float, float]]) -> int | None:
