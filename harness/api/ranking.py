@@ -7,7 +7,11 @@ from functools import partial
 from harness.api.aligning import aligned
 from harness.api.sources import VerdictSource, load_source
 from harness.comparison.ranking.answers import rank_answers
-from harness.comparison.ranking.entrants import check_one_judge, systems_in
+from harness.comparison.ranking.entrants import (
+    check_every_model_graded,
+    check_one_judge,
+    systems_in,
+)
 from harness.comparison.ranking.pairs import rank_pairs
 from harness.comparison.ranking.standings import Ranking
 from harness.errors import InputError
@@ -44,6 +48,8 @@ def rank(
     )
     loaded = aligned([load(source) for source in sources], sources)
     check_one_judge(loaded)
+    for source in loaded:
+        check_every_model_graded(source)
     if loaded[0].kind == "pair":
         ranking = rank_pairs(loaded, sampled)
     else:

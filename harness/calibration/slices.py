@@ -1,5 +1,6 @@
 """Slices: the rows that share a value in a column, such as a language or a model."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from harness.errors import InputError
 from harness.inputs.columns import LENGTHS, TEXTS, canonical, is_about_grading
-from harness.inputs.few_values import MOST_SLICES, Unreached
+from harness.inputs.few_values import MOST_SLICES, Unreached, most_values, slice_key
 from harness.inputs.problems import listed, quoted, suggestion
 from harness.inputs.shared_ids import MODELS, ORIGINAL
 from harness.inputs.values import as_plain, as_text
@@ -48,10 +49,10 @@ def slices_by(verdicts: Verdicts, by: By, *, is_gated: bool) -> list[Slice]:
     are an error only where a bar would pool them.
     """
     asked = [slice_column(verdicts, name) for name in stated_columns(by)]
-    models = [n for n in MODEL_COLUMNS[verdicts.kind] if len(_of_file(verdicts, n)[1]) > 1]
+    models = [n for n in MODEL_COLUMNS[verdicts.kind] if len(values_of_file(verdicts, n)[1]) > 1]
     slices: list[Slice] = []
     for column in dict.fromkeys([*asked, *models]):
-        codes, values = _of_file(verdicts, column)
+        codes, values = values_of_file(verdicts, column)
         if values == [None]:
             raise InputError(
                 f"{verdicts.name}: --by {column} finds no number or short text in that column."
@@ -97,7 +98,7 @@ def only_reached(verdicts: Verdicts, reached: Mask) -> Verdicts:
     for column in _columns(verdicts):
         cells = verdicts.frame[column]
         known = unreached.get(column, [])
-        if known is None or len(coded_cells(cells[:_FIRST_ROWS])[1]) > MOST_SLICES:
+        if known is None or len(coded_cells(cells[:_FIRST_ROWS])[1]) > most_values(column):
             unreached[column] = None
             continue
         codes, values = coded_cells(cells)
@@ -119,15 +120,17 @@ def without_columns(verdicts: Verdicts, names: Iterable[str]) -> Verdicts:
     return replace(verdicts, frame=frame, unreached=unreached)
 
 
-def _of_file(verdicts: Verdicts, column: str) -> tuple[Codes, list[str | None]]:
+def values_of_file(verdicts: Verdicts, column: str) -> tuple[Codes, list[str | None]]:
     """As `coded_cells`, and then the values that no row here has."""
     codes = np.zeros(len(verdicts.frame), dtype=np.intp)
     values: list[str | None] = [None]
     if column in verdicts.frame:
         codes, values = coded_cells(verdicts.frame[column])
     unreached = verdicts.unreached.get(column, [])
-    others = [NOT_KNOWN] if unreached is None else [text or None for text in unreached]
-    return codes, list(dict.fromkeys([*values, *others]))
+    names = {slice_key(value or ""): value for value in values}
+    for text in [NOT_KNOWN] if unreached is None else unreached:
+        names.setdefault(slice_key(text), text or None)
+    return codes, list(names.values())
 
 
 def _columns(verdicts: Verdicts) -> list[str]:
@@ -149,15 +152,29 @@ def slice_column(verdicts: Verdicts, name: str) -> str:
 
 
 def coded_cells(cells: "pd.Series[str]") -> tuple[Codes, list[str | None]]:
-    """Each row's place among the values, as text so that every file format gives the same."""
+    """Each row's place among the values, as text so that every file format gives the same.
+
+    A value is named by its commonest spelling.
+    """
     try:
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     except TypeError:  # lists and objects
         codes, distinct = pd.factorize(cells.map(as_plain).map(as_text), use_na_sentinel=False)
     texts = [as_text(as_plain(value)).strip() for value in distinct]
-    values = sorted(set(texts), key=lambda text: (not text, text))
-    places = pd.Index(values).get_indexer(pd.Index(texts))
-    return np.asarray(places[codes]), [value or None for value in values]
+    spellings: Counter[str] = Counter()
+    for text, rows in zip(texts, np.bincount(codes).tolist(), strict=True):
+        spellings[text] += rows
+    rarest_first = sorted(spellings, key=lambda text: (spellings[text], text))
+    names = {slice_key(text): text for text in rarest_first}
+    keys = sorted(names, key=lambda key: (not key, key))
+    places = pd.Index(keys).get_indexer(pd.Index(list(map(slice_key, texts))))
+    return np.asarray(places[codes]), [names[key] or None for key in keys]
+
+
+def spelled_alike(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Each cell as the name of its value, and None for a blank."""
+    codes, values = coded_cells(cells)
+    return pd.Series(np.array(values, dtype=object)[codes], index=cells.index, dtype=object)
 
 
 def _slices(column: str, codes: Codes, values: list[str | None]) -> list[Slice]:

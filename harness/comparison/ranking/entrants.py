@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from harness.calibration.slices import MODEL_COLUMNS, NOT_KNOWN, spelled_alike, values_of_file
 from harness.comparison.matching import some
 from harness.comparison.ranking.standings import Standing
 from harness.errors import InputError
+from harness.inputs.few_values import slice_key
 from harness.stats.arrays import Codes
 from harness.verdicts.table import COPY_OF, Verdicts
 
@@ -20,11 +22,11 @@ def systems_in(sources: Sequence[Verdicts]) -> list[Verdicts]:
     systems = []
     for source in sources:
         frame = source.frame
-        if "model" not in frame or frame["model"].nunique() < 2:
+        if "model" not in frame or (models := spelled_alike(frame["model"])).nunique() < 2:
             systems.append(source)
             continue
         prefix = f"{source.name}: " if len(sources) > 1 else ""
-        for model, rows in frame.groupby(frame["model"].fillna(UNNAMED), sort=False):
+        for model, rows in frame.groupby(models.fillna(UNNAMED), sort=False):
             # The draw's counts are of the whole source, so the rows' own weights take over.
             name = f"{prefix}{model}"
             systems.append(
@@ -39,6 +41,27 @@ def systems_in(sources: Sequence[Verdicts]) -> list[Verdicts]:
         if system.frame["judge"].isna().all():
             raise InputError(f"{system.name} has no verdicts, so it cannot be ranked.")
     return systems
+
+
+def check_every_model_graded(source: Verdicts) -> None:
+    """A model that --sample or a stopped run did not reach could be the best of them."""
+    graded = set()
+    in_file: dict[str, str] = {}
+    for column in MODEL_COLUMNS[source.kind]:
+        codes, values = values_of_file(source, column)
+        graded |= {slice_key(values[code] or "") for code in np.unique(codes)}
+        in_file |= {slice_key(value): value for value in values if value}
+    lacking = [name for key, name in in_file.items() if key not in graded]
+    # A source that shows one model, and kept no note of others, was given as that one system.
+    if lacking and (lacking != [NOT_KNOWN] or len(graded) > 1):
+        what = f"has no verdicts for {some(lacking)}"
+        if lacking == [NOT_KNOWN]:
+            what = "does not record whether every model of its file was graded"
+        raise InputError(
+            f"{source.name} {what}, so the models cannot be ranked. Repeat the `judge run` command "
+            "with a larger --sample or none, and make any export again. No verdict is paid for "
+            "twice."
+        )
 
 
 def check_one_judge(sources: Sequence[Verdicts]) -> None:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration import choose_evidence
+from harness.calibration.slices import spelled_alike
+from harness.comparison.matching import some
 from harness.comparison.ranking.entrants import opinion_warning, question_codes
 from harness.comparison.ranking.standings import Ranking, Standing
 from harness.comparison.readings import FEWEST_LABELS, Reading
@@ -25,13 +27,21 @@ MEANING = (
 
 
 def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
-    models = pd.concat([_models(source) for source in sources]).to_numpy(dtype=object)
+    written = pd.concat([_models(source) for source in sources]).to_numpy(dtype=object)
+    models = spelled_alike(pd.Series(written.ravel())).to_numpy().reshape(written.shape)
     readings = [Reading.of_verdicts(choose_evidence(each, None, sampled)) for each in sources]
     judge = np.concatenate([reading.judge for reading in readings])
     used = ~np.isnan(judge) & (models[:, 0] != models[:, 1])
     if not used.any():
         raise InputError("No pair of two different models has a verdict, so none can be ranked.")
     codes, names = pd.factorize(models[used].ravel())
+    if lacking := [
+        name for name in pd.unique(models[np.isnan(judge)].ravel()) if name not in names
+    ]:
+        raise InputError(
+            f"There are no verdicts for {some(lacking)}, so the models cannot be ranked. "
+            "Grade those pairs again."
+        )
     sides = codes.reshape(-1, 2)
     questions = np.concatenate(question_codes(sources))[used]
     labelled = np.concatenate([~np.isnan(reading.human) for reading in readings])[used]
