@@ -9,10 +9,13 @@ import numpy as np
 from harness.calibration.slices import coded_cells, columns_with_few_values, slice_column
 from harness.comparison.matching import Matched, Rows, Side
 from harness.errors import InputError
+from harness.inputs.few_values import slice_key
 from harness.inputs.problems import quoted
 from harness.stats.arrays import Codes
 
 MOST_VALUES = 1000
+FEWEST_ITEMS = 10
+"""A smaller slice could hardly show a change, and would only weaken the others' tests."""
 BLANK = "(blank)"
 
 
@@ -33,10 +36,10 @@ class Cut:
         coded = [coded_cells(side.words(header or "")) for side, header in sides]
         spellings = [[value or BLANK for value in values] for _, values in coded]
         # The baseline's spelling names a value.
-        names = {text.casefold(): text for texts in spellings[::-1] for text in texts}
+        names = {slice_key(text): text for texts in spellings[::-1] for text in texts}
         places = {key: place for place, key in enumerate(sorted(names))}
         old, new = (
-            np.array([places[text.casefold()] for text in texts], dtype=np.intp)[codes]
+            np.array([places[slice_key(text)] for text in texts], dtype=np.intp)[codes]
             for (codes, _), texts in zip(coded, spellings, strict=True)
         )
         if pair.paired and BLANK in places:
@@ -44,6 +47,11 @@ class Cut:
             new = np.where(new == places[BLANK], old, new)
         column = next(filter(None, headers))
         return cls(column, asked, [names[key] for key in places], old, new, pair.paired)
+
+    @property
+    def has_common_value(self) -> bool:
+        """A column without one names the version or its day, unless every slice was renamed."""
+        return bool(np.isin(self.old, self.new).any())
 
     def slices(self) -> Iterator[tuple[str, Rows]]:
         for place in np.union1d(self.old, self.new):
@@ -64,6 +72,8 @@ def cuts_of(pair: Matched, by: Sequence[str]) -> list[Cut]:
             if name.casefold() in cuts:
                 continue
             headers = [_header(each, name) for each in sides]
+            if not pair.paired and not headers[1]:
+                headers[1] = _renamed(pair, name)
             cut = Cut.of(pair, headers, asked=False)
             # From one side alone, a column such as the cause of a failure would fake a change.
             is_fair = all(headers) or (pair.paired and not _marks_failures(cut, side))
@@ -88,6 +98,19 @@ def _header(side: Side, name: str) -> str | None:
     with suppress(InputError):
         return slice_column(side.verdicts, name)
     return None
+
+
+def _renamed(pair: Matched, name: str) -> str | None:
+    """The new side's own column that holds the very values of the baseline's column `name`."""
+
+    def keys(side: Side, column: str) -> set[str]:
+        return {slice_key(value) for value in coded_cells(side.words(column))[1] if value}
+
+    wanted = keys(pair.old, name)
+    own = (
+        each for each in columns_with_few_values(pair.new.verdicts) if not _header(pair.old, each)
+    )
+    return next((each for each in own if len(wanted) > 1 and keys(pair.new, each) == wanted), None)
 
 
 def _marks_failures(cut: Cut, side: Side) -> bool:

@@ -15,7 +15,8 @@ from harness.comparison.deciding import Study, lead_hidden_by_failures
 from harness.comparison.labels import Labels
 from harness.comparison.matching import Matched, Rows, Side
 from harness.comparison.measuring import Change
-from harness.comparison.slicing import Slicer
+from harness.comparison.missing import lead_hidden_by_missing
+from harness.comparison.slicing import ChangeOn, Slicer
 from harness.comparison.versions import version_of
 from harness.stats.arrays import Floats, Mask
 from harness.stats.paired import Paired, paired_difference
@@ -59,12 +60,22 @@ def study(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
         lost_lead = lead_hidden_by_failures(was_right, is_right, weights * (deciding & rows.new))
         return Change(within, within, lost_lead=lost_lead)
 
-    def at_worst(rows: Rows) -> Change:
-        counted = weights * (deciding & rows.new)
-        within = paired_difference(
-            was_right, np.nan_to_num(is_right), groups=pair.groups, weights=counted
-        )
-        return Change(within, within)
+    def marks_on(whole: Matched) -> tuple[Floats, Floats, Floats]:
+        """Where each judge is right, and the weight of each row that decides."""
+        table = labels.table.reindex(whole.old.rows.index)
+        counted = table["weight"].where(table["dev"] == dev[usable].all(), 0).to_numpy()
+        return (*_marks(whole, labels)[1:], counted)
+
+    def at_worst(whole: Matched) -> ChangeOn:
+        before, after, counted = marks_on(whole)
+
+        def lost_on(rows: Rows) -> Change:
+            within = paired_difference(
+                before, np.nan_to_num(after), groups=whole.groups, weights=counted * rows.new
+            )
+            return Change(within, within)
+
+        return lost_on
 
     slices = slicer.on(pair)
     by_slice = slices.changes(change_on, trusted=not labels.unusable)
@@ -82,6 +93,7 @@ def study(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
     withheld = labels.unusable or lead_hidden_by_failures(was_right, is_right, weights * deciding)
     if paired.difference.value > 0:
         withheld = withheld or slices.hidden_fall(at_worst)
+        withheld = withheld or lead_hidden_by_missing(pair, *marks_on(pair.widened))
     return Study(
         contrast, paired, withheld, "labelled test items" if has_both else "labelled items"
     )

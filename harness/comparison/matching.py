@@ -75,8 +75,8 @@ class Matched:
     only_old: list[str]
     only_new: list[str]
     paired: bool = True
-    dropped: Side | None = None
-    """The baseline's rows that the other source lacks."""
+    whole_old: Side | None = None
+    """The baseline with all its rows, where the other source lacks some."""
 
     @classmethod
     def apart(cls, old: Side, new: Side) -> "Matched":
@@ -96,11 +96,19 @@ class Matched:
         only_old, only_new = (
             list(side.rows["id"][~side.rows.index.isin(keys)]) for side in (old, new)
         )
-        dropped = old.on(old.rows.index.difference(keys)) if only_old else None
-        pair = cls(old.on(keys), new.on(keys), only_old, only_new, dropped=dropped)
+        whole_old = old if only_old else None
+        pair = cls(old.on(keys), new.on(keys), only_old, only_new, whole_old=whole_old)
         if np.isnan(pair.old.numbers("judge") + pair.new.numbers("judge")).all():
             raise InputError(f"No item has a verdict in both {old.name} and {new.name}.")
         return pair
+
+    @cached_property
+    def widened(self) -> "Matched":
+        """On every row of the baseline. A row that the other source lacks is blank there."""
+        if self.whole_old is None:
+            return self
+        new = replace(self.new, rows=self.new.rows.reindex(self.whole_old.rows.index))
+        return Matched(self.whole_old, new, [], self.only_new)
 
     @cached_property
     def groups(self) -> "pd.Series[Any] | None":

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from harness.calibration.slices import columns_with_few_values
+from harness.calibration.slices import coded_cells
 from harness.comparison.contrasts import SliceChange, UncomparedSlice
-from harness.comparison.cuts import Cut, cuts_of
+from harness.comparison.cuts import FEWEST_ITEMS, Cut, cuts_of
 from harness.comparison.deciding import verdicts_of
 from harness.comparison.matching import Matched, Rows, Side
 from harness.comparison.measuring import Change
+from harness.comparison.missing import REMEDY, lost_slices, renamed_fall, share_left_out
 from harness.inputs.problems import listed
 from harness.render.text import clip
 from harness.stats import NoEstimate
@@ -20,8 +22,6 @@ from harness.stats.estimate import ALPHA
 from harness.stats.paired import Paired
 
 ChangeOn = Callable[[Rows], Change]
-FEWEST_ITEMS = 10
-"""A smaller slice could hardly show a change, and would only weaken the others' tests."""
 SHARE_FOR_FALLS = 0.8
 """Of the 5% chance of a false finding. A missed fall costs more than a missed rise."""
 
@@ -76,10 +76,11 @@ class PairSlices:
 
     def uncompared(self, changes: Sequence[SliceChange]) -> list[UncomparedSlice]:
         """The slices that are missing from `changes` for another reason than their size."""
-        compared = {(each.column, each.value) for each in changes}
-        found = list(self._dropped())
+        found = list(self._dropped)
+        settled = {(each.column, each.value) for each in changes}
+        settled |= {(each.column, each.value) for each in found}
         for cut, value, rows in self._slices():
-            if (cut.column, value) in compared:
+            if (cut.column, value) in settled:
                 continue
             if cut.asked:
                 reason = self._ungraded(rows) or self._absent(rows) or "nothing to compare"
@@ -87,53 +88,68 @@ class PairSlices:
                 reason = self._ungraded(rows)
             else:
                 is_one_sided = max(rows.old.sum(), rows.new.sum()) >= FEWEST_ITEMS
-                is_shared_column = np.isin(cut.old, cut.new).any()
-                reason = self._absent(rows) if is_one_sided and is_shared_column else ""
+                reason = self._absent(rows) if is_one_sided and cut.has_common_value else ""
             if reason:
                 found.append(UncomparedSlice(cut.column, value, reason))
         return found
 
-    def hidden_fall(self, at_worst: ChangeOn) -> str | None:
-        """Names a slice in which failed calls or missing items may hide a fall.
+    def hidden_fall(self, at_worst: Callable[[Matched], ChangeOn]) -> str | None:
+        """Names a slice in which failed calls, missing items or a new name may hide a fall.
 
         Args:
-            at_worst: The change if the new version lost on every item that it has no verdict for.
+            at_worst: For a pair, the change if the new version lost on every item that it has no
+                verdict for.
         """
-        if gone := next(self._dropped(), None):
+        if gone := next(iter(self._dropped), None):
             return (
                 f"{self.pair.new.name} lacks every item where {gone.column} is "
-                f"{clip(gone.value, 40)}. Add them, or take them out of the baseline."
+                f"{clip(gone.value, 40)}. {REMEDY} If it has another name now, name it alike."
             )
+        change_on = at_worst(self.pair)
+        for cut in self.cuts:
+            if renamed := renamed_fall(cut, self.pair, change_on):
+                return renamed
+        if where := self._fallen_at_worst(change_on):
+            return (
+                f"{where}, enough items have no verdict to hide a fall. Grade those again, and "
+                "compare once more."
+            )
+        widened = self._widened
+        if share_left_out(self.pair) == 1 and (
+            where := widened._fallen_at_worst(at_worst(widened.pair))
+        ):
+            return f"{where}, {self.pair.new.name} lacks enough items to hide a fall. {REMEDY}"
+        return None
+
+    def _fallen_at_worst(self, change_on: ChangeOn) -> str | None:
         ungraded = np.isnan(self.pair.new.numbers("judge"))
         if not ungraded.any() and not np.isnan(self.pair.old.numbers("judge")).any():
             return None
-        worst = self.changes(at_worst, trusted=True)
+        worst = self.changes(change_on, trusted=True)
         fallen = {(each.column, each.value) for each in worst if each.verdict == "worse"}
         for cut, value, rows in self._slices():
             is_large = min(rows.old.sum(), rows.new.sum()) >= FEWEST_ITEMS
             may_have_fallen = (cut.column, value) in fallen and ungraded[rows.new].any()
             if may_have_fallen or (is_large and self._ungraded(rows)):
-                return (
-                    f"Where {cut.column} is {clip(value, 40)}, enough items have no verdict to "
-                    "hide a fall. Grade those again, and compare once more."
-                )
+                return f"Where {cut.column} is {clip(value, 40)}"
         return None
 
-    def _dropped(self) -> Iterator[UncomparedSlice]:
-        """The baseline's slices of which the shared items hold nothing."""
-        if self.pair.dropped is None:
-            return
-        whole = self.pair.old.verdicts
-        for column in dict.fromkeys(
-            [*(c.column for c in self.cuts), *columns_with_few_values(whole)]
-        ):
-            shared, lost = (
-                side.words(column).dropna().astype(str).str.casefold()
-                for side in (self.pair.old, self.pair.dropped)
-            )
-            sizes = lost[~lost.isin(shared)].value_counts()
-            for value in sizes.index[sizes >= FEWEST_ITEMS]:
-                yield UncomparedSlice(column, value, f"no items in {self.pair.new.name}")
+    @cached_property
+    def _widened(self) -> "PairSlices":
+        pair = self.pair.widened
+        if pair is self.pair:
+            return self
+        asked = [cut.column for cut in self.cuts if cut.asked]
+        return Slicer(asked, self.comparisons).on(pair)
+
+    @cached_property
+    def _dropped(self) -> list[UncomparedSlice]:
+        """The baseline's slices of which the new version holds nothing."""
+        return [
+            UncomparedSlice(cut.column, value, f"no items in {self.pair.new.name}")
+            for cut in self._widened.cuts
+            for value in lost_slices(cut, self.pair)
+        ]
 
     def _slices(self) -> Iterator[tuple[Cut, str, Rows]]:
         for cut in self.cuts:
@@ -163,10 +179,10 @@ def _watching_falls(test: Paired) -> Paired:
 
 def pooled_models(sides: Sequence[Side]) -> Iterator[str]:
     for side in sides:
-        models = side.words("model").dropna().unique()
+        models = list(filter(None, coded_cells(side.words("model"))[1]))
         if len(models) > 1:
             yield (
                 f"Warning: {side.name} holds the answers of {len(models)} models "
-                f"({listed(map(str, models))}), and the total pools them. `judge rank` sets them "
+                f"({listed(models)}), and the total pools them. `judge rank` sets them "
                 "apart."
             )

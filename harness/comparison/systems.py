@@ -16,9 +16,10 @@ from harness.comparison.contrasts import Contrast, QuestionChange, ScoreChange, 
 from harness.comparison.deciding import Study, verdict_of, verdicts_of
 from harness.comparison.matching import Matched, Rows, Side
 from harness.comparison.measuring import Change
+from harness.comparison.missing import lead_hidden_by_missing
 from harness.comparison.mix import explained_by_mix
 from harness.comparison.readings import Reading
-from harness.comparison.slicing import PairSlices, Slicer, pooled_models
+from harness.comparison.slicing import ChangeOn, PairSlices, Slicer, pooled_models
 from harness.comparison.versions import version_of
 from harness.errors import InputError
 from harness.inputs.rubric import Question
@@ -54,7 +55,7 @@ class System:
         return self.evidence.about(question) if question else self.evidence
 
     def reading(self, question: Question | None, side: Side) -> Reading:
-        """The verdicts on the rows of `side`, which are some of this system's."""
+        """The verdicts on the rows of `side`. One that this system lacks has none."""
         return self._on(side, Reading.of_verdicts(self.evidence_for(question)))
 
     def scores(self, question: Question | None, side: Side) -> Reading | None:
@@ -64,7 +65,14 @@ class System:
         return self._on(side, scores) if scores else None
 
     def _on(self, side: Side, reading: Reading) -> Reading:
-        return reading.on(self.side.rows.index.get_indexer(side.rows.index))
+        rows = self.side.rows.index.get_indexer(side.rows.index)
+        found = reading.on(rows)
+        if (rows >= 0).all():
+            return found
+        # A row that it lacks has no label either, so only the verdicts are left to compare.
+        blank = np.full(len(rows), np.nan)
+        judge = np.where(rows >= 0, found.judge, np.nan)
+        return replace(found, judge=judge, human=blank, weights=blank, copies=None)
 
     def version(self) -> Version:
         return replace(
@@ -86,17 +94,19 @@ def study(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
     before = old.reading(None, pair.old)
     after = new.reading(None, pair.new)
     dev = _dev_rows(pair, before, after)
-    rows = Rows(~dev.old, ~dev.new) if dev else pair.every_row
+    rows = _deciding_rows(pair, dev)
     change = _change(pair, old, new, None, rows)
     distrust = _distrust(change, old, new)
 
     def change_on(some: Rows) -> Change:
         return Change.of(pair, before, after, some & rows)
 
-    def at_worst(some: Rows) -> Change:
-        return Change.of(
-            pair, before, replace(after, judge=np.nan_to_num(after.judge)), some & rows
-        )
+    def at_worst(whole: Matched) -> ChangeOn:
+        baseline = old.reading(None, whole.old)
+        lost = new.reading(None, whole.new)
+        lost = replace(lost, judge=np.nan_to_num(lost.judge))
+        deciding = _deciding_rows(whole, dev)
+        return lambda some: Change.of(whole, baseline, lost, some & deciding)
 
     slices = slicer.on(pair)
     by_slice = slices.changes(change_on, trusted=not distrust)
@@ -129,7 +139,7 @@ def study(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
     floor = change.observed.variance
     withheld = distrust or _doubt(slices, before, after, change)
     if change.best.difference.value > 0:
-        withheld = withheld or slices.hidden_fall(at_worst)
+        withheld = withheld or slices.hidden_fall(at_worst) or _lead_left_out(pair, old, new, dev)
     return Study(contrast, change.best, withheld, sample, change.labels, floor, change.is_score)
 
 
@@ -137,6 +147,22 @@ def _doubt(slices: PairSlices, before: Reading, after: Reading, change: Change) 
     """Why the change may come from failed calls or from other items, and not from the versions."""
     change_on = partial(Change.of, slices.pair, before, after)
     return change.lost_lead or explained_by_mix(slices.cuts, change, change_on)
+
+
+def _lead_left_out(pair: Matched, old: System, new: System, dev: Rows | None) -> str | None:
+    if not pair.only_old:
+        return None
+    whole = pair.widened
+    before = old.reading(None, whole.old).judge
+    after = new.reading(None, whole.new).judge
+    return lead_hidden_by_missing(pair, before, after, _deciding_rows(whole, dev).old.astype(float))
+
+
+def _deciding_rows(pair: Matched, dev: Rows | None) -> Rows:
+    if not dev:
+        return pair.every_row
+    held_out = ~pair.in_split("dev")
+    return Rows(held_out, held_out)
 
 
 def _dev_rows(pair: Matched, before: Reading, after: Reading) -> Rows | None:
