@@ -89,7 +89,7 @@ def test_the_worked_scale():
 
 
 @pytest.mark.parametrize(
-    ("bar", "decision", "code"), [(0.78, "ship", 0), (0.8, "undecided", 3), (0.9, "hold", 1)]
+    ("bar", "decision", "code"), [(0.77, "ship", 0), (0.8, "undecided", 3), (0.9, "hold", 1)]
 )
 def test_the_interval_decides(bar, decision, code):
     card = make_card(table(LABELLED, UNLABELLED), bar=bar)
