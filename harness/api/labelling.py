@@ -9,7 +9,7 @@ from harness.calibration.slices import By
 from harness.errors import InputError
 from harness.inputs.stated_bars import StatedBars, bars_by_name
 from harness.inputs.tables import Source
-from harness.labels import sheets
+from harness.labels import sheet_import, sheets
 from harness.labels.counting import with_samples
 from harness.labels.sharing import Share
 from harness.labels.store import Split
@@ -22,7 +22,7 @@ from harness.verdicts.table import Sampled
 
 
 @dataclass(frozen=True)
-class StoredLabels(sheets.Imported):
+class StoredLabels(sheet_import.Imported):
     checks: list[Check]
     """The tests of the judge's record that these labels completed."""
 
@@ -97,9 +97,9 @@ def store_labels(
             "A sample is chosen at random or by-verdict. For labels chosen by-label, import them "
             "without --sampled, and give that to `judge report`."
         )
-    lines = sheets.read_sheet(labels)
-    task = start_task(run, rater or sheets.rater_of(lines))
-    imported = sheets.import_sheet(task, lines, split, sampled)
+    lines = sheet_import.read_sheet(labels)
+    task = start_task(run, rater or sheet_import.rater_of(lines))
+    imported = sheet_import.import_sheet(task, lines, split, sampled)
     return StoredLabels(**vars(imported), checks=test_record(task))
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from harness.app.blind_items import page_items
 from harness.app.server import rendered
 from harness.errors import InputError
-from harness.labels.sheets import check_cell
+from harness.labels.sheet_lines import check_cell
 from harness.labels.task import Task
 from harness.storage import journal
 from harness.storage.digest import digest

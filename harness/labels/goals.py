@@ -1,10 +1,10 @@
 """What a rater labels for: bars to decide, on the whole set and on its slices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.calibration.bars import Bar, read_bars
-from harness.calibration.clearing import Hurdle
+from harness.calibration.clearing import Hurdle, all_cleared
 from harness.calibration.quantities import Quantity
 from harness.calibration.sample import Sample
 from harness.calibration.scores import scored_questions
@@ -14,7 +14,7 @@ from harness.inputs.stated_bars import StatedBars
 from harness.labels.counting import weighted_as_drawn
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.labelled_run import LabelledRun
-from harness.verdicts.counted_sample import CountedSample
+from harness.verdicts.counted_sample import CountedSample, Decision
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,14 @@ class Goal:
         if any(bar.quantity.is_mean and not bar.quantity.question for bar in bars):
             asked += scored_questions(Sample.whole(verdicts))
         return cls(bars, slices, frozenset(question.id for question in asked))
+
+    def decision(self, labelled: LabelledRun, sample: DrawnSample) -> Decision | None:
+        return all_cleared(each.decision for each in self.hurdles(labelled, sample))
+
+    def open_hurdles(self, labelled: LabelledRun, sample: DrawnSample) -> list[Hurdle]:
+        """Once the tool hands out items, the sample may stop at any label, and is gated so."""
+        extended = replace(sample, is_extended=True)
+        return [each for each in self.hurdles(labelled, extended) if each.decision != "ship"]
 
     def hurdles(self, labelled: LabelledRun, sample: DrawnSample) -> list[Hurdle]:
         """What the sample says of each bar, as the card will."""

@@ -1,35 +1,26 @@
 """A rater's task: the items that are handed out to them, and when to stop."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
-from harness.calibration.clearing import Hurdle, all_cleared, labels_for_all
-from harness.calibration.sample import stands_alone
-from harness.calibration.slices import By, Slice
+from harness.calibration.clearing import Hurdle, labels_for_all
+from harness.calibration.slices import By
 from harness.errors import InputError
-from harness.inputs.content import content_keys
 from harness.inputs.stated_bars import StatedBars
 from harness.labels import freezing, sampling, store
-from harness.labels.drawn_sample import DrawnSample
-from harness.labels.draws import Items, Review, Round
+from harness.labels.draws import Review
 from harness.labels.goals import Goal
+from harness.labels.handouts import Handouts
 from harness.labels.labelled_run import MOST_CHANGED
-from harness.labels.rater_view import RaterView
 from harness.labels.settling import unsettled
 from harness.labels.sharing import Share, overlap_of
 from harness.labels.store import Split
-from harness.labels.subdividing import items_in, subdivided
 from harness.runs.folder import Run
-from harness.stats.arrays import Codes, Mask
 from harness.verdicts.counted_sample import Decision
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 
-ROUND = 50
-"""With no count and no bar, the sample grows to the next multiple of this."""
 PLANNED_AHEAD = 5
 """The items that the page lines up at a time while it labels for a bar."""
 SHEET_ROWS = (10, 400)
@@ -37,18 +28,15 @@ FIRST_SHEET = 60
 """With neither a record nor labels, nothing tells how many will do."""
 
 
-class Task(RaterView):
+class Task(Handouts):
     def __init__(
         self, run: Run, rater: str | None = None, error_rates: freezing.ErrorRates = None
     ) -> None:
         """`error_rates` are the TPR and TNR of the judge's record, which guide a new draw."""
-        super().__init__(run, rater)
+        super().__init__(run, rater, error_rates)
         self.queue: list[int] = []
         """The rows to label, in order. The methods that draw fill it."""
         self.bar: StatedBars = None
-        self.goal = Goal()
-        self._error_rates = error_rates
-        self._shared_by: int | None = None
         self._most = 0
         """For a bar, the length up to which the queue grows until the decision is made."""
 
@@ -98,7 +86,9 @@ class Task(RaterView):
             return
         asked = count
         fewest, most = SHEET_ROWS
-        needs = [(hurdle, self._need(hurdle)) for hurdle in self._open_hurdles(sample)]
+        needs = [
+            (hurdle, self._need(hurdle)) for hurdle in self.goal.open_hurdles(self.labelled, sample)
+        ]
         more = labels_for_all([(hurdle.slice, need) for hurdle, need in needs])
         if count is None and not self.queue:
             count = min(max(more or most, fewest), most)
@@ -165,7 +155,7 @@ class Task(RaterView):
             room = self._most - len(self.queue)
             # A label from before may have joined the sample without an answer that a bar needs.
             more = [row for row in self._unknown() if self.is_open(row)][:room]
-            needs = [(hurdle, None) for hurdle in self._open_hurdles(sample)]
+            needs = [(hurdle, None) for hurdle in self.goal.open_hurdles(self.labelled, sample)]
             more = more or self._next(sample, min(PLANNED_AHEAD, room), needs)
             self.queue += more
             self._draw_of |= dict.fromkeys(self._contents(more), sample.draw.id)
@@ -197,7 +187,7 @@ class Task(RaterView):
             return None
         if sample.draw.sampled == "carried-over":
             return None
-        return self._decision_of(sample)
+        return self.goal.decision(self.labelled, sample)
 
     @property
     def is_carried(self) -> bool:
@@ -208,7 +198,7 @@ class Task(RaterView):
         nearest = [
             each for each in self.labelled.nearby()[:1] if (each.changed or 0) <= MOST_CHANGED
         ]
-        return any(self._decision_of(each) == "ship" for each in nearest)
+        return any(self.goal.decision(self.labelled, each) == "ship" for each in nearest)
 
     @property
     def can_foresee(self) -> bool:
@@ -221,18 +211,8 @@ class Task(RaterView):
         sample = self.labelled.own
         if not self.goal.bars or not sample:
             return None
-        hurdles = self._open_hurdles(sample)
+        hurdles = self.goal.open_hurdles(self.labelled, sample)
         return labels_for_all([(hurdle.slice, hurdle.labels_needed()) for hurdle in hurdles])
-
-    def _decision_of(self, sample: DrawnSample) -> Decision | None:
-        return all_cleared(each.decision for each in self.goal.hurdles(self.labelled, sample))
-
-    def _open_hurdles(self, sample: DrawnSample) -> list[Hurdle]:
-        """Once the tool hands out items, the sample may stop at any label, and is gated so."""
-        extended = replace(sample, is_extended=True)
-        return [
-            each for each in self.goal.hurdles(self.labelled, extended) if each.decision != "ship"
-        ]
 
     def _need(self, hurdle: Hurdle) -> int:
         """The rows that a sheet should hold for it."""
@@ -240,15 +220,6 @@ class Task(RaterView):
         if not (self._error_rates or has_labels):
             return FIRST_SHEET
         return hurdle.labels_needed() or SHEET_ROWS[1]
-
-    def _unknown(self) -> list[int]:
-        """The drawn items that count against the decision until someone labels them."""
-        sample = self.labelled.own
-        if not sample or sample.draw.sampled == "carried-over":
-            return []
-        was_asked = np.isin(sample.items["key"], content_keys(list(self.book.items)))
-        places = np.flatnonzero(sample.taken & (was_asked | ~sample.known | bool(self.must_answer)))
-        return [row for row in self._rows_in(sample.items, places) if self._lacks(row)]
 
     def _find_second_opinions(self, split: Split, *, overlap: bool = True) -> list[int]:
         """A share of what one other rater has labelled, and the items on which raters split."""
@@ -270,93 +241,6 @@ class Task(RaterView):
         self.second_opinions = set(rows)
         return rows
 
-    def _extend(self, count: int | None, split: Split, unfinished: list[int]) -> list[int]:
-        if split == "dev":
-            rows = [*unfinished, *self._for_tuning((count or ROUND) - len(unfinished))]
-            self._hand_out(rows, split, None, asked=count)
-            return rows
-        sample = self._open_draw()
-        count = count or ROUND - int(sample.taken.sum()) % ROUND
-        # What an unfinished round still holds is next in the order anyway.
-        unknown = self._unknown()
-        rows = [*unknown, *self._next(sample, count - len(unknown))]
-        self._hand_out(rows, split, sample, asked=count)
-        return rows
-
-    def _for_tuning(self, count: int) -> list[int]:
-        """An item that tests a judge never tunes it."""
-        labelled = self.labelled
-        frame = labelled.verdicts.frame
-        used = labelled.has(self._splits) | frame["human"].notna().to_numpy()
-        if "split" in frame:
-            used |= frame["split"].isin(["test"]).to_numpy()
-        items = freezing.ordered_items(labelled)
-        places = sampling.for_tuning(items, ~np.isin(items["key"], labelled.keys[used]), count)
-        if count and not len(places):
-            raise InputError(f"{self.run.folder} has no graded item left outside the test split.")
-        return self._rows_in(items, places)
-
-    def _open_draw(self) -> DrawnSample:
-        sample = freezing.open_draw(self.labelled, self._error_rates)
-        return subdivided(self.labelled, sample, self.goal.slices)
-
-    def _next(
-        self, sample: DrawnSample, count: int, needs: Sequence[tuple[Hurdle, int | None]] = ()
-    ) -> list[int]:
-        """`needs` are the open hurdles, with the labels that each should get. None is evenly."""
-
-        def among(part: Slice | None) -> Mask:
-            whole = np.ones(len(sample.items), dtype=bool)
-            return items_in(self.labelled, sample, part) if part else whole
-
-        aims = [
-            sampling.Aim(
-                among(hurdle.slice),
-                hurdle.sample,
-                hurdle.bar.share,
-                need + hurdle.sample.labels if need and hurdle.sample else 1,
-            )
-            for hurdle, need in needs
-        ]
-        aims = aims or [sampling.Aim(among(part)) for part in self.goal.slices]
-        places = sampling.next_in_order(sample, max(count, 0), aims)
-        rows = self._rows_in(sample.items, places)
-        if len(rows) < len(places):
-            raise InputError(
-                f"The sample of these items was drawn in {sample.draw.run}, and {self.run.folder} "
-                "lacks some of its items. Label that run, or grade the whole file."
-            )
-        return rows
-
-    def _disputed(self, second: Verdicts, sample: DrawnSample, drawn: list[int]) -> list[int]:
-        frame = self.labelled.verdicts.frame
-        key = "content" if "content" in second.frame else "id"
-        theirs = frame[key].map(second.frame.drop_duplicates(key).set_index(key)["judge"])
-        if theirs.isna().all():
-            raise InputError(f"{second.name} has no verdict on any item of {self.run.folder.name}.")
-        differs = (theirs - frame["judge"]).abs().to_numpy() > 0
-        rows = np.array(self._rows_in(sample.items, np.arange(len(sample.items))))
-        is_free = ~stands_alone(self.labelled.verdicts)
-        disputed: list[int] = rows[(differs & is_free)[rows]][: sampling.MOST_REVIEWED].tolist()
-        return disputed
-
-    def _hand_out(
-        self, rows: list[int], split: Split, sample: DrawnSample | None, **about: Any
-    ) -> Round:
-        handed = Round(
-            run=self.labelled.plain.name,
-            population=self.labelled.population,
-            split=split,
-            draw=sample.draw.id if sample else None,
-            items=self._contents(rows),
-            shared_by=self._shared_by,
-            **about,
-        )
-        if rows:
-            self.labelled.file(handed)
-            self._note(handed)
-        return handed
-
     def _line_up(self, rows: Iterable[int]) -> None:
         """What this rater skipped before comes last."""
         waiting = [row for row in dict.fromkeys(rows) if self.is_open(row)]
@@ -372,17 +256,3 @@ class Task(RaterView):
     def _is_skipped(self, row: int) -> bool:
         item = self.book.items.get(self.run.index.contents[row])
         return bool(item and item.skipped_by)
-
-    def _rounds(self, split: Split) -> list[Round]:
-        population = self.labelled.population
-        return [r for r in self.labelled.rounds if (r.population, r.split) == (population, split)]
-
-    def _rows(self, contents: list[str]) -> list[int]:
-        rows = self.labelled.rows_of(content_keys(contents))
-        return [row for row in rows.tolist() if row >= 0]
-
-    def _rows_in(self, items: Items, places: Codes) -> list[int]:
-        return [row for row in self.labelled.rows_of(items["key"][places]).tolist() if row >= 0]
-
-    def _contents(self, rows: Iterable[int]) -> list[str]:
-        return [self.run.index.contents[row] for row in rows]
