@@ -39,6 +39,7 @@ def derive(
     _label_by_code(columns, questions, by_code)
     bases = dict.fromkeys(name.partition(".")[0] for name in columns)
     raters = [base for base in bases if base.startswith("human_")]
+    voids: list[Mask] = []
     deciding = [] if scale else rules.deciding(questions, pass_score)
 
     def has(name: str) -> bool:
@@ -50,10 +51,11 @@ def derive(
 
     def combine(suffix: str, is_scale: bool, pass_at: float | None) -> None:
         if votes := [columns[rater + suffix] for rater in raters if has(rater + suffix)]:
-            fill(
-                f"human{suffix}",
-                rules.majority(np.array(votes), is_scale=is_scale, pass_at=pass_at),
-            )
+            label = rules.majority(np.array(votes), is_scale=is_scale, pass_at=pass_at)
+            if not suffix:  # a rater who found that nothing applies has voted too
+                voters = np.count_nonzero(~np.isnan(votes), axis=0)
+                label = np.where(sum(voids) > voters, np.nan, label)
+            fill(f"human{suffix}", label)
         if f"judge_ab{suffix}" in columns and f"judge_ba{suffix}" in columns:
             ab = columns[f"judge_ab{suffix}"]
             ba = columns[f"judge_ba{suffix}"]
@@ -87,8 +89,10 @@ def derive(
             fill(UNFINISHED, np.where(is_partial & np.isnan(outcome), 1.0, np.nan))
         elif is_whole.any():
             fill(base, np.where(is_whole, outcome, np.nan))
-        if base == "human" and (is_void := is_whole & np.isnan(outcome)).any():
-            is_void &= np.isnan(columns.get(base, outcome))
+        is_void = is_whole & np.isnan(outcome) & np.isnan(columns.get(base, outcome))
+        if base in raters:
+            voids.append(is_void)
+        elif base == "human" and is_void.any():
             columns[UNFINISHED] = np.where(is_void, VOID, columns.get(UNFINISHED, np.nan))
 
     if by_code and deciding:  # a rater who judges the whole item was not shown its checks
