@@ -75,12 +75,12 @@ class Panel:
 
 
 PANELS = {
-    "a worse judge": Panel(0.16),
-    "a worse judge, 95% pass": Panel(0.05, raters_err=0.03, rate=0.95),
-    "a worse judge, drawn by verdict": Panel(0.15, rate=0.85, raters_err=0.08, by_verdict=True),
-    "a worse judge, splits settled": Panel(0.16, settled=True),
-    "a worse judge, three raters": Panel(0.16, raters=3),
-    "a worse judge, groups of 5": Panel(0.16, group_size=5),
+    "a worse judge": Panel(0.162),
+    "a worse judge, 95% pass": Panel(0.057, raters_err=0.03, rate=0.95),
+    "a worse judge, drawn by verdict": Panel(0.135, rate=0.85, raters_err=0.08, by_verdict=True),
+    "a worse judge, splits settled": Panel(0.162, settled=True),
+    "a worse judge, three raters": Panel(0.162, raters=3),
+    "a worse judge, groups of 5": Panel(0.162, group_size=5),
     "a worse judge, scores": Panel(0.22, scale=True),
     "an equal judge": Panel(0.1),
     "a better judge": Panel(0.03),

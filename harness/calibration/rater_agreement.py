@@ -19,6 +19,7 @@ from harness.stats.arrays import Codes, Floats, Mask
 AS_WELL_WITHIN = 0.1
 """The judge is as good as a rater once a shortfall of this much kappa is ruled out."""
 FEWEST_SHARED = 30
+"""The fewest items, or groups of them, on which that is said."""
 MOST_RATERS_LISTED = 20
 MOST_PARTNERS = 9
 """An answer is paired with at most this many later ones, so that a crowd costs linear time."""
@@ -172,19 +173,21 @@ def _beside(with_judge: _Pairs, between: _Pairs) -> JudgeBesideRaters | None:
     if not judge.kappa or not raters.kappa:
         return JudgeBesideRaters(items, judge, raters, None, "unclear")
     labels = between.labels
+    rows = np.unique(between.rows)
+    groups = items if labels.groups is None else len(np.unique(labels.groups[rows]))
     difference = _if_defined(
         lambda: stats.mean(
             with_judge.kappa_by_row() - between.kappa_by_row(),
             groups=labels.groups,
             weights=labels.weights,
-            step=1 / _chance_of_differing(with_judge),
+            step=(items / groups) ** 0.5 / _chance_of_differing(with_judge),
         )
     )
     if difference and difference.high < 0:
         return JudgeBesideRaters(items, judge, raters, difference, "worse")
     is_close = difference and difference.low > -AS_WELL_WITHIN
     beat_chance = min(judge.kappa.low, raters.kappa.low) > 0
-    as_well = is_close and beat_chance and items >= FEWEST_SHARED
+    as_well = is_close and beat_chance and groups >= FEWEST_SHARED
     return JudgeBesideRaters(items, judge, raters, difference, "as well" if as_well else "unclear")
 
 
