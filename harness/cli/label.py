@@ -168,6 +168,11 @@ def _say_what_was_stored(stored: "StoredLabels") -> None:
             f"They replace that rater's earlier answers on {count(stored.replaced, 'item')}. If "
             "someone else gave them, import the earlier sheet again, and this one with --rater."
         )
+    if stored.outdated:
+        click.echo(
+            f"The file is out of date on {count(stored.outdated, 'item')}, where that rater's "
+            "later labels stay. To store those rows anyway, take out their labelled_at."
+        )
     if stored.undrawn:
         click.echo(
             f"The tool did not draw {stored.undrawn:,} of the items, so their labels count in no "

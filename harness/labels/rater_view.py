@@ -94,6 +94,16 @@ class RaterView:
     def own_answers(self, row: int) -> dict[str, Choice]:
         return self.book.answers(self.run.index.contents[row]).get(store.rater_key(self.rater), {})
 
+    def begun_answers(self, row: int) -> dict[str, Choice]:
+        """This rater's answers to the questions that the item is asked."""
+        asked = self._asked(row)
+        return {name: said for name, said in self.own_answers(row).items() if name in asked}
+
+    def has_worked_since(self, row: int, time: datetime) -> bool:
+        item = self.book.items.get(self.run.index.contents[row])
+        last = item and item.last_at.get(store.rater_key(self.rater))
+        return bool(last and last >= time)
+
     def own_note(self, row: int) -> str:
         item = self.book.items.get(self.run.index.contents[row])
         return item.notes.get(store.rater_key(self.rater), "") if item else ""
@@ -125,13 +135,11 @@ class RaterView:
             texts |= other_material(sided, self.run.rubric.needs)
             sides = ["answer"] if self.book.kind == "single" else ["answer_a", "answer_b"]
             answers = [sided[side] for side in sides]
-            asked = self._asked(row)
-            own = {name: said for name, said in self.own_answers(row).items() if name in asked}
             yield Shown(
                 row,
                 values["id"],
                 texts | dict(zip(sides, answers, strict=True)),
-                swap_sides(own, self.is_swapped(row)),
+                swap_sides(self.begun_answers(row), self.is_swapped(row)),
                 [image.url for image in images_of(values)],
                 values.get("messages") if self.book.kind == "single" else None,
                 has_records_by_side=bool(records),

@@ -3,10 +3,17 @@
 import pandas as pd
 
 from harness.inputs.content import Keys
+from harness.labels.labelled_run import LabelledRun
 from harness.verdicts.rules import TIE, Kind
 
 
-def unsettled(labels: pd.DataFrame, kind: Kind) -> Keys:
+def split_rows(labelled: LabelledRun) -> list[int]:
+    """The run's rows that are left to settle, in the order in which that is done."""
+    rows = labelled.rows_of(_unsettled(labelled.labels, labelled.book.kind))
+    return [row for row in rows.tolist() if row >= 0]
+
+
+def _unsettled(labels: pd.DataFrame, kind: Kind) -> Keys:
     """The items on which the votes are evenly split, as a whole or on any question.
 
     Their keys are hashes, so their order is random and a rater may stop at any of them.

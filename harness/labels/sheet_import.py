@@ -13,17 +13,20 @@ from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.labels.freezing import adopt_labels
 from harness.labels.rater_view import swap_sides
+from harness.labels.settling import split_rows
 from harness.labels.sheet_lines import (
     CheckCell,
     is_skipped_line,
     line_answers,
     line_note,
+    line_time,
+    shown_mark,
     was_swapped,
 )
 from harness.labels.store import OVERALL, Answers, Label, Split, rater_key
 from harness.labels.task import Task
 from harness.verdicts.item_questions import ItemQuestions
-from harness.verdicts.rules import NOT_APPLICABLE, Choice
+from harness.verdicts.rules import Choice
 from harness.verdicts.table import Sampled
 
 Filled = tuple[Row, int, dict[str, Choice | None]]
@@ -39,6 +42,8 @@ class Imported:
     """Those of them on which this rater had said otherwise."""
     undrawn: int
     """Items whose labels count in no rate, since the tool did not draw them."""
+    outdated: int
+    """Rows from an offline page that were left, since their rater has worked on the item since."""
 
 
 def read_sheet(source: Source) -> list[Row]:
@@ -66,7 +71,20 @@ def import_sheet(
     task: Task, lines: list[Row], split: Split = "test", sampled: Sampled | None = None
 ) -> Imported:
     """Store every label of the sheet or, if any row is bad, none."""
-    labels, rows = _read(task, lines, split)
+    problems = Problems()
+    read = _read(task, lines, problems)
+    _check_settled_in_order(task, read, problems)
+    labels = []
+    outdated = 0
+    for line, row, given in _with_early_fails(task, read, problems):
+        if not (label := _new_label(task, line, row, given, split)):
+            continue
+        given_at = line_time(line)
+        if given_at and task.has_worked_since(row, given_at):
+            outdated += 1
+        else:
+            labels.append(label.model_copy(update={"given_at": given_at}))
+    problems.raise_any()
     replaced = 0
     for label in labels:
         before = task.own_answers(task.run.index.rows[label.id])
@@ -74,20 +92,21 @@ def import_sheet(
     task.save(labels)
     labelled = task.labelled
     chosen = np.zeros(len(labelled.keys), dtype=bool)
-    chosen[[row for row in rows if not task.is_handed_out(row)]] = True
+    chosen[[row for _, row, given in read if given and not task.is_handed_out(row)]] = True
     if sampled and not labelled.is_labelled_set:
         adopt_labels(labelled, sampled, chosen)
     chosen &= ~stands_alone(labelled.verdicts)
     if own := labelled.own:
         chosen &= ~np.isin(labelled.keys, own.items["key"][own.taken])
     undrawn = 0 if labelled.is_labelled_set else int(chosen.sum())
-    return Imported(task.rater, sum(bool(label.answers) for label in labels), replaced, undrawn)
+    new = sum(bool(label.answers) for label in labels)
+    return Imported(task.rater, new, replaced, undrawn, outdated)
 
 
-def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list[int]]:
-    """The labels that the store lacks, and the run's row of each filled line."""
+def _read(task: Task, lines: list[Row], problems: Problems) -> list[Filled]:
+    """The lines that say something."""
     places = task.run.index.rows
-    problems, read = Problems(), []
+    read = []
     seen: dict[str, int] = {}
     for line in lines:
         try:
@@ -109,41 +128,47 @@ def _read(task: Task, lines: list[Row], split: Split) -> tuple[list[Label], list
             given = swap_sides(answers, was_swapped(task, row, line))
             _check_overall(task.run.index.unworded(row), given)
             _check_rater(task, line)
+            line_time(line)
         except ValueError as error:
             problems.add(line.place, error)
             continue
         read.append((line, row, given))
-    labels = []
-    for line, row, given in _with_early_fails(task, read, problems):
-        stored = task.own_answers(row)
-        # An export's notes are stored already, and are not all this rater's.
-        note = line_note(line, without=task.book.notes_cell(task.run.index.contents[row]))
-        has_new_note = note not in (None, task.own_note(row).strip())
-        if not given:
-            skipped = is_skipped_line(line) or task.has_skipped(row)
-            if has_new_note or skipped != task.has_skipped(row):
-                labels.append(task.label(row, {}, note=note, skipped=skipped))
-        elif has_new_note or not given.items() <= stored.items() or task.awaits_its_turn(row):
-            given = _without_contradictions(task.run.index.unworded(row), stored, given)
-            own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
-            labels.append(task.label(row, given, note=note, split=own_split, is_imported=True))
-    _check_settled_in_order(lines, problems)
-    problems.raise_any()
-    return labels, [row for _, row, given in read if given]
+    return read
 
 
-def _check_settled_in_order(lines: list[Row], problems: Problems) -> None:
+def _new_label(
+    task: Task, line: Row, row: int, given: dict[str, Choice | None], split: Split
+) -> Label | None:
+    """None if the store has all that the line says."""
+    stored = task.own_answers(row)
+    # An export's notes are stored already, and are not all this rater's.
+    note = line_note(line, without=task.book.notes_cell(task.run.index.contents[row]))
+    has_new_note = note not in (None, task.own_note(row).strip())
+    if not given:
+        skipped = is_skipped_line(line) or task.has_skipped(row)
+        is_new = has_new_note or skipped != task.has_skipped(row)
+        return task.label(row, {}, note=note, skipped=skipped) if is_new else None
+    if not has_new_note and given.items() <= stored.items() and not task.awaits_its_turn(row):
+        return None
+    given = _without_contradictions(task.run.index.unworded(row), stored, given)
+    own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
+    return task.label(row, given, note=note, split=own_split, is_imported=True)
+
+
+def _check_settled_in_order(task: Task, read: list[Filled], problems: Problems) -> None:
     """A split counts as half, so settling only the clear passes would raise the rate."""
-    splits = [line for line in lines if CheckCell.of(line).is_split]
-    last = max((line.number for line in splits if _has_label(line)), default=0)
-    for line in splits:
-        if line.number < last and not _has_label(line):
-            problems.add(line.place, "splits are settled from the top. Fill in this row too.")
-
-
-def _has_label(line: Row) -> bool:
-    cells = (cell for name, cell in line.values.items() if is_label(name))
-    return any(cell not in (None, NOT_APPLICABLE) for cell in cells)
+    answered = {row: line for line, row, given in read if given}
+    next_after = {CheckCell.of(line).follows: line for line in answered.values()}
+    if not any(next_after):
+        return
+    for row in split_rows(task.labelled):
+        line = next_after.get(shown_mark(task, row))
+        if line and row not in answered and not task.own_answers(row):
+            problems.add(
+                line.place,
+                f"splits are settled from the top, and {quoted(task.run.index.ids[row])} came "
+                "before this one. Fill in its row too or, if that is gone, export them again.",
+            )
 
 
 def _with_early_fails(task: Task, read: list[Filled], problems: Problems) -> Iterator[Filled]:

@@ -1,6 +1,7 @@
 """One line of a sheet: the cell that ties it to its item, and what its rater wrote."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from harness.inputs.columns import ANSWERS, is_label
 from harness.inputs.fence import as_prompt_text
@@ -14,7 +15,9 @@ from harness.verdicts.rules import verdict_choice
 
 _FOR = "for"
 _BEGUN_BY = "by"
-_SPLIT_FOR = "split-for"
+_AFTER = "/"
+LABELLED_AT = "labelled_at"
+"""In what the offline page saves: when the rater last changed the row."""
 
 
 @dataclass(frozen=True)
@@ -25,20 +28,36 @@ class CheckCell:
     rater: str | None
     is_begun: bool
     """The row came with answers that its rater had given before."""
-    is_split: bool
-    """The row came blank, for its rater to settle."""
+    follows: str
+    """In a sheet of splits, the mark of the blank row above. It outlasts sorting and deleting."""
 
     @classmethod
     def of(cls, line: Row) -> "CheckCell":
-        mark, relation, rater, *_ = *as_text(line.values.get("check")).split(maxsplit=2), "", "", ""
-        return cls(mark, rater or None, relation == _BEGUN_BY, relation == _SPLIT_FOR)
+        words = as_text(line.values.get("check")).split(maxsplit=2)
+        marks, relation, rater = [*words, "", "", ""][:3]
+        mark, _, follows = marks.partition(_AFTER)
+        return cls(mark, rater or None, relation == _BEGUN_BY, follows)
+
+    def __str__(self) -> str:
+        marks = _AFTER.join(filter(None, [self.mark, self.follows]))
+        return f"{marks} {_BEGUN_BY if self.is_begun else _FOR} {self.rater}"
 
 
-def check_cell(task: Task, row: int, is_begun: bool) -> str:
-    """What `CheckCell` reads back."""
-    mark = row_mark(task, task.run.index.contents[row], task.is_swapped(row))
-    blank = _SPLIT_FOR if task.is_settling else _FOR
-    return f"{mark} {_BEGUN_BY if is_begun else blank} {task.rater}"
+def check_cells(task: Task) -> dict[int, CheckCell]:
+    """The cell of each row in the task's queue."""
+    cells = {}
+    follows = ""
+    for row in task.queue:
+        mark = shown_mark(task, row)
+        is_begun = bool(task.begun_answers(row))
+        cells[row] = CheckCell(mark, task.rater, is_begun, "" if is_begun else follows)
+        if task.is_settling and not is_begun:
+            follows = mark
+    return cells
+
+
+def shown_mark(task: Task, row: int) -> str:
+    return row_mark(task, task.run.index.contents[row], task.is_swapped(row))
 
 
 def row_mark(task: Task, content: str, swapped: bool) -> str:
@@ -111,6 +130,16 @@ def line_answers(task: Task, line: Row) -> Answers:
 
 def line_note(line: Row, without: str = "") -> str | None:
     return as_prompt_text(line.values.get("note") or "").replace(without, "").strip() or None
+
+
+def line_time(line: Row) -> datetime | None:
+    """When the offline page took the line's answers."""
+    if not (CheckCell.of(line).mark and (cell := line.values.get(LABELLED_AT))):
+        return None
+    try:
+        return datetime.fromisoformat(str(cell)).astimezone(UTC)
+    except ValueError:
+        raise ValueError(f"{LABELLED_AT} is not the time that the page wrote. Clear it.") from None
 
 
 def is_skipped_line(line: Row) -> bool:

@@ -11,7 +11,7 @@ from harness.inputs.rubric import Question
 from harness.inputs.tables import read_rows
 from harness.inputs.write_table import write_table
 from harness.labels.rater_view import swap_sides
-from harness.labels.sheet_lines import CheckCell, check_cell, line_answers, line_note, row_mark
+from harness.labels.sheet_lines import CheckCell, check_cells, line_answers, line_note, row_mark
 from harness.labels.store import column
 from harness.labels.task import Task
 from harness.verdicts.rules import NOT_APPLICABLE, Choice
@@ -24,6 +24,7 @@ def sheet_rows(task: Task) -> list[dict[str, Any]]:
     questions = _questions(task)
     scales = {question.id for question in questions if question.scale}
     blanks = dict.fromkeys([*(column(question.id) for question in questions), "human", "note"])
+    checks = check_cells(task)
     rows = []
     for item in task.shown(task.queue):
         standing = {
@@ -33,7 +34,7 @@ def sheet_rows(task: Task) -> list[dict[str, Any]]:
         asked = task.run.index.questions_of(item.row).asked
         unasked = {column(q.id) for q in questions} - {column(q.id) for q in asked}
         closed = dict.fromkeys(unasked, NOT_APPLICABLE)
-        about = {"guide": _guide(task, asked), "check": check_cell(task, item.row, bool(standing))}
+        about = {"guide": _guide(task, asked), "check": str(checks[item.row])}
         taken = blanks.keys() | about.keys()
         texts = {f"item_{name}" if name in taken else name: v for name, v in item.texts.items()}
         texts |= {"images": list(item.images)} if item.images else {}

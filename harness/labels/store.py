@@ -67,6 +67,8 @@ class Label(Stored):
     imported_into: str | None = None
     """For an item that the tool did not draw: the hash of the run's items."""
     by_code: ByCode | None = None
+    given_at: datetime | None = None
+    """For a label from the offline page: when the rater gave it, by their own clock."""
 
 
 @dataclass
@@ -77,6 +79,7 @@ class ItemLabels:
     """The same, before any correction. Only an undo, which leaves no answer, takes one back."""
     first_at: dict[str, datetime] = field(default_factory=dict)
     """When each rater first worked on the item."""
+    last_at: dict[str, datetime] = field(default_factory=dict)
     questions: set[str] = field(default_factory=set)
     skipped_by: set[str] = field(default_factory=set)
     skipped_on: set[str] = field(default_factory=set)
@@ -200,6 +203,8 @@ class LabelBook:
         first = item.first_by_rater.get(rater, {})
         item.first_by_rater[rater] = first | answers | first if answers else {}
         item.first_at.setdefault(rater, label.at)
+        given_at = label.given_at or label.at
+        item.last_at[rater] = max(given_at, item.last_at.get(rater, given_at))
         (item.skipped_by.add if label.skipped else item.skipped_by.discard)(rater)
         item.skipped_on.update(label.wordings.values() if label.skipped else ())
         item.drawn_in.update(filter(None, [label.drawn_in]))

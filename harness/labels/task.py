@@ -13,7 +13,7 @@ from harness.labels.draws import Review
 from harness.labels.goals import Goal
 from harness.labels.handouts import Handouts
 from harness.labels.labelled_run import MOST_CHANGED
-from harness.labels.settling import unsettled
+from harness.labels.settling import split_rows
 from harness.labels.sharing import Share, overlap_of
 from harness.labels.store import Split
 from harness.runs.folder import Run
@@ -127,9 +127,9 @@ class Task(Handouts):
 
     def draw_splits(self, count: int | None = None) -> None:
         """Line up the items on which raters differ. That adds no item to any sample."""
-        rows = self.labelled.rows_of(unsettled(self.labelled.labels, self.book.kind))
-        self.to_settle = set(rows[rows >= 0].tolist())
-        self.queue = [row for row in rows.tolist() if row >= 0 and self.is_open(row)][:count]
+        rows = split_rows(self.labelled)
+        self.to_settle = set(rows)
+        self.queue = list(filter(self.is_open, rows))[:count]
 
     def done_before(self) -> int:
         """How many items this rater had labelled of the round that the queue takes up again."""

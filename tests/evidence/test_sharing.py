@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from benchmarks import shared_labelling
 from harness import report
 from harness.api.labelling import start_task
 from harness.errors import InputError
@@ -99,6 +100,29 @@ def test_a_third_rater_settles_only_the_splits_and_the_sample_keeps_its_size(tea
     harness.store_labels(run, filled(splits))
     assert report(run).corrected_rate == truly
     assert harness.draw_labels(run, rater="rater-4", settle=True) == []
+
+
+def test_no_split_is_passed_over_by_deleting_or_moving_its_row(team):
+    run = team.grade(answers("rc1", 0.8, 30), "rc1")
+    blank = harness.draw_labels(run, 6)
+    harness.store_labels(run, filled(blank), rater="rater-1")
+    harness.store_labels(run, filled(blank, opposite), rater="rater-2")
+    splits = harness.draw_labels(run, rater="rater-3", settle=True)
+    done = filled(splits)
+    for chosen, lacking in ((done[1:], 0), ([done[0], done[2], splits[1]], 1)):
+        with pytest.raises(InputError, match=f"from the top, and .{splits[lacking]['id']}. came"):
+            harness.store_labels(run, chosen)
+    assert harness.store_labels(run, done[2::-1]).new == 3
+    assert harness.store_labels(run, done[3:]).new == 3
+
+
+def test_choosing_among_the_splits_gains_next_to_nothing(monkeypatch):
+    monkeypatch.setattr(shared_labelling, "ITEMS", 100)
+    monkeypatch.setattr(shared_labelling, "LABELS", 100)
+    ships, rates = shared_labelling.simulate(shared_labelling.failing_splits_are_deleted, 3)
+    unguarded = shared_labelling.only_passes_are_typed_into_a_new_table
+    assert ships == 0
+    assert rates.mean() < shared_labelling.simulate(unguarded, 3)[1].mean() - 0.01
 
 
 def test_raters_who_differ_on_one_question_are_split_too(team):

@@ -14,7 +14,14 @@ const store = (() => {
     }
   }
 
-  function keep(item, label) {
+  // An import goes by this time, so it never runs backwards, whatever the rater's clock does.
+  function timeOfChange(item) {
+    const earlier = [file.exported_at, item.labelled_at].filter(Boolean).map((time) => Date.parse(time) + 1);
+    return new Date(Math.max(Date.now(), ...earlier)).toISOString();
+  }
+
+  function keep(item, said) {
+    const label = { ...said, labelled_at: timeOfChange(item) };
     hasNewLabels = true;
     try {
       localStorage.setItem(item.key, JSON.stringify(label));
@@ -66,9 +73,9 @@ const store = (() => {
     },
   };
 
-  function asRow({ id, check, answers, note, is_skipped }) {
+  function asRow({ id, check, answers, note, is_skipped, labelled_at }) {
     const cells = Object.entries(answers).map(([question, answer]) => [`human.${question}`, answer]);
-    return { id, check, note, ...(is_skipped ? { skipped: true } : Object.fromEntries(cells)) };
+    return { id, check, note, labelled_at, ...(is_skipped ? { skipped: true } : Object.fromEntries(cells)) };
   }
 
   addEventListener("beforeunload", (event) => unkept.size && hasNewLabels && event.preventDefault());
