@@ -6,6 +6,7 @@ from math import isnan
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from harness.api.assembly import load_run
@@ -133,7 +134,11 @@ def _cells(verdicts: Verdicts, numbers: list[str], copied: list[str]) -> Iterato
 
     for start in range(0, len(verdicts.frame), _BATCH):
         part = verdicts.frame.iloc[start : start + _BATCH]
-        columns = {name: [written(name, v) for v in part[name].tolist()] for name in numbers}
+        columns = {}
+        for name in numbers:
+            distinct, places = np.unique(part[name].to_numpy(float), return_inverse=True)
+            cells = [written(name, value) for value in distinct.tolist()]
+            columns[name] = list(map(cells.__getitem__, places.tolist()))
         columns |= {name: part[name].tolist() for name in copied}
         yield from (
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -37,12 +38,19 @@ class Cache:
         """Replies from before `since` do not count, because the judge has changed since."""
         if not call.form.allowed:
             return reading.unasked(call)
+        row = self._stored("reply", call, since)
+        return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
+
+    def has(self, call: Call, since: float) -> bool:
+        """Whether `recall` would find a stored reply."""
+        return bool(self._stored("at", call, since))
+
+    def _stored(self, column: str, call: Call, since: float) -> Any:
         if call.fresh:
             return None
         with _plain_errors(self._path):
-            query = "SELECT reply FROM replies WHERE key = ? AND at >= ?"
-            row = self._db.execute(query, (call.cache_key, since)).fetchone()
-        return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
+            query = f"SELECT {column} FROM replies WHERE key = ? AND at >= ?"
+            return self._db.execute(query, (call.cache_key, since)).fetchone()
 
     def remember(self, call: Call, reply: Reply) -> None:
         if call.fresh or reply.status != GRADED:

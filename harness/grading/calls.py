@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 import orjson
@@ -33,6 +34,7 @@ ORDERS: dict[str, tuple[Order | None, ...]] = {"single": (None,), "pair": ("ab",
 """The calls that grade one item of each kind."""
 BACKGROUND = ("question", "context", "reference")
 _FENCED_TOGETHER = {*BACKGROUND, "answer", "first", "second", "answer_a", "answer_b"}
+_NO_BACKGROUND = dict.fromkeys(BACKGROUND)
 _LABEL_COLUMN = re.compile(r"(human(_\d+)?|judge(_ab|_ba)?|reason)($|\.)")
 _GRADED = (*TEXTS, "messages", "tools")
 _SPELLS_REPLY = re.compile(r"""verdict\\?["']?\s*:""", re.IGNORECASE)
@@ -46,7 +48,7 @@ _SHOWN_OF_RUBRIC: dict[str, Any] = {
 """What a prompt is given. One that prints it whole keeps its cache keys only if this stays."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     id: str
     order: Order | None
@@ -163,11 +165,13 @@ class CallMaker:
         self._shows_replies = any(map(_SPELLS_REPLY.search, [*told, self._examples]))
         self._graded = sorted({*_GRADED, *prompt.variables, *rubric.item_columns})
         self._askings: dict[object, _Asking] = {}
+        self._for_all = None if rubric.differs_by_item else ItemQuestions(rubric, definition.kind)
 
     def questions_of(
         self, values: Mapping[str, Any], decided: dict[str, Choice] | None = None
     ) -> ItemQuestions:
-        return ItemQuestions.of(self.definition.rubric, self.definition.kind, values, decided)
+        rubric = self.definition.rubric
+        return self._for_all or ItemQuestions.of(rubric, self.definition.kind, values, decided)
 
     def make(
         self,
@@ -223,8 +227,9 @@ class CallMaker:
         return self._askings[key]
 
     def _variables(self, values: Mapping[str, Any], order: Order | None) -> dict[str, Any]:
-        # Labels and earlier verdicts would give the answer away.
-        shown = {name: value for name, value in values.items() if not _LABEL_COLUMN.match(name)}
+        shown = dict(values)
+        for name in _giving_away(tuple(values)):
+            del shown[name]
         if order == "ba":
             shown = with_sides_swapped(shown)
         material = {name: shown[name] for name in BACKGROUND if shown.get(name) is not None}
@@ -235,7 +240,13 @@ class CallMaker:
             fenced = self._fence(material | sides)
             fenced |= {"answer_a": fenced["first"], "answer_b": fenced["second"]}
         fenced |= conversation_variables(values, self.definition.prompt.variables)
-        return dict.fromkeys(BACKGROUND) | shown | fenced
+        return {**_NO_BACKGROUND, **shown, **fenced}
+
+
+@lru_cache(maxsize=256)
+def _giving_away(columns: tuple[str, ...]) -> list[str]:
+    """Labels and earlier verdicts, which no judge is shown."""
+    return list(filter(_LABEL_COLUMN.match, columns))
 
 
 def _refuse_scores(rubric: Rubric) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -76,12 +77,15 @@ class Reply:
 
 
 _FIELDS = {field.name for field in fields(Reply)}
+_call_id_of = itemgetter("id", "order", "variant", "key")
 
 
 def reasons_of(replies: Sequence[Reply | None]) -> dict[str, str]:
     """By question. A pair's reason speaks of `first` and `second`, so it comes with its order."""
     read = [reply for reply in replies if reply and reply.reasons]
-    asked = read[0].reasons or () if read else ()
+    asked = read[0].reasons or {} if read else {}
+    if len(read) == 1 and read[0].order is None:
+        return dict(asked)
     return {name: " | ".join(_reason(reply, name) for reply in read) for name in asked}
 
 
@@ -97,9 +101,7 @@ def probabilities_of(replies: Sequence[Reply]) -> dict[str, float]:
 
 
 def _reason(reply: Reply, question: str) -> str:
-    assert reply.reasons and reply.said and reply.verdicts
-    if reply.order is None:
-        return reply.reasons[question]
+    assert reply.order and reply.reasons and reply.said and reply.verdicts
     said = reply.said[question]
     meant = reply.verdicts[question]
     verdict = said if said == meant else f"{said} = {meant}"
@@ -114,10 +116,14 @@ class ReplyLog:
         self.path = path
         self.oldest_verdict = math.inf
         self._graded: set[int] = set()
-        for reply in self:
-            if reply.status == GRADED and reply.at >= since:
-                self._graded.add(hash(reply.call_id))
-                self.oldest_verdict = min(self.oldest_verdict, reply.at)
+        try:
+            for _, record in journal.read(path):
+                check_format(record.get("format", 1), REPLY_FORMAT, path)
+                if record["status"] == GRADED and record["at"] >= since:
+                    self._graded.add(hash(_call_id_of(record)))
+                    self.oldest_verdict = min(self.oldest_verdict, record["at"])
+        except (AttributeError, KeyError, TypeError):
+            raise damaged(path) from None
         self._file: journal.Appender | None = None
 
     def __iter__(self) -> Iterator[Reply]:

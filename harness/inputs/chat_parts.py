@@ -36,7 +36,10 @@ def snake_keys(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def first_of(record: Mapping[str, Any], *keys: str) -> Any:
-    return next((record[key] for key in keys if record.get(key) is not None), None)
+    for key in keys:
+        if (value := record.get(key)) is not None:
+            return value
+    return None
 
 
 def content_parts(content: Any) -> list[Part]:

@@ -6,18 +6,17 @@ import re
 # stops it, so text that already starts that way gets one more.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _STRUCTURE = re.compile(r"'+[\[{].*[\]}]", re.DOTALL)
+_ESCAPED = re.compile(rf"{_FORMULA.pattern}|{_STRUCTURE.pattern}\Z", re.DOTALL)
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _XML_ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 
 
 def escape_csv(text: str, looks_structured: bool = False) -> str:
-    needed = looks_structured or _FORMULA.match(text) or _STRUCTURE.fullmatch(text)
-    return f"'{text}" if needed else text
+    return f"'{text}" if looks_structured or _ESCAPED.match(text) else text
 
 
 def unescape_csv(text: str) -> str:
-    escaped = text.startswith("'") and (_FORMULA.match(text) or _STRUCTURE.fullmatch(text))
-    return text[1:] if escaped else text
+    return text[1:] if text.startswith("'") and _ESCAPED.match(text) else text
 
 
 def escape_xlsx(text: str, looks_structured: bool = False) -> str:

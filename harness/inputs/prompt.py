@@ -1,6 +1,6 @@
 """A versioned Jinja prompt, rendered in a sandbox."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -62,9 +62,9 @@ class Prompt:
         except OSError as error:
             raise InputError(f"{path}: cannot read the prompt: {error.strerror}.") from None
 
-    def render(self, variables: Mapping[str, Any]) -> list[Message]:
+    def render(self, variables: dict[str, Any]) -> list[Message]:
         start_counting()
-        context = self._template.new_context(dict(variables))
+        context = self._template.new_context(variables)
         try:
             if not self._roles:
                 return [_message("user", self._template.root_render_func(context))]

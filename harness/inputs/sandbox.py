@@ -69,7 +69,9 @@ def parse_prompt(text: str) -> nodes.Template:
 def compile_prompt(text: str) -> jinja2.Template:
     tree = _Guarded().visit(parse_prompt(text))
     tree.set_environment(_PROMPTS)
-    return _PROMPTS.from_string(tree)
+    template = _PROMPTS.from_string(tree)
+    template.globals = dict(template.globals)  # each rendering would walk Jinja's ChainMap twice
+    return template
 
 
 def start_counting() -> None:

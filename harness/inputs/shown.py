@@ -60,8 +60,7 @@ def with_sides_swapped(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def other_material(values: Mapping[str, Any], columns: Iterable[str]) -> dict[str, Any]:
     """Those of these columns that the item fills, and that its texts and images do not hold."""
-    filled = (name for name in columns if values.get(name) is not None)
-    return {name: values[name] for name in filled if name not in ALWAYS_PART}
+    return {n: values[n] for n in columns if n not in ALWAYS_PART and values.get(n) is not None}
 
 
 def appendix(values: Mapping[str, Any], columns: Iterable[str]) -> str:

@@ -18,7 +18,9 @@ from harness.inputs.problems import quoted
 
 Scale = tuple[int, int]
 
-_LONG_NUMBER = re.compile(r"[0-9][0-9]{18}")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_LONG_NUMBER = b"0" * 19
+_HALF_A_LETTER = re.compile("[\ud800-\udfff]")
 _COMPARISON = re.compile(r"(?:\[\[)?([ab])(?:_?([<>=])+_?([ab]))?(?:\]\])?")
 
 
@@ -124,7 +126,7 @@ def as_text(value: object) -> str:
 def as_plain(value: Any, depth: int = 0) -> Any:
     """A value from Python, pandas, Arrow or a workbook as JSON would hold it."""
     if isinstance(value, str):
-        return str.__str__(value) if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
+        return str.__str__(value) if value.isascii() else _HALF_A_LETTER.sub("\ufffd", value)
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, int):
@@ -150,7 +152,8 @@ def as_plain(value: Any, depth: int = 0) -> Any:
 def exact_json(text: str) -> Any:
     """Parse strict JSON. orjson would round a whole number past 64 bits, so that becomes text."""
     value = orjson.loads(text)
-    return json.loads(text, parse_int=whole_number) if _LONG_NUMBER.search(text) else value
+    may_be_rounded = _LONG_NUMBER in text.encode().translate(_DIGITS_AS_ZEROS)
+    return json.loads(text, parse_int=whole_number) if may_be_rounded else value
 
 
 def whole_number(digits: str) -> int | str:

@@ -1,6 +1,6 @@
 """Writes a table that spreadsheets open safely and that read_rows reads back unchanged."""
 
-import csv
+import codecs
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -31,7 +31,7 @@ def write_table(
         raise InputError(f"Cannot write {path}. End its name with one of {', '.join(_WRITERS)}.")
     try:
         with journal.replacing(path) as draft:
-            write(draft, columns, ([as_plain(row.get(name)) for name in columns] for row in rows))
+            write(draft, columns, (list(map(as_plain, map(row.get, columns))) for row in rows))
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Close it in other programs, "
@@ -46,7 +46,7 @@ class _TooLarge(Exception):
 
 
 def _write_jsonl(path: Path, columns: Sequence[str], rows: Cells) -> None:
-    with path.open("wb") as file:
+    with path.open("wb", journal.BUFFER_BYTES) as file:
         for row in rows:
             file.write(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n")
 
@@ -56,28 +56,32 @@ def _escaped(
 ) -> Iterator[list[Any]]:
     """The header and rows, with numbers left as they are and all else as safe text."""
     structured = [canonical(name) in STRUCTURED for name in columns]
-
-    def cell(value: Any, may_be_structured: bool) -> Any:
-        if isinstance(value, str):
-            return escape(value, may_be_structured and as_structure(value) is not value)
-        return escape(as_text(value), False) if isinstance(value, list | dict) else value
-
-    return (list(map(cell, row, structured)) for row in chain([columns], rows))
+    for row in chain([columns], rows):
+        cells = list(row)
+        for place, cell in enumerate(row):
+            if type(cell) is str:
+                cells[place] = escape(cell, structured[place] and as_structure(cell) is not cell)
+            elif type(cell) is list or type(cell) is dict:
+                cells[place] = escape(as_text(cell), False)
+        yield cells
 
 
 def _write_delimited(path: Path, columns: Sequence[str], rows: Cells, delimiter: str) -> None:
-    # Excel needs the byte-order mark to read UTF-8. All text is quoted, or else a spreadsheet
-    # that splits at semicolons could find a formula in the middle of a cell.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+    # Excel needs the byte-order mark to read UTF-8. The csv module would take five times as long,
+    # since it goes through a text letter by letter.
+    with path.open("wb", journal.BUFFER_BYTES) as file:
+        file.write(codecs.BOM_UTF8)
         for row in _escaped(columns, rows, escape_csv):
-            writer.writerow([_whole(cell) for cell in row])
+            file.write(f"{delimiter.join(map(_field, row))}\r\n".encode())
 
 
-def _whole(cell: Any) -> Any:
-    if isinstance(cell, bool):
-        return as_text(cell)
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+def _field(cell: Any) -> str:
+    """All text is quoted, or else a spreadsheet that splits at semicolons could find a formula."""
+    if type(cell) is str:
+        return '"' + cell.replace('"', '""') + '"'
+    if cell is None or type(cell) is bool:
+        return f'"{as_text(cell)}"'
+    return str(int(cell) if type(cell) is float and cell.is_integer() else cell)
 
 
 def _write_workbook(path: Path, columns: Sequence[str], rows: Cells) -> None:

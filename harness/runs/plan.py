@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from harness.errors import InputError
-from harness.grading.calls import ORDERS, Call, CallId, CallMaker, Order, draw, orders
+from harness.grading.calls import ORDERS, Call, CallId, CallMaker, draw, orders
 from harness.inputs.conditions import AbsentColumns
 from harness.inputs.content import Keys, set_digest
 from harness.inputs.few_values import FewValues, Unreached
@@ -23,27 +23,43 @@ from harness.inputs.items import Item, check_labels
 from harness.runs.index import describes_item
 from harness.runs.manifest import left_out_note
 from harness.storage import journal
-from harness.verdicts.rules import Choice
 
 Selection = Literal["all", "sample", "labelled"]
 SeedFor = Callable[[str, Selection], int]
 """Gives the seed, once the hash of the source's items is known."""
+_KEY_BYTES = 48
 
 
 @dataclass(slots=True)
 class _QueuedCall:
+    """Its item is read only if it is rendered, which must be while the plan is gone through."""
+
     maker: CallMaker
-    values: dict[str, Any]
-    order: Order | None
-    key: str
-    decided: dict[str, Choice]
+    file: IO[bytes]
+    offset: int
+    call_id: CallId
 
     @property
-    def call_id(self) -> CallId:
-        return self.values["id"], self.order, None, self.key
+    def key(self) -> str:
+        return self.call_id[-1]
 
     def rendered(self) -> Call:
-        return self.maker.make(self.values, self.order, decided=self.decided)
+        line = journal.read_at(self.file, self.offset)
+        return self.maker.make(line["values"], self.call_id[1], decided=line.get("decided", {}))
+
+
+class _KeyTable:
+    """The keys of each item's calls, packed, since a million texts would take twice the memory."""
+
+    def __init__(self) -> None:
+        self._packed = bytearray()
+
+    def add(self, keys: list[str]) -> None:
+        for key in keys:
+            self._packed += key.encode().ljust(_KEY_BYTES, b"\0")
+
+    def by_item(self, kind: str) -> NDArray[np.bytes_]:
+        return np.frombuffer(self._packed, f"S{_KEY_BYTES}").reshape(-1, len(ORDERS[kind]))
 
 
 @dataclass(frozen=True)
@@ -55,6 +71,10 @@ class Plan:
     path: Path
     queue: NDArray[np.int64]
     """Where each item's line starts, in the seeded random order of grading."""
+    ids: NDArray[Any]
+    """By place in the queue."""
+    keys: NDArray[np.bytes_]
+    """By place in the queue and order. Those in the file may be another judge's."""
     source_keys: Keys
     """Of every item in the source, also those that are not to be graded."""
     source_digest: str
@@ -63,8 +83,6 @@ class Plan:
     left_out: int = 0
     """Rows of the source that are no items of the set, since no deciding question applies."""
     unreached: Unreached = field(default_factory=dict)
-    keys: NDArray[np.bytes_] | None = None
-    """By place in the queue and order, where the keys in the file are another judge's."""
 
     def __len__(self) -> int:
         return len(self.queue)
@@ -73,23 +91,22 @@ class Plan:
         """Each item's calls, in the order of grading."""
         kind = self.maker.definition.kind
         with self.path.open("rb") as file:
-            for place, offset in enumerate(self.queue):
-                line = journal.read_at(file, offset)
-                values = line["values"]
-                own = line["keys"] if self.keys is None else map(bytes.decode, self.keys[place])
-                keys = dict(zip(ORDERS[kind], own, strict=True))
-                yield [
-                    _QueuedCall(self.maker, values, order, keys[order], line.get("decided", {}))
-                    for order in orders(kind, self.seed, values["id"])
-                ]
+            for item_id, keys, offset in zip(self.ids, self.keys, self.queue, strict=True):
+                calls = []
+                for order in orders(kind, self.seed, item_id):
+                    key = keys[ORDERS[kind].index(order)].decode()
+                    calls.append(_QueuedCall(self.maker, file, offset, (item_id, order, None, key)))
+                yield calls
 
     def for_another_judge(self, maker: CallMaker) -> "Plan":
         """The same items in the same order, for a judge of the same rubric."""
-        keys = np.empty((len(self), len(ORDERS[maker.definition.kind])), dtype="S48")
-        for place, (queued, *_) in enumerate(self):
-            calls = maker.all_orders(queued.values, decided=queued.decided)
-            keys[place] = [call.key for call in calls]
-        return replace(self, maker=maker, keys=keys)
+        key_table = _KeyTable()
+        with self.path.open("rb") as file:
+            for offset in self.queue:
+                line = journal.read_at(file, offset)
+                calls = maker.all_orders(line["values"], decided=line.get("decided", {}))
+                key_table.add([call.key for call in calls])
+        return replace(self, maker=maker, keys=key_table.by_item(maker.definition.kind))
 
     def as_labelled_set(self) -> "Plan":
         return replace(self, selection="labelled")
@@ -139,36 +156,44 @@ def _plan(
     definition = maker.definition
     offsets = array("q")
     ids = []
+    key_table = _KeyTable()
     source_keys = array("Q")
     source_sum = kept_sum = 0
-    left_out = 0
+    left_out = size = 0
     absent = AbsentColumns(definition.rubric)
     in_source = FewValues()
-    with journal.naming(path), path.open("wb") as file:
+    may_leave_out = sample or is_labelled or definition.rubric.differs_by_item
+    with journal.naming(path), path.open("wb", journal.BUFFER_BYTES) as file:
         for item in items:
             absent.see(item.values)
-            with _naming(item):
+            try:
                 questions = maker.questions_of(item.values)
-            if sample or is_labelled or definition.rubric.differs_by_item:
+            except InputError as error:
+                raise _naming(item, error) from None
+            if may_leave_out:
                 in_source.see(item.values)
             if not questions.deciding:
                 left_out += 1
                 continue
-            source_keys.append(int(item.content[:16], 16))
-            source_sum += int(item.content, 16)
+            content = int(item.content, 16)
+            source_keys.append(content >> 64)
+            source_sum += content
             if is_labelled and not is_labelled(item):
                 continue
             check_labels(item, questions.questions)
-            with _naming(item):
+            try:
                 calls = maker.all_orders(item.values, decided=questions.decided)
+            except InputError as error:
+                raise _naming(item, error) from None
             keys = [call.key for call in calls]
-            kept_sum += int(item.content, 16)
-            offsets.append(file.tell())
+            key_table.add(keys)
+            kept_sum += content
+            offsets.append(size)
             ids.append(item.id)
             line = {"content": item.content, "keys": keys, "values": item.values}
             if questions.decided:
                 line["decided"] = questions.decided
-            file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+            size += file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
     absent.refuse()
     if left_out and not source_keys:
         raise InputError(
@@ -193,6 +218,8 @@ def _plan(
         seed,
         path,
         starts[ranks],
+        np.array(ids, dtype=np.dtypes.StringDType())[ranks],
+        key_table.by_item(definition.kind)[ranks],
         np.array(source_keys),
         set_digest(source_sum),
         set_digest(kept_sum),
@@ -210,12 +237,8 @@ def _unreached(in_source: FewValues, path: Path) -> Unreached:
     return {name: values for name, values in lacking.items() if describes_item(name)}
 
 
-@contextmanager
-def _naming(item: Item) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{item.place}: {error}") from None
+def _naming(item: Item, error: InputError) -> InputError:
+    return InputError(f"{item.place}: {error}")
 
 
 def _keep_only(path: Path, starts: NDArray[np.int64], rows: NDArray[np.intp]) -> int:

@@ -11,6 +11,9 @@ import orjson
 
 from harness.errors import InputError
 
+BUFFER_BYTES = 1 << 18
+"""For going through a whole file, where Python's own buffer holds only a few records."""
+
 
 class Appender:
     """Each line reaches the operating system before `append` returns, so a kill loses none."""
@@ -40,7 +43,7 @@ def read(path: Path) -> Iterator[tuple[int, Any]]:
     """Each record with its offset. A line that a crash or a full disk cut short is passed over."""
     if not path.exists():
         return
-    with path.open("rb") as file:
+    with path.open("rb", BUFFER_BYTES) as file:
         offset = 0
         for number, line in enumerate(file, 1):
             try:

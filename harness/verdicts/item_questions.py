@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 from harness.inputs.conditions import holds, side_columns
@@ -53,16 +54,16 @@ class ItemQuestions:
         criteria = (unworded_criterion(criterion_id(n), weight) for n, weight in numbered)
         return cls(rubric, kind, decided, tuple(criteria))
 
-    @property
+    @cached_property
     def questions(self) -> tuple[Question, ...]:
         return self.rubric.questions + self.criteria
 
-    @property
+    @cached_property
     def asked(self) -> tuple[Question, ...]:
         """What the judge, or a rater, has to answer."""
         return tuple(each for each in self.questions if each.id not in self.decided)
 
-    @property
+    @cached_property
     def deciding(self) -> tuple[Question, ...]:
         """The questions that apply, as far as code can tell, and bear on the outcome."""
         return tuple(
