@@ -1,9 +1,10 @@
-"""The embedded judge beside busy processes: python -m benchmarks.embedded_load [BUSY] [THREADS...]
+"""The embedded judge beside busy processes: python -m benchmarks.embedded_load [BUSY] [THREADS]
 
-For each number of threads it reads a prompt and writes a reply while BUSY processes spin. A fair
-scheduler would give each thread what it gives a busy process, so the fair time is one thread's CPU
-time over that share. `slowdown` is the time taken over the fair time: 1 is in proportion, also
-on a machine that has other work. Linux only.
+It reads a prompt and writes a reply while BUSY processes spin, with one thread and with THREADS,
+which should not exceed the cores. Each thread is due the share of a core that a busy process gets,
+and the work is one thread's CPU time. `slowdown` is the time taken over the time due: 1 is in
+proportion, whatever else the machine is doing. As a control, the threads then spin while they
+wait. Linux only.
 """
 
 import os
@@ -13,13 +14,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
+from unittest.mock import patch
 
 import pandas as pd
 
 from benchmarks.embedded_cost import cpu_seconds, cpu_seconds_of
 from harness import embedded
+from harness.embedded import engine
 
 WORK = {"reading": {"words": 40, "reply": 1}, "writing": {"words": 1, "reply": 8}}
+SPINNING = {"OMP_WAIT_POLICY": "ACTIVE", "GOMP_SPINCOUNT": "INFINITE"}
 _requests = count()
 
 
@@ -50,13 +54,19 @@ def timed(work: str, how_many_busy: int) -> dict[str, float]:
         return {"wall": wall, "CPU": cpu_seconds() - cpu_before, "share of a core": share}
 
 
-def main(busy: str = "2", *more_threads: str) -> None:
-    results = []
-    for threads in dict.fromkeys(["1", *(more_threads or [str(os.cpu_count())])]):
-        os.environ["JUDGE_LOCAL_THREADS"] = threads
+def rows_for(threads: int, how_many_busy: int, name: str) -> list[dict[str, object]]:
+    with patch.dict(os.environ, JUDGE_LOCAL_THREADS=str(threads)):
         ask(words=1, reply=1)
-        results += [{"work": w, "threads": int(threads)} | timed(w, int(busy)) for w in WORK]
-        embedded.unload()
+        setting = {"waiting": name, "threads": threads}
+        rows = [setting | {"work": work} | timed(work, how_many_busy) for work in WORK]
+    embedded.unload()
+    return rows
+
+
+def main(busy: int = 2, threads: int = 2) -> None:
+    results = rows_for(1, busy, "asleep") + rows_for(threads, busy, "asleep")
+    with patch.dict(engine.WAITING, SPINNING):
+        results += rows_for(threads, busy, "spinning")
     table = pd.DataFrame(results)
     needed = table.groupby("work")["CPU"].transform("first")
     table["slowdown"] = table["wall"] * table["threads"] * table["share of a core"] / needed
@@ -64,4 +74,4 @@ def main(busy: str = "2", *more_threads: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(int, sys.argv[1:]))

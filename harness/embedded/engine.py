@@ -26,6 +26,9 @@ CONTEXT_TOKENS = 8192
 EXTRA_MODULES = ["gguf", "huggingface_hub", "joblib", "platformdirs", "xllamacpp"]
 INSTALL = 'Run pip install ".[local]" in the judge-harness checkout'
 STRONGER = f"--model {EXAMPLE_MODEL}"
+WAITING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "0"}
+"""Threads that spin while they wait are ten times slower on shared cores, so these replace
+whatever was set for other programs."""
 
 
 class PromptTooLong(HarnessError):
@@ -46,8 +49,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            # By default OpenMP threads spin while they wait, which is ruinous on shared cores.
-            env={"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1", **os.environ},
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, **WAITING},
         )
         if self._exchange(b"") is None:
             cause = self._cause()
