@@ -1,5 +1,6 @@
 """One source, opened for reading: its card, and the items that match a filter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,10 +15,16 @@ from harness.api.text_search import TextSearch
 from harness.calibration.slices import slices_unasked
 from harness.card import Card
 from harness.errors import InputError
+from harness.inputs.criteria import unworded_criterion
 from harness.inputs.rubric import Question
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Floats, Mask
+from harness.verdicts.by_item import WEIGHT_OF
 from harness.verdicts.rules import A_WINS, B_WINS, TIE, passes
+
+FLIP = "flip"
+"""A pair whose verdict changed with the order of its answers."""
+ANY_CRITERION = "any criterion"
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,6 @@ class OpenSource:
         self.run = Run(path) if path.is_dir() else None
         self.verdicts = load_source(self.run or path, keeps_every_text=True, **reading)
         self.frame = self.verdicts.frame
-        self.search = TextSearch(self.verdicts)
         self.card = lru_cache(maxsize=8)(self._card)
 
     def _card(self, bars: str, by: str) -> Card:
@@ -68,6 +74,22 @@ class OpenSource:
             kept &= self.slices[column][value]
         rows = np.flatnonzero(kept)
         return self.search.among(rows, wanted.text) if wanted.text.strip() else rows
+
+    @cached_property
+    def search(self) -> TextSearch:
+        return TextSearch(self.verdicts, self.run)
+
+    def questions_of(self, row: int) -> Sequence[Question]:
+        """With the item's own criteria, whose words only a run knows."""
+        if self.run:
+            return self.run.index.questions_of(
+                self.run.index.rows[self.frame["id"].iat[row]]
+            ).questions
+        weights = {
+            each.id: self.numbers(WEIGHT_OF + each.id)[row] for each in self.verdicts.criteria
+        }
+        own = (unworded_criterion(*each) for each in weights.items() if not np.isnan(each[1]))
+        return (*self.verdicts.questions, *own)
 
     def row_of(self, item_id: str) -> int:
         (row,) = self._ids.get_indexer(pd.Index([item_id], dtype=object))
@@ -98,8 +120,9 @@ class OpenSource:
     def by_verdict(self) -> dict[str, Mask]:
         judge = self.outcomes("judge")
         if self.is_pair:
-            masks = {"a wins": judge == A_WINS, "b wins": judge == B_WINS, "tie": judge == TIE}
-            masks["changed with the order"] = _differ(*map(self.numbers, ("judge_ab", "judge_ba")))
+            flips = _differ(self.numbers("judge_ab"), self.numbers("judge_ba"))
+            masks = {"a wins": judge == A_WINS, "b wins": judge == B_WINS}
+            masks |= {"tie": (judge == TIE) & ~flips, FLIP: flips}
         elif self.has_outcomes():
             masks = {"fail": judge == 0, "pass": judge == 1}
         else:
@@ -107,10 +130,22 @@ class OpenSource:
         return masks | {"no verdict": np.isnan(judge)}
 
     @cached_property
-    def by_question(self) -> dict[str, Mask]:
+    def failures(self) -> dict[str, Mask]:
         """The items that fail each question, or where answer a loses it. A fault fails on yes."""
         questions = filter(self.has_outcomes, self.verdicts.questions)
-        return {q.id: self.outcomes("judge", q) == q.is_fault for q in questions}
+        masks = {q.id: self.outcomes("judge", q) == q.is_fault for q in questions}
+        for criterion in self.verdicts.criteria:
+            is_fault = self.numbers(WEIGHT_OF + criterion.id) < 0
+            masks[criterion.id] = self.outcomes("judge", criterion) == is_fault
+        return masks
+
+    @cached_property
+    def by_question(self) -> dict[str, Mask]:
+        """As `failures`, with the criteria as one, since their numbers differ from item to item."""
+        masks = dict(self.failures)
+        if own := [masks.pop(criterion.id) for criterion in self.verdicts.criteria]:
+            masks[ANY_CRITERION] = np.logical_or.reduce(own)
+        return masks
 
     @cached_property
     def by_label(self) -> dict[str, Mask]:

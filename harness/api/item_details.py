@@ -1,37 +1,27 @@
 """What a page says of an item: a line in a list, or all that the judge and people said of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from math import isnan
+from math import isnan, nan
 from typing import Any
 
 from harness.api.browsing import OpenSource
+from harness.api.marks import NO_VERDICT, Mark, judges_mark, mark
 from harness.api.showing_items import shown_item
+from harness.grading.replies import Reply
 from harness.inputs.columns import JUDGED_BY, PROBABILITY, TEXTS, is_about_grading, is_label
 from harness.inputs.images import IMAGE_COLUMNS
 from harness.inputs.rubric import Question
-from harness.inputs.values import as_text
+from harness.inputs.values import as_plain, as_text
 from harness.labels import store
 from harness.labels.store import OVERALL, LabelBook
-from harness.render import Tone
 from harness.render.item_parts import ShownItem
 from harness.stats.arrays import Codes
-from harness.verdicts.by_item import as_stored
-from harness.verdicts.rules import INAPPLICABLE, PAIR_WORDS, passes, verdict_number
+from harness.verdicts.by_item import BY_CODE, SCORE_OF, as_stored
+from harness.verdicts.rules import INAPPLICABLE, verdict_number
 
 PREVIEW = 200
 _SHOWN = (*TEXTS, *IMAGE_COLUMNS, "messages")
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A verdict or a label in a word."""
-
-    word: str
-    tone: Tone = "neutral"
-
-
-NO_VERDICT = Mark("no verdict", "warning")
 
 
 @dataclass(frozen=True)
@@ -42,6 +32,8 @@ class ItemLine:
     people: Mark | None
     failed: list[str]
     """The ids of the questions that it fails."""
+    reason: str
+    """Why it fails the first of them."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +42,8 @@ class Assessment:
 
     question: Question | None
     judge: Mark | None
+    facts: list[str]
+    """How the verdict came about, such as its probability."""
     reasons: list[tuple[str, Mark | None, str]]
     """The order shown, the verdict in that order and the reason. A single answer has no order."""
     labels: dict[str, Mark]
@@ -61,6 +55,7 @@ class ItemDetails:
     id: str
     shown: ShownItem
     assessments: list[Assessment]
+    """The whole item's comes first."""
     notes: dict[str, str]
     """By rater."""
     errors: list[str]
@@ -68,97 +63,105 @@ class ItemDetails:
     """The item's other columns."""
 
 
-def item_lines(source: OpenSource, rows: Codes) -> list[ItemLine]:
+def item_lines(source: OpenSource, rows: Codes, question: str = "") -> list[ItemLine]:
+    """An item that fails `question` gives its reason for that one."""
     cells = source.frame.iloc[rows].to_dict("records")
     texts = source.verdicts.texts(each["id"] for each in cells)
-    failing = {} if source.is_pair else source.by_question
-    return [
-        ItemLine(
-            each["id"],
-            _preview(texts[each["id"]]),
-            mark(source, each["judge"]) or NO_VERDICT,
-            mark(source, each["human"]),
-            [name for name, fails in failing.items() if fails[row]],
-        )
-        for row, each in zip(rows, cells, strict=True)
-    ]
+    failing = {} if source.is_pair else source.failures
+    lines = []
+    for row, each in zip(rows, cells, strict=True):
+        values = texts[each["id"]]
+        failed = [name for name, fails in failing.items() if fails[row]]
+        verdict = judges_mark(source, each) or NO_VERDICT
+        explained = [f"reason.{name}" for name in ([question] if question in failed else failed)]
+        reason = _start_of(values, [*explained, "reason"] if verdict.tone == "bad" else explained)
+        preview = _start_of(values, ("question", "answer", "answer_a"))
+        people = mark(source, each["human"])
+        lines.append(ItemLine(each["id"], preview, verdict, people, failed, reason))
+    return lines
 
 
 def item_details(source: OpenSource, row: int) -> ItemDetails:
     (cells,) = as_stored(source.frame.iloc[[row]]).to_dict("records")
     values = source.verdicts.texts([cells["id"]])[cells["id"]]
     replies = []
-    questions = source.verdicts.questions
+    book = None
+    shown_elsewhere = {"id", *_SHOWN}
     if run := source.run:
-        run_row = run.index.rows[cells["id"]]
-        questions = run.index.questions_of(run_row).questions
-        ((_, logged),) = run.index.entries([run_row])
+        ((_, logged),) = run.index.entries([run.index.rows[cells["id"]]])
         replies = [reply for reply in logged if reply]
-    book = LabelBook(run.workspace, run.rubric, source.verdicts.kind, run.index) if run else None
+        book = LabelBook(run.workspace, run.rubric, source.verdicts.kind, run.index)
+        shown_elsewhere.add(run.rubric.criteria or "")
     votes = _votes(source, cells, book)
     assessments = []
-    for question in (None, *questions):
+    for question in (None, *source.questions_of(row)):
         name = question.id if question else OVERALL
-        reasons: list[tuple[str, Mark | None, str]] = []
-        for order in ("ab", "ba"):
-            if said := mark(source, cells.get(store.column(name, f"judge_{order}"))):
-                given = ((each.reasons or {}).get(name) for each in replies if each.order == order)
-                reasons.append((f"{order[0]} shown first", said, next(given, None) or ""))
-        reason = values.get(store.column(name, "reason"))
-        if reason and not (reasons and replies):
-            reasons.append(("", None, as_text(reason)))
         labels = {rater: mark(source, given.get(name), question) for rater, given in votes.items()}
-        judge = mark(source, cells.get(store.column(name, "judge")), question)
+        is_asked = not _is_decided_in_code(cells, name)
         assessments.append(
-            Assessment(question, judge, reasons, {k: v for k, v in labels.items() if v})
+            Assessment(
+                question,
+                judges_mark(source, cells, question),
+                list(_facts_of_question(cells, question) if question else _facts_of_item(cells)),
+                _reasons(source, values | cells, replies, question) if is_asked else [],
+                {rater: label for rater, label in labels.items() if label and is_asked},
+            )
         )
-    errors = [f"{reply.status}: {reply.detail}" for reply in replies if reply.detail]
     return ItemDetails(
         cells["id"],
         shown_item({name: values[name] for name in _SHOWN if name in values}),
         assessments,
         book.notes(cells["content"]) if book else {},
-        errors,
+        [f"{reply.status}: {reply.detail}" for reply in replies if reply.detail],
         {
             name: value
             for name, value in values.items()
-            if name not in ("id", *_SHOWN) and not is_about_grading(name) and value is not None
-        }
-        | _how_judged(cells),
+            if name not in shown_elsewhere and not is_about_grading(name) and value is not None
+        },
     )
 
 
-def _how_judged(cells: Mapping[Any, Any]) -> dict[str, str]:
-    shown = {
-        name: f"{cell:.3f}"
-        for name, cell in cells.items()
-        if name.startswith(PROBABILITY) and not isnan(cell)
-    }
-    return shown | {JUDGED_BY: cells[JUDGED_BY]} if cells.get(JUDGED_BY) else shown
+def _reasons(
+    source: OpenSource, cells: Mapping[Any, Any], replies: list[Reply], question: Question | None
+) -> list[tuple[str, Mark | None, str]]:
+    name = question.id if question else OVERALL
+    reasons: list[tuple[str, Mark | None, str]] = []
+    for order in ("ab", "ba"):
+        if said := mark(source, cells.get(store.column(name, f"judge_{order}"))):
+            given = ((each.reasons or {}).get(name) for each in replies if each.order == order)
+            reasons.append((f"{order[0]} shown first", said, next(given, None) or ""))
+    reason = as_text(as_plain(cells.get(store.column(name, "reason"))))
+    if reason and not (reasons and replies):
+        reasons.append(("", None, reason))
+    return reasons
 
 
-def mark(source: OpenSource, number: float | None, question: Question | None = None) -> Mark | None:
-    if number is None or isnan(number):
-        return None
-    if number == INAPPLICABLE:
-        return Mark("n/a")
-    if source.is_pair:
-        return Mark({"tie": "tie"}.get(PAIR_WORDS[number], f"{PAIR_WORDS[number]} wins"))
-    if not source.has_outcomes(question):
-        return Mark(f"{number:g}")
-    scored = question or source.verdicts
-    outcome = passes(number, scored.pass_at)
-    if outcome not in (0, 1):
-        return Mark("split", "warning")
-    is_fault = question is not None and question.is_fault
-    words = ("no", "yes") if question else ("fail", "pass")
-    word = f"{number:g}" if scored.scale else words[int(outcome)]
-    return Mark(word, "bad" if outcome == is_fault else "good")
+def _is_decided_in_code(cells: Mapping[Any, Any], name: str) -> bool:
+    return not isnan(cells.get(BY_CODE + name, nan))
 
 
-def _preview(values: Mapping[str, Any]) -> str:
-    texts = (values.get(name) for name in ("question", "answer", "answer_a", "reason"))
-    return as_text(next(filter(None, texts), ""))[:PREVIEW]
+def _facts_of_item(cells: Mapping[Any, Any]) -> Iterator[str]:
+    if model := as_plain(cells.get(JUDGED_BY)):
+        yield f"judged by {model}"
+    if not isnan(score := cells.get(f"{SCORE_OF}judge", nan)):
+        yield f"score {score:.2f}"
+
+
+def _facts_of_question(cells: Mapping[Any, Any], question: Question) -> Iterator[str]:
+    if _is_decided_in_code(cells, question.id):
+        is_ruled_out = cells[BY_CODE + question.id] == INAPPLICABLE
+        condition = question.applies_if if is_ruled_out else question.check
+        how = "ruled out in code" if is_ruled_out else "decided in code"
+        yield f"{how}, by {condition}" if isinstance(condition, str) else how
+    if not isnan(probability := cells.get(PROBABILITY + question.id, nan)):
+        yield f"probability {probability:.3f}"
+    if question.weight != 1:
+        yield f"weight {question.weight:g}" + ", so yes is a fault" * question.is_fault
+
+
+def _start_of(values: Mapping[str, Any], columns: Iterable[str]) -> str:
+    """Of the first of `columns` that has a text."""
+    return as_text(next(filter(None, map(values.get, columns)), ""))[:PREVIEW]
 
 
 def _votes(

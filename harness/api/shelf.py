@@ -4,22 +4,39 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from harness.api.browsing import OpenSource
 from harness.api.side_by_side import SideBySide
+from harness.api.sources import load_source
+from harness.api.tracking import RunRates
 from harness.errors import InputError
 from harness.inputs.shipped import ROOT
 from harness.runs.folder import MANIFEST, Run
 from harness.storage.workspace import Workspace
+from harness.validation.run_rates import RunRate
+from harness.verdicts.table import Verdicts
 
 EXAMPLE = ROOT / "examples" / "recorded"
 EXAMPLE_RUNS = {"example/support": "support", "example/pairs": "pairs"}
 OPEN_AT_ONCE = 3
+ITEMS_READ_UNASKED = 20_000
+"""The list of runs does not wait for the rates of more items than this."""
 
 Stamp = tuple[tuple[str, int, int], ...]
+
+
+@dataclass(frozen=True)
+class Rates:
+    known: list[RunRate]
+    """Oldest first."""
+    unread: dict[str, str]
+    """Why a run cannot be read, by its folder."""
+    waiting: list[str]
+    """The names of the runs that are still to be read, the last one written first."""
 
 
 class Shelf:
@@ -45,6 +62,7 @@ class Shelf:
         self._lock = threading.RLock()
         self._open = lru_cache(OPEN_AT_ONCE)(lambda path, _stamp: OpenSource(path, **reading))
         self._labels = Path(reading["labels"]) if reading.get("labels") else None
+        self._rates = RunRates(self.workspace)
         self._compare = lru_cache(1)(SideBySide)
         if self.only:
             self.open(*self.paths())  # bad input is refused before an address is printed
@@ -64,14 +82,44 @@ class Shelf:
             return Path(self._example.name) / "runs" / EXAMPLE_RUNS[name]
         raise InputError(f"There is no run named {name}.")
 
+    def can_label(self, name: str) -> bool:
+        """Not a table, nor the example, whose copy is thrown away."""
+        path = self.paths().get(name)
+        return path is not None and path.is_dir()
+
     def open(self, name: str) -> OpenSource:
+        """With its texts gathered, so that no search has to wait for that."""
         with self._lock:
-            path = self.path(name)
-            return self._open(path, _stamp(path) + (_stamp(self._labels) if self._labels else ()))
+            source = self._read(self.path(name))
+            source.search  # noqa: B018
+            return source
 
     def side_by_side(self, old: str, new: str) -> SideBySide:
         with self._lock:
-            return self._compare(self.open(old), self.open(new))
+            return self._compare(self._read(self.path(old)), self._read(self.path(new)))
+
+    def rates(self, wanted: str = "") -> Rates:
+        """The rates that are known or quick to work out, and that of the run named `wanted`."""
+        waiting = set()
+        room = ITEMS_READ_UNASKED
+
+        def load(run: Run) -> Verdicts | None:
+            nonlocal room
+            name = run.folder.relative_to(self.workspace.runs).as_posix()
+            if name == wanted:
+                return self._read(run.folder).verdicts
+            if run.manifest.source_items > room:
+                waiting.add(name)
+                return None
+            room -= run.manifest.source_items
+            return load_source(run)
+
+        with self._lock:
+            known, unread = self._rates.read(load)
+        return Rates(known, unread, [name for name in self.paths() if name in waiting])
+
+    def _read(self, path: Path) -> OpenSource:
+        return self._open(path, _stamp(path) + (_stamp(self._labels) if self._labels else ()))
 
     @cached_property
     def _example(self) -> tempfile.TemporaryDirectory[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.api.browsing import OpenSource
 from harness.api.comparing import compare
-from harness.api.item_details import NO_VERDICT, Mark, mark
+from harness.api.marks import NO_VERDICT, Mark, judges_mark, mark
 from harness.api.showing_items import CAPTIONS
 from harness.comparison.contrasts import Comparison
 from harness.comparison.matching import keyed
@@ -17,6 +17,7 @@ from harness.inputs.columns import ANSWERS
 from harness.inputs.values import as_plain, as_text
 from harness.render.word_changes import Stretches, word_changes
 from harness.stats.arrays import Codes
+from harness.verdicts.by_item import as_stored
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,26 @@ class SideBySide:
         """The places among the shared items, by what became of the judge's verdict."""
         old, new = self._sources
         gain = new.outcomes("judge")[self._rows[1]] - old.outcomes("judge")[self._rows[0]]
-        names = ("broke", "fixed") if old.has_outcomes() and not old.is_pair else ("fell", "rose")
-        masks = {names[0]: gain < 0, names[1]: gain > 0, "same": gain == 0}
+        down, up = self._directions()
+        masks = {down: gain < 0, up: gain > 0, "same": gain == 0}
         masks["no verdict"] = np.isnan(gain)
         return {name: np.flatnonzero(mask) for name, mask in masks.items()}
+
+    def _directions(self) -> tuple[str, str]:
+        """What to call a verdict that fell, and one that rose."""
+        old, _ = self._sources
+        if old.is_pair:
+            return "toward b", "toward a"
+        if not old.has_outcomes():
+            return "fell", "rose"
+        if isinstance(self.comparison, Comparison) and self.comparison.kind == "judges":
+            return "now failed", "now passed"  # the answers are the same, so none broke
+        return "broke", "fixed"
 
     def items(self, places: Codes) -> list[ItemVersions]:
         sides = []
         for source, rows in zip(self._sources, self._rows, strict=True):
-            cells = source.frame.iloc[rows[places]].to_dict("records")
+            cells = as_stored(source.frame.iloc[rows[places]]).to_dict("records")
             texts = source.verdicts.texts(each["id"] for each in cells)
             sides.append([texts[each["id"]] | each for each in cells])
         return [self._item(old, new) for old, new in zip(*sides, strict=True)]
@@ -93,13 +105,13 @@ class SideBySide:
         reasons = [("", None, _text(own, "reason"))] if _text(own, "reason") else []
         changed = [
             (question.id, said, _text(own, f"reason.{question.id}"))
-            for question in source.verdicts.questions
-            if (said := mark(source, own.get(column := f"judge.{question.id}"), question))
-            if own[column] != other.get(column)
+            for question in source.questions_of(source.row_of(own["id"]))
+            if (said := judges_mark(source, own, question))
+            if said != judges_mark(source, other, question)
         ]
         return ItemVersion(
             own["id"],
-            mark(source, own["judge"]) or NO_VERDICT,
+            judges_mark(source, own) or NO_VERDICT,
             mark(source, own["human"]),
             {caption: both[side] for caption, both in marked.items()},
             [*reasons, *changed],

@@ -1,6 +1,6 @@
 """`judge history`: each run's rate, and the judge's agreement with people, over time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from harness.storage.workspace import Workspace
 from harness.validation.judge_history import History, judge_entries
 from harness.validation.run_rates import RunRate
 from harness.validation.showing import judge_title
+from harness.verdicts.table import Verdicts
 
 _SAVED = TypeAdapter(dict[str, RunRate])
 
@@ -33,35 +34,46 @@ def history(workspace: str | Path | None = None) -> History:
         workspace: The working folder. By default, the one around the current folder.
     """
     folder = Workspace.at(workspace) if workspace else Workspace.current()
-    runs, unread = run_rates(folder)
+    runs, unread = RunRates(folder).read()
     return History(judge_entries(folder), runs, unread)
 
 
-def run_rates(workspace: Workspace) -> tuple[list[RunRate], dict[str, str]]:
-    """The rate of each run under runs/, oldest first, and why any other run could not be read.
+class RunRates:
+    """Reading a run takes as long as its card, so a rate is kept until a file behind it changes."""
 
-    Reading a run takes as long as its card, so a rate is kept until a file behind it changes.
-    """
-    store = workspace.cache.with_name("rates.json")
-    saved: dict[str, RunRate] = {}
-    with suppress(OSError, ValueError):
-        saved = _SAVED.validate_json(store.read_bytes())
-    # A record grows stale by the day, and another version may count differently.
-    shared = [str(date.today()), version("judge-harness")]
-    shared += [_stamp(folder.rglob("*")) for folder in (workspace.labels, workspace.records)]
-    rates = {}
-    unread = {}
-    for manifest in sorted(workspace.runs.rglob(MANIFEST)):
-        key = digest([*shared, _stamp(manifest.parent.iterdir())])
-        try:
-            if rate := saved.get(key) or _rate_of(Run(manifest.parent), workspace):
-                rates[key] = rate
-        except (HarnessError, OSError) as error:
-            unread[workspace.name_of(manifest.parent)] = str(error)
-    if rates != saved and store.parent.is_dir():
-        with suppress(OSError):
-            journal.replace(store, _SAVED.dump_json(rates))
-    return sorted(rates.values(), key=lambda rate: rate.at), unread
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._store = workspace.cache.with_name("rates.json")
+        self._known: dict[str, RunRate] = {}
+        with suppress(OSError, ValueError):
+            self._known = _SAVED.validate_json(self._store.read_bytes())
+
+    def read(
+        self, load: Callable[[Run], Verdicts | None] = load_source
+    ) -> tuple[list[RunRate], dict[str, str]]:
+        """The rate of each run under runs/, oldest first, and why any other could not be read.
+
+        Args:
+            load: Reads a run whose rate is not known, or gives None to leave it out for now.
+        """
+        workspace = self._workspace
+        # A record grows stale by the day, and another version may count differently.
+        shared = [str(date.today()), version("judge-harness")]
+        shared += [_stamp(folder.rglob("*")) for folder in (workspace.labels, workspace.records)]
+        rates = {}
+        unread = {}
+        for manifest in sorted(workspace.runs.rglob(MANIFEST)):
+            key = digest([*shared, _stamp(manifest.parent.iterdir())])
+            try:
+                if rate := self._known.get(key) or _rate_of(Run(manifest.parent), workspace, load):
+                    rates[key] = rate
+            except (HarnessError, OSError) as error:
+                unread[workspace.name_of(manifest.parent)] = str(error)
+        if rates != self._known and self._store.parent.is_dir():
+            with suppress(OSError):
+                journal.replace(self._store, _SAVED.dump_json(rates))
+        self._known = rates
+        return sorted(rates.values(), key=lambda rate: rate.at), unread
 
 
 def _stamp(paths: Iterable[Path]) -> str:
@@ -69,11 +81,12 @@ def _stamp(paths: Iterable[Path]) -> str:
     return digest([[str(path), stat.st_size, stat.st_mtime_ns] for path, stat in files])
 
 
-def _rate_of(run: Run, workspace: Workspace) -> RunRate | None:
+def _rate_of(
+    run: Run, workspace: Workspace, load: Callable[[Run], Verdicts | None]
+) -> RunRate | None:
     """None for a run of only the labelled items, which are no fair sample of a release."""
-    if run.manifest.selection == "labelled":
+    if run.manifest.selection == "labelled" or not (verdicts := load(run)):
         return None
-    verdicts = load_source(run)
     evidence = choose_evidence(verdicts)
     target = evidence.target
     observed = corrected = None

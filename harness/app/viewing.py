@@ -12,7 +12,7 @@ from werkzeug.wrappers import Response
 from harness.api.browsing import ItemFilter, OpenSource
 from harness.api.item_details import item_details, item_lines
 from harness.api.shelf import Shelf
-from harness.api.tracking import run_rates
+from harness.app.label_form import start_labelling
 from harness.app.server import local_server, rendered
 from harness.card import Card
 from harness.errors import HarnessError, InputError
@@ -22,6 +22,7 @@ from harness.validation.run_rates import RESTS_ON, rate_parts
 
 ITEMS_A_PAGE = 50
 CHANGES_A_PAGE = 20
+FAILURES_IN_OVERVIEW = 4
 
 
 @dataclass(frozen=True)
@@ -57,21 +58,38 @@ def make_viewer(shelf: Shelf, port: int = 0) -> tuple[BaseWSGIServer, str]:
     def home() -> str | Response:
         if shelf.only:
             return redirect(_link("overview", name=next(iter(shelf.paths()))))
-        rates, unread = run_rates(shelf.workspace)
+        rates = shelf.rates(request.args.get("read", ""))
         return page(
             "runs.html",
-            rates={rate.name: rate for rate in reversed(rates)},
-            trend=[part for part in rate_parts(rates) if _is_trend(part)],
-            unread=unread,
+            rates={rate.name: rate for rate in reversed(rates.known)},
+            trend=[part for part in rate_parts(rates.known) if _is_trend(part)],
+            unread=rates.unread,
+            waiting=rates.waiting,
             rests_on=RESTS_ON,
         )
 
     @pages.get("/run/<path:name>")
-    def overview(name: str) -> str:
+    def overview(name: str) -> tuple[str, int]:
         source = shelf.open(name)
-        card = _card_of(source)
-        leading = list(_headlines(card.document().parts))
-        return page("overview.html", name, source=source, card=card, leading=leading)
+        problem = None
+        try:
+            card = _card_of(source)
+        except InputError as error:  # shown beside the form, where it can be put right
+            card = source.card("", "")
+            problem = str(error)
+        failed = (
+            source.matching(ItemFilter(verdict="fail")) if "fail" in source.by_verdict else None
+        )
+        shown = page(
+            "overview.html",
+            name,
+            source=source,
+            card=card,
+            leading=[] if problem else list(_headlines(card.document().parts)),
+            failures=[] if failed is None else item_lines(source, failed[:FAILURES_IN_OVERVIEW]),
+            problem=problem,
+        )
+        return shown, 400 if problem else 200
 
     @pages.get("/card/<path:name>")
     def card(name: str) -> str:
@@ -99,16 +117,25 @@ def make_viewer(shelf: Shelf, port: int = 0) -> tuple[BaseWSGIServer, str]:
             source=source,
             wanted=asdict(wanted),
             paging=paging,
-            lines=item_lines(source, paging.shown),
+            lines=item_lines(source, paging.shown, wanted.question),
             details=None if row is None else item_details(source, row),
             neighbours=neighbours,
         )
 
-    @pages.get("/prepare-search/<path:name>")
-    def prepare_search(name: str) -> tuple[str, int]:
-        """Asked for as someone starts to type, so that the first search need not wait."""
-        shelf.open(name).search.prepare()
-        return "", 204
+    @pages.route("/label/<path:name>", methods=["GET", "POST"])
+    def label(name: str) -> Response | tuple[str, int]:
+        source = shelf.open(name)
+        if not source.run or not shelf.can_label(name):
+            raise InputError("Only a run of your own can be labelled here.")
+        problem = None
+        if request.method == "POST":
+            try:
+                return redirect(start_labelling(server, source.run, request.form), 303)
+            except InputError as error:
+                problem = str(error)
+        typed = request.form or request.args
+        shown = page("label_form.html", name, source=source, typed=typed, problem=problem)
+        return shown, 400 if problem else 200
 
     @pages.get("/compare")
     def compare() -> str:
@@ -139,7 +166,8 @@ def make_viewer(shelf: Shelf, port: int = 0) -> tuple[BaseWSGIServer, str]:
     def explain(error: Exception) -> tuple[str, int]:
         return page("problem.html", problem=str(error)), 400
 
-    return local_server(pages, port)
+    server, address = local_server(pages, port)
+    return server, address
 
 
 def _headlines(parts: Sequence[Part]) -> Iterator[Headline]:

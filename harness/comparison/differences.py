@@ -67,7 +67,6 @@ def changed_items(
         for row in dev_first[mask[dev_first]][:LISTED_OF_EACH_KIND]
     ]
     rows = [row for _, row in listed]
-    before, after = pair.old.numbers("judge"), pair.new.numbers("judge")
     return [
         ChangedItem(
             id=pair.new.rows["id"].iloc[row],
@@ -76,8 +75,8 @@ def changed_items(
             human=None
             if labels is None or np.isnan(labels[row])
             else _named(pair.old, labels[row]),
-            before=_named(pair.old, before[row]),
-            after=_named(pair.new, after[row]),
+            before=_verdict(pair.old, row),
+            after=_verdict(pair.new, row),
             texts=_texts(old, new, _steady_reasons(pair, row)),
         )
         for (change, row), old, new in zip(
@@ -90,6 +89,13 @@ def row_texts(side: Side, rows: list[Any]) -> list[dict[str, Any]]:
     ids = list(side.rows["id"].iloc[rows])
     found = side.verdicts.texts(ids) if ids else {}
     return [found[key] for key in ids]
+
+
+def _verdict(side: Side, row: int) -> str:
+    """A pair whose two orders differ counts as a tie, but the judge did not call it one."""
+    if abs(side.numbers("judge_ab")[row] - side.numbers("judge_ba")[row]) > 0:
+        return "flip"
+    return _named(side, side.numbers("judge")[row])
 
 
 def _named(side: Side, value: float) -> str:

@@ -4,6 +4,7 @@ import io
 import math
 import re
 import textwrap
+import threading
 import warnings
 from collections.abc import Sequence
 from html import escape
@@ -47,12 +48,14 @@ STYLE = {
 }
 # The file's prologue, a style rule that would reach the whole page, and ids that would repeat.
 _STANDALONE = re.compile(r'\A.*?(?=<svg)|<style.*?</style>|(?<=<g) id="[^"]*"', re.DOTALL)
+_DRAWING = threading.Lock()
+"""A style holds for the whole process, and the viewer draws in several threads."""
 
 
 def svg(chart: Chart) -> str:
     output = io.StringIO()
     style = {**STYLE, "svg.hashsalt": digest(repr(chart))}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+    with _DRAWING, matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(figsize=(WIDTH, 2.5), layout="constrained")
         description = _draw(chart, figure, figure.add_subplot())

@@ -3,11 +3,9 @@
 import json
 import subprocess
 import sys
-import threading
 from pathlib import Path
 from urllib.request import urlopen
 
-import pytest
 from playwright.sync_api import expect
 
 import harness
@@ -15,33 +13,10 @@ from harness.api.labelling import start_task
 from harness.api.shelf import Shelf
 from harness.app.labelling import make_page
 from harness.app.viewing import make_viewer
-from tests.app.made_up_shop import ShopJudge, careful, shop_rows, shop_team
+from tests.app.made_up_shop import careful, shop_rows
 from tests.endpoint import write_jsonl
 
 PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
-
-
-@pytest.fixture
-def team(monkeypatch, workdir):
-    monkeypatch.setattr("harness.grading.client.Client", ShopJudge)
-    return shop_team(workdir)
-
-
-@pytest.fixture
-def visit(browser):
-    servers = []
-
-    def start(served):
-        server, address = served
-        servers.append(server)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        page = browser.new_page()
-        page.goto(address)
-        return page, address
-
-    yield start
-    for server in servers:
-        server.shutdown()
 
 
 def test_a_run_leads_to_its_failures_and_to_what_changed(team, visit):
@@ -54,7 +29,7 @@ def test_a_run_leads_to_its_failures_and_to_what_changed(team, visit):
     page.get_by_role("link", name=f"{len(wrong)} failed").click()
     expect(page.locator(".line")).to_have_count(len(wrong))
     page.keyboard.press("j")
-    expect(page.locator(".detail h1")).to_have_text(wrong[1]["id"])
+    expect(page.locator(".detail h1")).to_have_text(wrong[1]["id"] + " fail")
     expect(page.locator(".assessments")).to_contain_text("record 1 says 30")
 
     team.label(run, 24, opinion=lambda row: careful(row) | {"human.grounded": "yes", "note": "Ok"})
@@ -162,3 +137,23 @@ def test_no_slip_on_the_labelling_page_loses_or_changes_a_label(team, visit):
         ([], "seems unsure"),
         ([0, 0], None),
     ]
+
+
+def test_the_list_of_runs_does_not_wait_for_large_ones(team, visit, monkeypatch):
+    monkeypatch.setattr("harness.api.shelf.ITEMS_READ_UNASKED", 10)
+    for name, count in (("small", 8), ("large", 12), ("larger", 16)):
+        team.grade(list(shop_rows(name, count, 0.7)), name)
+    shelf = Shelf()
+    assert shelf.rates().waiting == ["larger", "large"]
+    page, _ = visit(make_viewer(shelf))
+    expect(page.locator(".rate")).to_have_count(3, timeout=20_000)
+    assert shelf.rates().known == harness.history().runs
+
+
+def test_the_overview_gives_reasons_and_a_bad_bar_can_be_retyped(team, visit):
+    team.grade(list(shop_rows("rc1", 24, 0.7)), "rc1")
+    page, address = visit(make_viewer(Shelf()))
+    page.goto(f"{address}run/rc1?bar=high")
+    expect(page.get_by_label("Bar")).to_have_value("high")
+    page.locator(".failures .line", has_text="record 1 says 30").first.click()
+    expect(page.locator(".detail h1 .tag")).to_have_text("fail")
