@@ -181,7 +181,9 @@ def _holds_results(content: Any) -> bool:
     blocks = (
         [snake_keys(b) for b in content if isinstance(b, dict)] if type(content) is list else []
     )
-    kinds = (as_text(block.get("type", next(iter(block), ""))) for block in blocks)
+    kinds = (
+        k for block in blocks for k in ([as_text(block["type"])] if "type" in block else block)
+    )
     return any(is_result(kind.replace("-", "_")) for kind in kinds)
 
 

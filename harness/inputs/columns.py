@@ -13,7 +13,10 @@ from harness.inputs.values import as_structure
 
 ANSWERS = ("answer", "answer_a", "answer_b")
 LENGTHS = {"answer": "length", "answer_a": "length_a", "answer_b": "length_b"}
-TOOLS_BY_SIDE = {"answer_a": "tools_called_a", "answer_b": "tools_called_b"}
+SIDES = {"answer_a": "_a", "answer_b": "_b"}
+"""How the name of a column ends that holds a value of this answer's own."""
+TOOLS_CALLED = "tools_called"
+"""What a condition calls the names of the tools in an item's transcript."""
 TEXTS = ("question", "context", "reference", *ANSWERS)
 STRUCTURED = ("context", "reference", "messages")
 """A cell in these columns may hold a list or an object."""
@@ -124,8 +127,11 @@ class Layout:
     """What --map adds: a name, the cell that it comes from, and the steps into that cell."""
     task_input: int | None = None
     """The cell of an `input` that the question, an `instruction`, is to be carried out on."""
-    is_responses_call: bool = False
-    """The question is an `input` beside `instructions`, which are its system prompt."""
+    system_prompt: str | None = None
+    """The column that is the system prompt of even a plain question.
+
+    A `system` column more often names the system under test, so it is one only by --map.
+    """
 
 
 class Header:
@@ -178,7 +184,10 @@ class Header:
             names[cell] = "question" if _squeezed(keys[cell]) == "prompt" else "prompt"
         has_input = "question" in names and _squeezed(keys[names.index("question")]) == "input"
         is_responses_call = has_input and "instructions" in names and "answer" in names
-        return Layout(tuple(names), paths, task_input, is_responses_call)
+        system_prompt = "instructions" if is_responses_call else None
+        if self._mapping.get("system"):
+            system_prompt = "system"
+        return Layout(tuple(names), paths, task_input, system_prompt)
 
     def _task_input(self, keys: Sequence[str], taken: Container[int | None]) -> int | None:
         cells = {_squeezed(key): cell for cell, key in enumerate(keys)}

@@ -7,15 +7,16 @@ from typing import Any, NoReturn
 
 from harness.errors import InputError
 from harness.inputs.chat_parts import called_name
-from harness.inputs.columns import ANSWERS, TEXTS, TOOLS_BY_SIDE, canonical
+from harness.inputs.columns import ANSWERS, SIDES, TEXTS, TOOLS_CALLED, canonical
 from harness.inputs.conversation import conversation_of
 from harness.inputs.expressions import compiled
 from harness.inputs.functions import PythonFunction
 from harness.inputs.problems import quoted
-from harness.inputs.rubric import TOOLS_CALLED, Condition, Rubric, names_read
+from harness.inputs.rubric import Condition, Rubric, names_read
 from harness.inputs.values import as_structure, as_text
 
-_NUMERAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
+_NUMERAL = re.compile(r"[-+]?(0|[1-9]\d{0,14}|(?=\.\d))([.,]\d+)?([eE][-+]?\d{1,2})?")
+_MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _TOOL_NAME = re.compile(r"[^][(){};|,\n]+")
 _TRUTHS = {"true": True, "false": False}
 _ANSWERS = _TRUTHS | {"yes": True, "no": False, "pass": True, "fail": False}
@@ -25,6 +26,9 @@ class _Numeral(str):
     """A number that a file holds as text, as CSV does. It compares as either."""
 
     __hash__ = str.__hash__
+
+    def __float__(self) -> float:
+        return float(self.replace(",", "."))
 
     def _sides(self, other: Any) -> tuple[Any, Any]:
         if isinstance(other, int | float | _Numeral):
@@ -110,15 +114,15 @@ class ItemColumns(Mapping[str, Any]):
 
 
 def side_columns(rubric: Rubric, values: Mapping[str, Any], answer: str) -> ItemColumns:
-    """The item with the column `answer` as its answer, and this side's own tools and values."""
+    """The item with the column `answer` as its answer, and this side's own values."""
     own = {"answer": values[answer]}
-    if side := answer.removeprefix("answer"):
-        for name in rubric.item_columns:
-            if f"{name}_a" in values or f"{name}_b" in values:
-                own[name] = values.get(name + side)
-    if (called := values.get(TOOLS_BY_SIDE.get(answer, TOOLS_CALLED))) is not None:
-        own[TOOLS_CALLED] = called
+    if side := SIDES.get(answer):
+        own |= {n: values.get(n + side) for n in rubric.item_columns if _is_by_side(n, values)}
     return ItemColumns(rubric, {**values, **own})
+
+
+def _is_by_side(name: str, values: Mapping[str, Any]) -> bool:
+    return any(name + side in values for side in SIDES.values())
 
 
 def _tool_name(call: Any) -> str:
@@ -138,8 +142,8 @@ def _typed(cell: Any) -> Any:
         return cell
     if not cell.strip():
         return None
-    if _NUMERAL.fullmatch(cell):
-        return _Numeral(cell)
+    if _NUMERAL.fullmatch(cell.strip()) and not _MAY_BE_THOUSANDS.fullmatch(cell.strip()):
+        return _Numeral(cell.strip())
     return _TRUTHS.get(cell.casefold(), as_structure(cell))
 
 
@@ -196,11 +200,9 @@ class AbsentColumns:
         self._absent = _readers(rubric)
 
     def see(self, values: Mapping[str, Any]) -> None:
-        for name in self._absent.keys() & values.keys():
+        for name in [n for n in self._absent if n in values or _is_by_side(n, values)]:
             del self._absent[name]
-        if TOOLS_CALLED in self._absent and (
-            conversation_of(values) or not values.keys().isdisjoint(TOOLS_BY_SIDE.values())
-        ):
+        if TOOLS_CALLED in self._absent and conversation_of(values):
             del self._absent[TOOLS_CALLED]
 
     def refuse(self) -> None:

@@ -9,6 +9,7 @@ import jinja2
 from jinja2 import nodes
 from jinja2.parser import Parser
 
+from harness.inputs.problems import quoted
 from harness.inputs.sandbox import SANDBOX
 from harness.inputs.values import as_text
 
@@ -33,6 +34,17 @@ def _matches(value: object, pattern: str) -> bool:
     return re.search(pattern, _text(value)) is not None
 
 
+def _strictly(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """Jinja makes 0 of whatever is no number, and 0 would pass a check of an upper limit."""
+
+    def converted(value: object, default: object = None, *more: object, **named: object) -> Any:
+        if (number := convert(value, default, *more, **named)) is None:
+            raise ValueError(f"{quoted(_text(value))} is not a number")
+        return number
+
+    return converted
+
+
 def _text(value: object) -> str:
     return str(value) if isinstance(value, jinja2.Undefined) else as_text(value)
 
@@ -40,6 +52,7 @@ def _text(value: object) -> str:
 _LANGUAGE = SANDBOX.overlay()
 _LANGUAGE.tests = SANDBOX.tests | {"json": _is_json, "matching": _matches}
 _LANGUAGE.filters = SANDBOX.filters | {"from_json": _from_json}
+_LANGUAGE.filters |= {name: _strictly(SANDBOX.filters[name]) for name in ("float", "int")}
 # The same item must always get the same verdict.
 del _LANGUAGE.filters["random"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.errors import InputError
-from harness.inputs.columns import TOOLS_BY_SIDE, is_label
+from harness.inputs.columns import SIDES, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash, repeated_id, texts_hash
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import IMAGE_COLUMNS, check_images, with_files_read
@@ -59,9 +59,10 @@ def read_items(
             whether that one is to stay.
     """
     problems, default_ids = Problems(), DefaultIds()
-    rows = _answered(source, mapping, problems)
+    rows = _as_the_rubric_spells(_answered(source, mapping, problems), columns)
     if against is not None:
-        rows = paired(rows, _answered(against, mapping, problems), problems)
+        others = _as_the_rubric_spells(_answered(against, mapping, problems), columns)
+        rows = paired(rows, others, problems)
     else:
         rows = _with_own_ids(rows, source, mapping)
     numbers: dict[str, int] = {}
@@ -74,6 +75,15 @@ def read_items(
         if not problems:
             yield Item(key, content, row.values, row.place, first_content, row.is_transcript)
     problems.raise_any()
+
+
+def _as_the_rubric_spells(rows: Iterator[Row], columns: Sequence[str]) -> Iterator[Row]:
+    """A column in another letter case gets the rubric's name too, and keeps its own for --by."""
+    wanted = {name.casefold(): name for name in columns}
+    for row in rows:
+        for name in list(row.values) if wanted else ():
+            row.values.setdefault(wanted.get(name.casefold(), name), row.values[name])
+        yield row
 
 
 def _with_own_ids(
@@ -221,7 +231,7 @@ def _check_parts(row: Row, image_folder: Path | None) -> None:
                 f"the transcript has a part that cannot be graded: {quoted(part.kind)}. "
                 "Text, images, tool calls and their results can. Rewrite it as text, or remove it."
             )
-    for name in TOOLS_BY_SIDE if row.as_written else ():
+    for name in SIDES if row.as_written else ():
         if kind := unshowable(answer_turns(values.get(name))):
             raise ValueError(
                 f"{name} has a part that cannot be graded there: {quoted(kind)}. "

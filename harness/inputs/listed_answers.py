@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.inputs.chat_formats import read_turns
 from harness.inputs.chat_parts import are_blocks
-from harness.inputs.columns import TOOLS_BY_SIDE
+from harness.inputs.columns import SIDES, TOOLS_CALLED
 from harness.inputs.conversation import conversation_of
 from harness.inputs.envelopes import reply_messages
 from harness.inputs.turns import Image, Text, ToolCall, Turn, Unread, every_part, transcript_text
@@ -34,7 +34,7 @@ def steps_text(turns: list[Turn]) -> str:
 
 def unlist_answers(values: dict[str, Any]) -> None:
     """Make texts of them. One that a text cannot hold is left, for `read_items` to refuse."""
-    sides = {name: turns for name in TOOLS_BY_SIDE if (turns := answer_turns(values.get(name)))}
+    sides = {name: turns for name in SIDES if (turns := answer_turns(values.get(name)))}
     if not sides or any(map(unshowable, sides.values())):
         return
     alike = zip(*(turns[:-1] for turns in sides.values()), strict=False)
@@ -49,7 +49,7 @@ def unlist_answers(values: dict[str, Any]) -> None:
     earlier = history.tools_called if history else []
     for name, turns in sides.items():
         values[name] = steps_text(turns[len(asked) :] if turns[: len(asked)] == asked else turns)
-        column = TOOLS_BY_SIDE[name]
+        column = TOOLS_CALLED + SIDES[name]
         if values.get(column) is None:
             own = [part.name for part in every_part(turns) if isinstance(part, ToolCall)]
             values[column] = earlier + own

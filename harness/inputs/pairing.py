@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from harness.errors import InputError
-from harness.inputs.columns import TOOLS_BY_SIDE, canonical, is_verdict
+from harness.inputs.columns import TOOLS_CALLED, canonical, is_verdict
 from harness.inputs.content import DefaultIds, repeated_id, texts_hash
 from harness.inputs.conversation import conversation_of
 from harness.inputs.first_reading import first_texts
@@ -121,7 +121,7 @@ def _from_where_they_part(first: Row, second: Row) -> tuple[Row, Row]:
 
 
 def _pair(first: Row, second: Row, images: list[Image]) -> Row:
-    values = _pair_values(first, second)
+    values = _pair_values(*_with_tools_called(first, second))
     if images:
         values["images"] = [image.url for image in images]
     as_written = None
@@ -149,11 +149,6 @@ def _pair_values(first: Row, second: Row) -> dict[str, Any]:
         if _is_carried(name) and canonical(name) is None and cells[0] != cells[1]:
             values.setdefault(f"{name}_a", cells[0])
             values.setdefault(f"{name}_b", cells[1])
-    called = [_tools_of(first), _tools_of(second)]
-    if called != [None, None]:
-        values |= {
-            name: own or [] for name, own in zip(TOOLS_BY_SIDE.values(), called, strict=True)
-        }
     return values
 
 
@@ -161,8 +156,19 @@ def _is_carried(name: str) -> bool:
     return not (is_verdict(name) or name.partition(".")[0] in _ABOUT_ONE_ANSWER)
 
 
+def _with_tools_called(*rows: Row) -> list[Row]:
+    """A pair holds neither transcript, so what each one called becomes a column like any other."""
+    called = list(map(_tools_of, rows))
+    if all(own is None for own in called):
+        return list(rows)
+    return [
+        replace(row, values=row.values | {TOOLS_CALLED: own or []})
+        for row, own in zip(rows, called, strict=True)
+    ]
+
+
 def _tools_of(row: Row) -> Any:
-    if row.values.get("tools_called") is not None:
-        return row.values["tools_called"]
+    if row.values.get(TOOLS_CALLED) is not None:
+        return row.values[TOOLS_CALLED]
     conversation = conversation_of(row.values)
     return conversation.tools_called if conversation else None

@@ -16,15 +16,13 @@ from pydantic import (
 
 from harness.errors import InputError
 from harness.inputs import limits
-from harness.inputs.columns import TEXTS, TOOLS_BY_SIDE, canonical, is_about_grading
+from harness.inputs.columns import SIDES, TEXTS, TOOLS_CALLED, canonical, is_about_grading
 from harness.inputs.expressions import compiled
 from harness.inputs.functions import PythonFunction
 from harness.inputs.rubric_examples import Example, check_example
 from harness.inputs.yaml_files import STRICT, load_yaml
 from harness.storage.digest import digest
 
-TOOLS_CALLED = "tools_called"
-"""What a condition calls the names of the tools in an item's transcript."""
 CRITERION_ID = re.compile(r"criterion_\d+")
 
 
@@ -250,14 +248,16 @@ class Rubric(BaseModel):
     def item_columns(self) -> tuple[str, ...]:
         """The columns beyond the standard texts that are part of an item, in sorted order.
 
-        They are `needs`, the `criteria` column and what conditions read. A row may lack some.
+        They are `needs`, the `criteria` column and what conditions read, which each answer of a
+        pair may have its own of. A row may lack some.
         """
         columns = {*self.needs, *([self.criteria] if self.criteria else [])}
         for question in self.questions:
             for name in (*names_read(question.applies_if), *names_read(question.check)):
-                columns.add(canonical(name) or name)
+                if (column := canonical(name) or name) not in TEXTS:
+                    columns.update(column + side for side in ("", *SIDES.values()))
         if TOOLS_CALLED in columns:
-            columns.update(("messages", *TOOLS_BY_SIDE.values()))
+            columns.add("messages")
         return tuple(sorted(columns.difference(TEXTS)))
 
     @classmethod

@@ -74,7 +74,7 @@ def read_rows(source: Source, mapping: Mapping[str, str] | None = None) -> Itera
             values = {k: None if v == "" and k not in ANSWERS else v for k, v in values.items()}
         as_written = None
         conversation = None
-        is_instructed = layout.is_responses_call and bool(values["instructions"])
+        is_instructed = bool(layout.system_prompt and values[layout.system_prompt])
         if layout.task_input is not None or is_instructed or may_unfold(values):
             as_written = dict(values)
             if layout.task_input is not None and cells[layout.task_input] not in (None, ""):

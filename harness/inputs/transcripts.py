@@ -77,6 +77,9 @@ def _has_media(content: Any) -> bool:
 
 
 def _gather(values: dict[str, Any]) -> None:
+    for name in _HOLDERS.intersection(values):
+        if isinstance(values[name], str) and values[name].lstrip()[:1] in ("[", "{"):
+            values[name] = values[name].strip()
     if _has_media(parts := as_structure(values.get("question"))):
         values["question"] = [{"role": "user", "content": parts}]
     if values.get("messages") is None:

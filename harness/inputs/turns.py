@@ -96,8 +96,13 @@ def every_part(holders: Iterable[Turn | ToolResult]) -> Iterator[Part]:
 
 
 def readable(value: Any) -> str:
-    """A text as it is, and anything else as JSON whose letters are not escaped."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    """A text as it is, and anything else as JSON whose letters are not escaped.
+
+    Keys are sorted, because an item is hashed by this text and a database may reorder them.
+    """
+    return (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    )
 
 
 def _words(*words: str | None) -> str:

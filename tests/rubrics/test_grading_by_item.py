@@ -132,7 +132,7 @@ def test_a_function_is_part_of_the_judge_and_a_run_opens_without_it(scripted):
     edited = judge_of(RIGHT, SHORT | {"check": lambda item: item["seconds"] > 5})
     assert prints[0] == prints[1]
     assert len({*prints, edited.definition().fingerprint}) == 3
-    assert under(5).rubric.item_columns == ("seconds",)
+    assert under(5).rubric.item_columns == ("seconds", "seconds_a", "seconds_b")
 
     graded(under(5), [{"answer": "a", "seconds": 1}, {"answer": "b", "seconds": 9}])
     run = Run("runs/a")
@@ -193,5 +193,5 @@ def test_a_check_that_gives_no_truth_value_is_refused(scripted, result):
 
 def test_a_check_that_fails_names_the_values_that_it_read(scripted):
     judge = judge_of({"id": "fast", "text": "Is it fast?", "check": "seconds < 5"})
-    with pytest.raises(InputError, match="`seconds` is '1,5'"):
-        judge.grade(answer="A.", seconds="1,5")
+    with pytest.raises(InputError, match="`seconds` is '1,500'"):
+        judge.grade(answer="A.", seconds="1,500")

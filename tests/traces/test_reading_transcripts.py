@@ -245,7 +245,10 @@ def test_data_that_only_looks_like_messages_stays_as_it_is():
     assert one({"question": "Write a chat as JSON.", "answer": written}).values["answer"] == written
     records = [{"type": "file", "name": "a.txt"}, {"type": "text", "id": 1, "text": "x"}]
     result = said("tool", records, tool_call_id="c1")
-    assert json.dumps(records) in one({"messages": [*CHAT[:3], result, CHAT[4]]}).values["question"]
+    assert (
+        json.dumps(records, sort_keys=True)
+        in one({"messages": [*CHAT[:3], result, CHAT[4]]}).values["question"]
+    )
 
 
 def test_two_agents_are_compared_on_their_own_steps():
