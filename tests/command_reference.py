@@ -12,8 +12,9 @@ OPENING = """\
 # Commands
 
 This page is generated from `judge COMMAND --help`, which also has examples. A `SOURCE` is a run's
-folder or a table of verdicts. For shell completion, add `eval "$(_JUDGE_COMPLETE=bash_source judge)"`
-to `.bashrc`, or use `zsh_source` or `fish_source`.
+folder or a table of verdicts. For shell completion, add
+`eval "$(_JUDGE_COMPLETE=bash_source judge)"` to `.bashrc`, or use `zsh_source` or
+`fish_source`.
 """
 
 

@@ -12,14 +12,9 @@ from harness.errors import ExitCode
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path))
 @click.option("--try", "models", multiple=True, metavar="MODEL", help="Also try this model.")
-@click.option("--max-cost", type=float, metavar="USD", help="The most to spend in all.")
-@click.option("--dry-run", is_flag=True, help="Call nothing, and say what it would take.")
-@click.option(
-    "--judge",
-    "settings",
-    type=click.Path(path_type=Path),
-    help="Settings with the key or price. Default: judge.yaml.",
-)
+@options.max_cost_option
+@options.dry_run_option
+@options.judge_option
 @options.output_options
 def improve(
     run: Path, as_json: bool, html: Path | None, markdown: Path | None, **choices: Any

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli.options import bar_option, by_option
+from harness.cli.options import bar_option, by_option, no_browser_option, port_option
 
 if TYPE_CHECKING:
     from harness.api.labelling import StoredLabels
@@ -56,8 +56,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     type=click.Choice(["random", "by-verdict"]),
     help="With --import: how you chose the items, if this command did not draw them.",
 )
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
-@click.option("--no-browser", is_flag=True, help="Print the page's address, and do not open it.")
+@port_option
+@no_browser_option
 def label(
     run: Path,
     count: int | None,

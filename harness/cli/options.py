@@ -82,6 +82,32 @@ trust_record_option = click.option(
     default=None,
     help="Let the validation record decide a run that has no labels of its own.",
 )
+judge_option = click.option(
+    "--judge",
+    "settings",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The judge's settings. Default: judge.yaml, if there.",
+)
+api_base_option = click.option("--api-base", metavar="URL", help="The model's endpoint.")
+concurrency_option = click.option(
+    "--concurrency", type=click.IntRange(min=1), metavar="N", help="The most calls in flight."
+)
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Call nothing, and estimate the calls and their price."
+)
+max_cost_option = click.option(
+    "--max-cost", type=float, metavar="USD", help="The most that this command may spend."
+)
+port_option = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port to listen on. Default: any free one.",
+)
+no_browser_option = click.option(
+    "--no-browser", is_flag=True, help="Print the page's address, and do not open it."
+)
 
 
 def bar_option(

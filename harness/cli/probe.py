@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli.options import check_outputs, emit, output_options
+from harness.cli.options import (
+    api_base_option,
+    check_outputs,
+    concurrency_option,
+    dry_run_option,
+    emit,
+    judge_option,
+    max_cost_option,
+    output_options,
+)
 from harness.errors import ExitCode
 
 if TYPE_CHECKING:
     from harness.probes.result import Probed
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 
 
@@ -27,11 +35,11 @@ _COUNT = click.IntRange(min=1)
 @click.option("--sample", type=_COUNT, default=100, metavar="N", help="Items. Default: 100.")
 @click.option("--seed", type=int, metavar="N", help="For the sample. Default: the run's.")
 @click.option("--second", metavar="SOURCE", help="Another judge's verdicts, for self-preference.")
-@click.option("--judge", "settings", type=_FILE, help="Settings. Default: judge.yaml, if there.")
-@click.option("--api-base", metavar="URL", help="The model's endpoint. Default: the run's.")
-@click.option("--concurrency", type=_COUNT, metavar="N", help="The most calls in flight.")
-@click.option("--dry-run", is_flag=True, help="Count the calls and estimate the price. No calls.")
-@click.option("--max-cost", type=float, metavar="USD", help="The most that this command may spend.")
+@judge_option
+@api_base_option
+@concurrency_option
+@dry_run_option
+@max_cost_option
 @output_options
 def probe(run: Path, only: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Test a run's judge for bias. This needs no labels.

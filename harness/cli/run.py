@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli.options import (
+    api_base_option,
     bar_option,
     by_option,
     check_outputs,
+    concurrency_option,
+    dry_run_option,
     emit,
+    judge_option,
     map_option,
+    max_cost_option,
     output_options,
     trust_record_option,
 )
@@ -35,27 +40,27 @@ Examples:
   judge run new.jsonl --against old.jsonl --rubric preference"""
 )
 @click.argument("items", type=_FILE)
-@click.option("--judge", "settings", type=_FILE, help="Settings. Default: judge.yaml, if there.")
+@judge_option
 @click.option("--model", metavar="ID", help="A litellm id or a GGUF file. Default: embedded judge.")
 @click.option(
     "--first", metavar="MODEL", help="A cheap judge that leaves --model the unsure items."
 )
-@click.option("--api-base", metavar="URL", help="The model's endpoint.")
+@api_base_option
 @click.option("--rubric", type=_FILE, help="A rubric's file, or a built-in one's name.")
 @click.option("--prompt", type=_FILE, help="A Jinja prompt. Default: the built-in one.")
 @click.option("--out", type=click.Path(path_type=Path), help="The run's folder. Default: in runs/.")
 @click.option(
     "--against", type=_FILE, help="Judge each answer against the one of the same id here."
 )
-@click.option("--concurrency", type=_COUNT, metavar="N", help="The most calls in flight.")
+@concurrency_option
 @click.option("--sample", type=_COUNT, metavar="N", help="Grade a random part of this size.")
 @click.option(
     "--seed", type=int, metavar="N", help="For the sample and the orders. Default: from the items."
 )
 @click.option("--labelled", is_flag=True, help="Grade only the items that have a human label.")
 @map_option
-@click.option("--dry-run", is_flag=True, help="Check the rows and estimate the price. No calls.")
-@click.option("--max-cost", type=float, metavar="USD", help="The most that this command may spend.")
+@dry_run_option
+@max_cost_option
 @click.option("--batch", is_flag=True, help="Use the provider's batch API: half price, but slow.")
 @click.option("--ray", metavar="ADDRESS", help="Spread the calls over a Ray cluster, or `local`.")
 @bar_option()

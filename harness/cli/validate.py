@@ -5,20 +5,22 @@ from typing import Any
 
 import click
 
-from harness.cli.options import emit, output_options, sampled_option
+from harness.cli.options import (
+    api_base_option,
+    emit,
+    judge_option,
+    max_cost_option,
+    output_options,
+    sampled_option,
+)
 
 
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path))
 @sampled_option
-@click.option("--max-cost", type=float, metavar="USD", help="The most that regrading may spend.")
-@click.option(
-    "--judge",
-    "settings",
-    type=click.Path(path_type=Path),
-    help="Settings with the key or price. Default: judge.yaml.",
-)
-@click.option("--api-base", metavar="URL", help="The model's endpoint. Default: the run's.")
+@max_cost_option
+@judge_option
+@api_base_option
 @output_options
 def validate(run: Path, **options: Any) -> None:
     """File the validation record of a run's judge.

@@ -15,8 +15,8 @@ from harness.cli import options
 @options.scale_option
 @options.pass_at_option
 @options.map_option
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
-@click.option("--no-browser", is_flag=True, help="Print the app's address, and do not open it.")
+@options.port_option
+@options.no_browser_option
 def view(source: Path | None, port: int, no_browser: bool, **reading: Any) -> None:
     """Read runs, items and the judge's reasons in the browser.
 
