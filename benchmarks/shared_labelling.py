@@ -8,6 +8,7 @@ the share that a rater passes. The gate is read after every import, and any ship
 Exits 1 if a way of working that the tool guards against ships more than 5% of releases.
 """
 
+import logging
 import random
 import sys
 import tempfile
@@ -103,7 +104,8 @@ def failing_splits_are_deleted(release):
     kept = list(filter(passes, release.splits_of_two_whole_sheets()))
     while kept:
         with suppress(InputError):
-            return release.hand_in(kept)
+            release.hand_in(kept)
+            break
         kept.pop()
 
 
@@ -144,6 +146,7 @@ def simulate(way, releases):
 
 
 def main(releases):
+    logging.disable(logging.WARNING)
     met = True
     print(f"{f'True rate {TRUE_RATE}, {releases} releases':44}ships   mean rate")
     for way in (*GUARDED, *UNGUARDED):

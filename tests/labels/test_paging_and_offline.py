@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
@@ -11,78 +10,15 @@ from playwright.sync_api import expect
 
 import harness
 from harness.api.labelling import start_task
-from harness.app.labelling import make_page
-from tests.evidence.conftest import judges, team  # noqa: F401
 from tests.evidence.team import LENIENT, answers, filled
+from tests.labels.pages import chosen, hand_in, press, said, stored
 
 MARKUP = "</script><script>document.title='run'</script> ![x](http://127.0.0.1:9/x.png) <!--"
 
 
 @pytest.fixture
-def run(team):  # noqa: F811
+def run(team):
     return team.grade([row | {"context": MARKUP} for row in answers("rc1", 0.7, 30)], "rc1")
-
-
-@pytest.fixture
-def page(browser):
-    context = browser.new_context()
-    page = context.new_page()
-    errors = []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    context.close()
-    assert not errors
-
-
-@pytest.fixture
-def serve():
-    servers = []
-
-    def start(task):
-        server, address = make_page(task)
-        servers.append(server)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        return address
-
-    yield start
-    for server in servers:
-        server.shutdown()
-
-
-@pytest.fixture
-def export(cli):
-    def exported(run, *flags, rater="rater-1"):
-        result = cli("label", run, *flags, "--rater", rater, "--export", "page.html")
-        assert result.exit_code == 0, result.output
-        return Path("page.html").resolve().as_uri()
-
-    return exported
-
-
-def press(page, *keys, then):
-    for key in keys:
-        page.keyboard.press(key)
-    expect(page.locator("#count")).to_have_text(then)
-
-
-def chosen(page):
-    return page.locator("#questions [aria-pressed=true]")
-
-
-def hand_in(page, run):
-    with page.expect_download() as download:
-        page.click("#finish")
-    download.value.save_as(download.value.suggested_filename)
-    return harness.store_labels(run, download.value.suggested_filename)
-
-
-def stored(run, rater="rater-1"):
-    task = start_task(run, rater)
-    return [(task.own_answers(row), task.own_note(row)) for row in task.own_work()]
-
-
-def said(right, kind, note=""):
-    return {"right": right, "kind": kind}, note
 
 
 @pytest.mark.parametrize("is_file", [False, True])
@@ -177,7 +113,7 @@ def test_a_browser_without_storage_says_so_and_still_saves(run, page, export):
     assert hand_in(page, run).new == 1
 
 
-def test_the_file_is_the_same_whatever_the_judge_said(team, export):  # noqa: F811
+def test_the_file_is_the_same_whatever_the_judge_said(team, export):
     rows = answers("rc1", 0.5, 6)
     pages = []
     for options in ({}, {"model": LENIENT}):
