@@ -18,6 +18,7 @@ from harness.inputs.columns import ANSWERS, IN_PROMPT
 from harness.inputs.rubric import Rubric
 from harness.inputs.values import as_text
 from harness.stats.arrays import Mask
+from harness.verdicts.near_copies import LEAST_SAME, near_copies
 from harness.verdicts.table import Verdicts
 
 OPENING = 80
@@ -31,6 +32,7 @@ TELLING = 20
 
 _ESCAPE = re.compile(r"\\+(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5}))")
 _BETWEEN_WORDS = re.compile(r"(?:\\[nrt]|[\W_])+")
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n\u3002\uff01\uff1f]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -59,7 +61,8 @@ def example_text(example: Mapping[str, Any]) -> str:
 def seen_ids(instructions: Iterable[str], items: Mapping[str, Mapping[str, Any]]) -> set[str]:
     """Those of `items`, which are by id, that one of the `instructions` holds.
 
-    Case, spacing, punctuation and escapes count for nothing.
+    Case, spacing, punctuation and escapes count for nothing. An opening may also have lost or
+    changed a word, or stop at the end of a sentence.
     """
     passages = list(map(_words, instructions))
     if not passages:
@@ -102,22 +105,50 @@ def seen_ids(instructions: Iterable[str], items: Mapping[str, Mapping[str, Any]]
             and all(holds_with_question(passage, text, each) for each in text.answers)
         )
 
-    return {
-        item_id
-        for item_id, text in texts.items()
-        if any(holds(passage, text) for passage in passages)
-    }
+    sentences = {whole: leads for text in texts.values() for whole, leads in text.sentences.items()}
+
+    def pasted_forms(openings: dict[str, str]) -> dict[str, list[str]]:
+        return {whole: [opening, *sentences[whole]] for whole, opening in openings.items()}
+
+    answers = pasted_forms(answer_openings)
+    questions = pasted_forms(question_openings)
+    seen = set()
+    for passage in passages:
+        copied = {answer for answer, _ in near_copies(passage, answers) if is_telling(answer)}
+        # An edited question is put right, and must then stand beside its answer like any other.
+        mended = {
+            question: f"{question}{' '.join(rest)} "
+            for question, rest in near_copies(passage, questions)
+        }
+        seen |= {
+            item_id
+            for item_id, text in texts.items()
+            if holds(passage, text)
+            or not copied.isdisjoint(text.answers)
+            or (text.question in mended and holds(mended[text.question], text))
+        }
+    return seen
 
 
 @dataclass(frozen=True)
 class _ItemText:
     question: str
     answers: list[str]
+    sentences: dict[str, list[str]]
+    """For each of those, its openings that end with a sentence."""
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "_ItemText":
-        answers = [_words(as_text(values[name])) for name in ANSWERS if name in values]
-        return cls(_words(as_text(values.get("question"))), list(filter(str.strip, answers)))
+        given = [values.get("question"), *(values[name] for name in ANSWERS if name in values)]
+        raw = list(map(as_text, given))
+        question, *answers = words = list(map(_words, raw))
+        sentences = dict(zip(words, map(_first_sentences, raw), strict=True))
+        return cls(question, list(filter(str.strip, answers)), sentences)
+
+
+def _first_sentences(text: str) -> list[str]:
+    ends = [found.end() for found in _SENTENCE_END.finditer(text, LEAST_SAME, 2 * OPENING)]
+    return [_words(text[:end]) for end in reversed(ends[:2])]
 
 
 def _words(text: str) -> str:

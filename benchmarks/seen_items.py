@@ -1,0 +1,77 @@
+"""How often a pasted item is recognised: python -m benchmarks.seen_items ITEMS.jsonl...
+
+Each draw takes 150 items and pastes 10 of them, edited, into a prompt. A false alarm is an item
+that is flagged although neither it nor a copy of its answer was pasted.
+"""
+
+import json
+import random
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+from harness.inputs.columns import ANSWERS
+from harness.verdicts.seen import seen_ids
+
+DRAWS = 20
+LABELLED = 150
+PASTED = 10
+
+
+def with_word(text: str, replacement: list[str], chance: random.Random) -> str:
+    """One of the first ten words. In a text of under eight, that would make it another text."""
+    words = text.split()
+    if len(words) >= 8:
+        place = chance.randrange(min(len(words), 10))
+        words[place : place + 1] = replacement
+    return " ".join(words)
+
+
+EDITS = {
+    "as it is": lambda text, _: text,
+    "case and punctuation": lambda text, _: re.sub(r"[^\w\s]", " ", text.upper()),
+    "apostrophes dropped": lambda text, _: re.sub("['\u2019]", "", text),
+    "JSON": lambda text, _: json.dumps(text),
+    "folded YAML": lambda text, _: yaml.safe_dump(text, default_style='"', width=30),
+    "a word changed": lambda text, chance: with_word(text, ["something"], chance),
+    "a word dropped": lambda text, chance: with_word(text, [], chance),
+    "first sentence": lambda text, _: re.split(r"(?<=\w\w\w[.!?])\s", text)[0],
+}
+
+
+def answers_of(row: dict) -> list[str]:
+    return [str(row[name]) for name in ANSWERS if row.get(name) is not None]
+
+
+def measure(rows: list[dict], edit, with_question: bool) -> str:
+    counts = Counter()
+    for seed in range(DRAWS):
+        chance = random.Random(seed)
+        labelled = {row["id"]: row for row in chance.sample(rows, LABELLED)}
+        pasted = list(labelled.values())[:PASTED]
+        lines = []
+        for row in pasted:
+            lines += [f"Q: {edit(row['question'], chance)}"] * with_question
+            lines += [f"A: {edit(answer, chance)}" for answer in answers_of(row)]
+            lines.append("This should fail.")
+        seen = seen_ids(["\n".join(lines)], labelled)
+        texts = {answer for row in pasted for answer in answers_of(row)}
+        counts["found"] += sum(row["id"] in seen for row in pasted)
+        counts["false"] += sum(texts.isdisjoint(answers_of(labelled[each])) for each in seen)
+    found = counts["found"] / (DRAWS * PASTED)
+    return f"{found:4.0%} found, {counts['false'] / (DRAWS * (LABELLED - PASTED)):.2%} false"
+
+
+def main(*paths: str) -> None:
+    for path in paths:
+        rows = list(map(json.loads, Path(path).read_text("utf-8").splitlines()))
+        print(f"{path}: with the question | the answer alone")
+        for name, edit in EDITS.items():
+            print(f"  {name:22}{measure(rows, edit, True)} | {measure(rows, edit, False)}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
