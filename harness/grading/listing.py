@@ -72,7 +72,13 @@ def warn_if_retiring(definition: Definition) -> None:
         verb = "retires" if last_day >= date.today().isoformat() else "was due to retire"
         successor = entry.get("successor_model")
         advice = f" Its successor is {successor}." if successor else ""
-        log.warning("%s %s on %s, by litellm's list.%s", definition.model, verb, last_day, advice)
+        _warn_once(f"{definition.model} {verb} on {last_day}, by litellm's list.{advice}")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """One command may ask a model for many things."""
+    log.warning("%s", message)
 
 
 def _rate(definition: Definition, name: str, *tiers: str) -> float:

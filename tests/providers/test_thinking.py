@@ -94,4 +94,4 @@ def test_a_retiring_model_gets_one_line(server, judge, caplog, monkeypatch):
     judge("openai/a").dry_run(items(2))
     judge("openai/a").run(items(2))
     line = "openai/a retires on 2999-01-14, by litellm's list. Its successor is b."
-    assert [each for each in caplog.messages if "retire" in each] == [line, line]
+    assert [each for each in caplog.messages if "retire" in each] == [line]
