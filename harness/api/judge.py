@@ -24,6 +24,7 @@ from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
 from harness.inputs.settings import Price, split_params
 from harness.inputs.tables import Source
+from harness.runs.cascade import changed_with
 from harness.runs.folder import MANIFEST, Run
 from harness.runs.manifest import JudgeRecord
 from harness.storage.workspace import Workspace
@@ -257,7 +258,8 @@ class Judge:
         calls = [maker.make(checked.values, o) for o in orders(checked.kind, 0, checked.id)]
         if not self._session or self._session.process != os.getpid():
             self._session = SharedSession(maker.definition.without_first)
-        since = changed_at(workspace, maker.definition.without_first.fingerprint)
+        whole = maker.definition
+        since = changed_with(whole, changed_at)(workspace, whole.without_first.fingerprint)
         return Verdict.of(calls[0].form.item, await self._session.answer(calls, workspace, since))
 
     def _workspace(self, out: str | Path | None = None) -> Workspace:

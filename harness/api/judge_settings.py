@@ -6,10 +6,12 @@ from typing import Any
 
 from harness import embedded
 from harness.errors import InputError
+from harness.grading.credentials import provider_of
 from harness.grading.definition import LOCAL_PREFIX
 from harness.grading.secrets import has_hidden_part, only_secrets, public_url, revealed
-from harness.inputs.settings import Settings
+from harness.inputs.settings import FirstJudge, Settings
 from harness.runs.folder import Run
+from harness.runs.manifest import JudgeRecord
 from harness.storage.workspace import Workspace, relative
 
 
@@ -24,8 +26,37 @@ def settings_for(workspace: Workspace, path: str | Path | None, model: str | Non
 
 def arguments_of_run(run: Run, path: str | Path | None, api_base: str | None) -> dict[str, Any]:
     stored = run.manifest.judge
-    stored.refuse_cascade("probed, improved or rebuilt from its run")
     settings = settings_for(run.workspace, path, stored.model)
+    return dict(settings) | {
+        **_reach(run, stored, settings, api_base),
+        "rubric": run.rubric,
+        "prompt": run.prompt,
+        "workspace": run.workspace.root,
+        "first": stored.first and _first_of(run, stored.first, settings.first),
+        "match": stored.match,
+    }
+
+
+def _first_of(run: Run, stored: JudgeRecord, given: FirstJudge | None) -> dict[str, Any]:
+    if not given or model_name(given.model) != stored.model:
+        given = FirstJudge(model=stored.model)
+    dear = run.manifest.judge
+    is_beside = provider_of(stored.model) == provider_of(dear.model)
+    if is_beside and stored.endpoint == dear.endpoint and not given.api_base:
+        # With no address of its own, it is reached as the dear judge is, with that one's keys.
+        params = {
+            name: each
+            for name, each in stored.params.items()
+            if not (has_hidden_part(each) and each == dear.params.get(name))
+        }
+        stored = stored.model_copy(update={"endpoint": None, "params": params})
+    return dict(given) | _reach(run, stored, given, None)
+
+
+def _reach(
+    run: Run, stored: JudgeRecord, settings: Settings | FirstJudge, api_base: str | None
+) -> dict[str, Any]:
+    """One model as the run stores it, with the keys and the whole address that it lacks."""
     endpoint = settings.api_base and public_url(settings.api_base)
     if not endpoint or endpoint != stored.endpoint:
         provider = (settings.model or stored.model).partition("/")[0]
@@ -43,16 +74,12 @@ def arguments_of_run(run: Run, path: str | Path | None, api_base: str | None) ->
             f"{run.folder} does not store the parts of its judge's params that may be "
             "keys. Put them in judge.yaml, or name a file that has them with --judge."
         )
-    return dict(settings) | {
+    return {
         "model": stored.model,
-        "rubric": run.rubric,
-        "prompt": run.prompt,
-        "workspace": run.workspace.root,
+        "api_base": settings.api_base,
         "params": params,
         "mode": stored.mode,
         "threshold": stored.threshold,
-        "first": None,
-        "match": None,
     }
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from harness.api.recording import regrade
 from harness.errors import InputError
-from harness.grading.calls import Call
+from harness.grading.calls import Call, CallMaker
 from harness.grading.replies import ReplyLog
-from harness.grading.session import Session
+from harness.runs.grader import Grader
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan
 from harness.storage.workspace import Workspace
@@ -18,16 +18,21 @@ from harness.validation.status import JudgeStatus
 log = logging.getLogger("harness")
 
 
-def before_run(session: Session, status: JudgeStatus, plan: Plan, replies: ReplyLog) -> None:
+def before_run(
+    grader: Grader, status: JudgeStatus, plan: Plan, replies: ReplyLog, cut: float
+) -> None:
     """Check a validated judge for drift, and validate a changed one on the earlier labels."""
     folder = replies.path.parent
     drift = status.drift
     if status.record and status.is_current:
-        check = repeat.check_judge(session, status.record, folder, any(replies.lacking(plan)))
+        is_unfinished = any(replies.lacking(plan))
+        check = repeat.check_judge(grader, status.record, folder, is_unfinished, cut)
         log.warning("%s", check.conclusion)
         drift = check if check.drifted else drift
     elif earlier := _outdated(status, plan):
-        _validate_again(session, folder, earlier, status.judge)
+        _validate_again(grader, folder, earlier, status.judge)
+    if status.judge.first:  # a cascade grades again what it graded before a drift
+        return
     if drift and replies.oldest_verdict < drift.since and any(replies.lacking(plan)):
         raise InputError(
             f"{folder} holds verdicts from before the judge drifted, which cannot be mixed with "
@@ -35,13 +40,15 @@ def before_run(session: Session, status: JudgeStatus, plan: Plan, replies: Reply
         )
 
 
-def calls_before_run(workspace: Workspace, status: JudgeStatus, plan: Plan) -> list[list[Call]]:
-    """What `before_run` would ask, for an estimate."""
+def calls_before_run(
+    workspace: Workspace, status: JudgeStatus, plan: Plan, maker: CallMaker
+) -> list[list[Call]]:
+    """What `before_run` would ask the judge of `maker`, for an estimate."""
     if status.record and status.is_current:
-        return repeat.sample(workspace, plan.maker, status.record)[0]
+        return repeat.sample(workspace, maker, status.record)[0]
     earlier = _outdated(status, plan)
     items = labelled_set.load(workspace, earlier) if earlier else []
-    return [plan.maker.all_orders(item.values) for item in items]
+    return [maker.all_orders(item.values) for item in items]
 
 
 def _outdated(status: JudgeStatus, plan: Plan) -> Record | None:
@@ -51,13 +58,13 @@ def _outdated(status: JudgeStatus, plan: Plan) -> Record | None:
     return None if status.record or is_in_doubt or is_trial else status.earlier
 
 
-def _validate_again(session: Session, folder: Path, earlier: Record, judge: JudgeRecord) -> None:
-    items = labelled_set.load(session.workspace, earlier)
+def _validate_again(grader: Grader, folder: Path, earlier: Record, judge: JudgeRecord) -> None:
+    items = labelled_set.load(grader.workspace, earlier)
     log.warning(
         "Changed since the judge was validated: %s. Grading its %d labelled items again.",
         *(", ".join(earlier.judge.changes_to(judge)), len(items)),
     )
     try:
-        log.warning("%s", regrade(session, items, folder, earlier, None))
+        log.warning("%s", regrade(grader, items, folder, earlier, None))
     except InputError as error:
         log.warning("%s", error)

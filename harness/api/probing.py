@@ -1,8 +1,9 @@
 """Probes a run: plans the calls, makes them, and stores what they show."""
 
 import logging
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,10 @@ from harness.api.sources import VerdictSource, load_source
 from harness.calibration import same_model, self_preference
 from harness.errors import InputError
 from harness.grading.budget import Budget
+from harness.grading.calls import Call
 from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun, estimate
 from harness.grading.replies import GRADED
-from harness.grading.session import Session
 from harness.probes import catalog, saved_results
 from harness.probes.analysis import analyse
 from harness.probes.catalog import SELF_PREFERENCE, Chosen
@@ -24,7 +25,9 @@ from harness.probes.result import Probed
 from harness.probes.selection import SAMPLE
 from harness.probes.subjects import Subject, make_plan
 from harness.render.text import count
+from harness.runs.cascade_summary import cut_of
 from harness.runs.folder import Run, as_run, locked
+from harness.runs.grader import Grader
 from harness.validation.records import changed_at
 from harness.verdicts.findings import Experiment
 from harness.verdicts.table import Verdicts
@@ -71,20 +74,24 @@ def probe(
     with locked(folder):
         run = Run(folder)  # the caller's may be from before the run was last written
         definition = _definition(run, settings, concurrency, api_base)
-        chosen, subjects = _prepare(run, definition, probes, sample, seed)
+        chosen, subjects_of = _prepare(run, probes, sample, seed)
+        subjects = subjects_of(definition)
+        cut = cut_of(folder)
         since = changed_at(run.workspace, definition.fingerprint)
         log = ProbeLog(folder / saved_results.REPLIES, subjects, since)
         verdicts = load_source(run)
         rival = None if second is None else _second_judge(second, verdicts)
         if subjects:
-            _announce(subjects, log)
-        session = Session(
+            _announce(subjects, log, cut)
+        grader = Grader(
             run.workspace, definition, changed_at, budget=Budget(max_cost), progress=progress
         )
         try:
             # Item by item, so that a ceiling leaves every probe the same sample.
-            with session, closing(log):
-                session.ask([subject.calls for subject in subjects], log, "Probing")
+            with grader, closing(log):
+                grader.experiment(
+                    lambda judge: [each.calls for each in subjects_of(judge)], log, "Probing", cut
+                )
         finally:
             run.record_spend()
         found = {
@@ -111,7 +118,7 @@ def probe(
         reused=log.reused,
         failed=sum(any(call.call_id not in graded for call in each.calls) for each in subjects),
         failures=dict(Counter(r.status for r in log.replies.values() if r.status != GRADED)),
-        stopped=session.stopped,
+        stopped=grader.stopped,
     )
 
 
@@ -127,13 +134,25 @@ def dry_run(
     """Say what `probe` would take. Nothing is called or stored."""
     run = as_run(run)
     definition = _definition(run, settings, None, api_base)
-    _, subjects = _prepare(run, definition, probes, sample, seed)
+    _, subjects_of = _prepare(run, probes, sample, seed)
+    subjects = subjects_of(definition)
     if not subjects:
         raise InputError(f"These probes would make no call on {run.folder}. Leave out --dry-run.")
     since = changed_at(run.workspace, definition.fingerprint)
     log = ProbeLog(run.folder / saved_results.REPLIES, subjects, since)
-    calls = [subject.calls for subject in subjects]
-    planned = estimate(run.workspace, definition, calls[0][0], len(calls), log.lacking(calls))
+    todo = list(log.lacking([subject.calls for subject in subjects]))
+
+    def estimate_for(judge: Definition, calls: list[list[Call]]) -> DryRun:
+        return estimate(run.workspace, judge, subjects[0].calls[0], len(subjects), calls)
+
+    planned = estimate_for(definition, todo)
+    if (first := definition.first) and cut_of(run.folder) < math.inf:
+        lacking = {(call.id, call.variant) for calls in todo for call in calls}
+        calls = (call for subject in subjects_of(first) for call in subject.calls)
+        cheap = estimate_for(
+            first, [[each] for each in calls if (each.id, each.variant) in lacking]
+        )
+        planned = planned.after(cheap, estimate_for(definition, []))
     return replace(planned, cached=log.reused)
 
 
@@ -145,26 +164,31 @@ def _definition(
 
 
 def _prepare(
-    run: Run,
-    definition: Definition,
-    probes: Iterable[Chosen] | Chosen | None,
-    sample: int,
-    seed: int | None,
-) -> tuple[dict[str, Chosen], list[Subject]]:
+    run: Run, probes: Iterable[Chosen] | Chosen | None, sample: int, seed: int | None
+) -> tuple[dict[str, Chosen], Callable[[Definition], list[Subject]]]:
+    """The probes, and what they ask of a judge. A cascade's two get the same items."""
     if sample < 1:
         raise InputError("--sample must be at least 1.")
-    chosen = catalog.choose(probes, definition.kind)
-    subjects = make_plan(
-        run, definition, chosen, sample, run.manifest.seed if seed is None else seed
-    )
-    return chosen, subjects
+    chosen = catalog.choose(probes, run.manifest.judge.kind)
+    order = run.manifest.seed if seed is None else seed
+    plans: dict[str, list[Subject]] = {}
+
+    def subjects_of(judge: Definition) -> list[Subject]:
+        if judge.fingerprint not in plans:
+            plans[judge.fingerprint] = make_plan(run, judge, chosen, sample, order)
+        return plans[judge.fingerprint]
+
+    return chosen, subjects_of
 
 
-def _announce(subjects: list[Subject], log: ProbeLog) -> None:
+def _announce(subjects: list[Subject], log: ProbeLog, cut: float) -> None:
     lacking = sum(len(subject.calls) for subject in subjects) - log.reused
+    calls = count(lacking, "call")
+    if lacking and cut < math.inf:
+        calls += " to the first judge, and one more for each that it is unsure of"
     more = f" {log.reused:,} more were made earlier." if log.reused else ""
     logging.getLogger("harness").info(
-        "Probing %s takes %s.%s", count(len(subjects), "item"), count(lacking, "call"), more
+        "Probing %s takes %s.%s", count(len(subjects), "item"), calls, more
     )
 
 

@@ -1,6 +1,5 @@
 """Files a judge's record: from a labelled run, or by grading an earlier labelled set again."""
 
-from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -12,13 +11,13 @@ from harness.calibration.seen_labels import is_test_spent
 from harness.card import make_card
 from harness.errors import InputError
 from harness.grading.calls import CallMaker
-from harness.grading.replies import REPLIES, ReplyLog
-from harness.grading.session import Session
+from harness.inputs.columns import JUDGED_BY
 from harness.labels.first_hashes import items_as_labelled
 from harness.labels.store import rated_wordings
 from harness.render import Document, Headline, Printable, Sentence, Table
 from harness.runs import writing
 from harness.runs.folder import Run, locked
+from harness.runs.grader import Grader
 from harness.runs.plan import planned
 from harness.storage.workspace import Workspace, relative
 from harness.validation import labelled_set, repeat
@@ -107,11 +106,12 @@ def file_record(
         false_fails=card.false_fails,
         bias={name: finding for name in _BIASES if (finding := getattr(card, name))},
         experiments=[replace(each, examples=(), illustration=None) for each in card.experiments],
+        cascade=verdicts.cascade,
         wordings=rated_wordings(run.rubric),
         verdicts={
             name: [None if np.isnan(cell) else cell for cell in frame[name].tolist()]
             for name in frame.columns
-            if name.startswith(("judge", BY_CODE, WEIGHT_OF))
+            if name.startswith(("judge", BY_CODE, WEIGHT_OF)) and name != JUDGED_BY
         },
     )
     record.file(run.workspace.records)
@@ -119,26 +119,25 @@ def file_record(
 
 
 def regrade(
-    session: Session,
+    grader: Grader,
     items: list[LabelledItem],
     parent: Path,
     earlier: Record | None,
     drift: Check | None,
 ) -> ValidationResult:
     """Grade a labelled set as a run inside `parent`, and file the record."""
-    definition = session.definition
+    definition = grader.definition
     rows = labelled_set.as_rows(items, definition.rubric)
     # A folder for each drift, so that no reply from before one is taken up again.
     folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
-    checked = items_as_labelled(session.workspace, rows, definition.rubric.item_columns)
+    checked = items_as_labelled(grader.workspace, rows, definition.rubric.item_columns)
     planning = planned(CallMaker(definition), checked, parent, seed_for=lambda *_: 0)
     with locked(folder), planning as plan:
-        plan = writing.start(session.workspace, folder, plan.as_labelled_set(), "the labelled set")
-        with closing(ReplyLog(folder / REPLIES)) as log:
-            session.ask(plan, log, "Validating")
+        plan = writing.start(grader.workspace, folder, plan.as_labelled_set(), "the labelled set")
+        grader.grade(plan, folder, "Validating")
     run = Run(folder)
-    if session.stopped:
-        raise InputError(f"The judge is not validated yet. {session.stopped}")
+    if grader.stopped:
+        raise InputError(f"The judge is not validated yet. {grader.stopped}")
     verdicts = load_run(run, with_record=False)
     unlabelled = int(verdicts.frame["human"].isna().sum())
     if unlabelled > (1 - LEAST_GRADED) * len(items):

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -12,10 +13,9 @@ from harness.errors import InputError
 from harness.grading.batch.driver import ask_in_batches
 from harness.grading.batch.ledger import open_batches
 from harness.grading.budget import Budget
-from harness.grading.calls import CallMaker
+from harness.grading.calls import CallMaker, CallsByItem
 from harness.grading.cluster import ray_transport
-from harness.grading.definition import Definition
-from harness.grading.dry_run import DryRun, estimate
+from harness.grading.dry_run import DryRun
 from harness.grading.replies import REPLIES, ReplyLog
 from harness.grading.session import Session
 from harness.grading.transport import direct_transport
@@ -25,10 +25,11 @@ from harness.inputs.tables import Source, source_name
 from harness.labels.first_hashes import items_as_labelled
 from harness.labels.store import LabelBook
 from harness.runs import writing
-from harness.runs.cascade import Cascade
 from harness.runs.folder import Run, locked
+from harness.runs.grader import Grader, estimate_run
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan, Selection, planned
+from harness.runs.routing import SECOND_REPLIES
 from harness.storage.workspace import Workspace
 from harness.validation.records import changed_at
 from harness.validation.status import JudgeStatus
@@ -59,14 +60,10 @@ class RunRequest:
         scratch.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             plan, folder, status = stack.enter_context(self._planned(scratch))
-            if plan.maker.definition.first:
-                if ray:
-                    raise InputError("A cascade cannot run on Ray. Leave out --ray or `first`.")
-                return self._run_cascade(plan, folder, budget, progress)
             connect = stack.enter_context(
                 ray_transport(ray) if ray else nullcontext(direct_transport)
             )
-            session = Session(
+            grader = Grader(
                 self.workspace,
                 plan.maker.definition,
                 changed_at,
@@ -74,33 +71,19 @@ class RunRequest:
                 progress=progress,
                 connect=connect,
             )
-            stack.enter_context(session)
+            stack.enter_context(grader)
             stack.enter_context(locked(folder))
-            if not self.batch and any(open_batches(folder)):
+            logs = (folder / each for each in (REPLIES, SECOND_REPLIES))
+            if not self.batch and any(any(open_batches(log.parent)) for log in logs):
                 raise InputError(f"{folder} has batches under way. Add --batch to collect them.")
             plan = writing.start(self.workspace, folder, plan, source_name(self.items))
-            with closing(ReplyLog(folder / REPLIES)) as log:
-                preflight.before_run(session, status, plan, log)
-                if self.batch:
-                    ask_in_batches(session, plan, log)
-                else:
-                    session.ask(plan, log)
-            run = Run(folder, session.stopped)
-            run.record_spend()
-            return run
-
-    def _run_cascade(self, plan: Plan, folder: Path, budget: Budget, progress: bool) -> Run:
-        """No record describes a cascade, so it has no drift check and is not validated again."""
-
-        def session(judge: Definition) -> Session:
-            return Session(self.workspace, judge, changed_at, budget=budget, progress=progress)
-
-        with locked(folder):
-            plan = writing.start(self.workspace, folder, plan, source_name(self.items))
-            cascade = Cascade(self.workspace, plan, folder, changed_at)
-            with session(cascade.first) as first, session(cascade.second) as second:
-                stopped = cascade.grade(first, second)
-            run = Run(folder, stopped)
+            grader.grade(
+                plan,
+                folder,
+                ask=_ask_in_batches if self.batch else Session.ask,
+                check=partial(preflight.before_run, grader, status, plan),
+            )
+            run = Run(folder, grader.stopped)
             run.record_spend()
             return run
 
@@ -109,17 +92,13 @@ class RunRequest:
             tempfile.TemporaryDirectory() as scratch,
             self._planned(Path(scratch)) as (plan, folder, status),
         ):
-            if plan.maker.definition.first:
-                return Cascade(self.workspace, plan, folder, changed_at).dry_run()
-            return estimate(
+            return estimate_run(
                 self.workspace,
-                plan.maker.definition,
-                plan.first_call(),
-                len(plan),
-                ReplyLog(folder / REPLIES).lacking(plan),
-                validation_calls=preflight.calls_before_run(self.workspace, status, plan),
-                since=status.changed_at,
+                plan,
+                folder,
+                changed_at,
                 batch=self.batch,
+                validation_calls=partial(preflight.calls_before_run, self.workspace, status, plan),
             )
 
     @contextmanager
@@ -133,10 +112,10 @@ class RunRequest:
         maker = self.maker_for(first)
         rubric = maker.definition.rubric
         judge = JudgeRecord.of(maker.definition)
-        if self.batch and (judge.mode or judge.first):
+        if self.batch and judge.mode:
             raise InputError(
-                "--batch is for one judge that gives reasons, and not for probabilities or a "
-                "cascade. Leave it out."
+                f"--batch is for a judge that gives reasons, and {judge.model} gives "
+                "probabilities. Leave it out."
             )
         if self.out:  # before a large file is read
             writing.check_folder(Path(self.out), judge)
@@ -167,3 +146,7 @@ class RunRequest:
             is_labelled=wanted,
         ) as plan:
             yield plan, folder_for(plan.source_digest, plan.selection), status
+
+
+def _ask_in_batches(session: Session, calls: CallsByItem, log: ReplyLog, _title: str) -> None:
+    ask_in_batches(session, calls, log)

@@ -8,8 +8,8 @@ from harness.api.assembly import load_run
 from harness.api.judge import Judge
 from harness.api.recording import ValidationResult, file_record, regrade
 from harness.grading.budget import Budget
-from harness.grading.session import Session
 from harness.runs.folder import Run, as_run, locked
+from harness.runs.grader import Grader
 from harness.validation import labelled_set
 from harness.validation.labelled_set import LabelledItem
 from harness.validation.records import Check, Record, clearly_differ
@@ -43,7 +43,6 @@ def validate(
         progress: Whether to show progress on standard error.
     """
     run = as_run(run)
-    run.manifest.judge.refuse_cascade("validated")
     own = labelled_set.from_run(run, load_run(run, with_record=False, sampled=sampled))
     status = JudgeStatus.of_run(run)
     drift = status.drift
@@ -68,12 +67,12 @@ def validate(
     definition = judge.definition(run.manifest.judge.kind)
     # A drift may itself have passed, so after one no cached reply is known to be today's judge's.
     since = time.time() if drift else 0.0
-    session = Session(
+    grader = Grader(
         run.workspace, definition, lambda *_: since, budget=Budget(max_cost), progress=progress
     )
-    with session, locked(run.folder):
+    with grader, locked(run.folder):
         try:
-            return regrade(session, items, run.folder, earlier, drift)
+            return regrade(grader, items, run.folder, earlier, drift)
         finally:
             run.record_spend()
 

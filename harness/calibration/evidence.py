@@ -54,6 +54,13 @@ class Evidence:
     def is_transferred(self) -> bool:
         return self.basis in ("calibration", "record")
 
+    @property
+    def _is_unmatched_by_question(self) -> bool:
+        """A cascade's cut holds its first judge to the dear one's overall verdicts alone."""
+        verdicts = self.target.verdicts
+        cascades = filter(None, [verdicts.cascade, self.labels.verdicts.cascade])
+        return len(verdicts.questions) > 1 and any(each.escalated < 1 for each in cascades)
+
     def about(self, question: Question) -> "Evidence":
         """The same for one question. Labels given selectively, say only to fails, are set aside."""
         labels = self.labels.about(question)
@@ -66,6 +73,8 @@ class Evidence:
             return replace(asked, labels=unrated, sample=self.sample_of(Quantity(question)))
         if question.may_not_apply and self.is_transferred:
             asked = replace(asked, unusable="error rates do not tell where a question applies")
+        if self.is_transferred and self._is_unmatched_by_question:
+            asked = replace(asked, unusable="a cascade is not matched question by question")
         # Labels that came ready-made may cover a question on other rows, as in any table.
         if self.sample and self.sample.is_asked_whole and self.labels.verdicts.samples:
             return replace(asked, sample=self.sample_of(Quantity(question)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from harness.calibration.cascade_leeway import shifted_interval
 from harness.calibration.correction import Correction
 from harness.calibration.evidence import Evidence
 from harness.calibration.table_sample import APART, NO_VERDICT, STRATA, verdict_strata
@@ -56,7 +57,8 @@ def gate_of(evidence: Evidence, correction: Correction | None) -> Gate | None:
         return Gate.of(sample)
     has_drifted = evidence.target.verdicts.validation.status == "drifted"
     if correction and isinstance(correction.counts, Transfer) and not has_drifted:
-        return Gate(*correction.counts.shifted_interval(), 1 - ALPHA, 1)
+        cascades = (each.verdicts.cascade for each in (evidence.target, evidence.labels))
+        return Gate(*shifted_interval(correction.counts, *cascades), 1 - ALPHA, 1)
     if evidence.basis == "record" and not evidence.may_ship:  # it gives no rate, but labels would
         return Gate(0.0, 1.0, 1 - ALPHA, 1)
     return None

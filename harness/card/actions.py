@@ -116,12 +116,7 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         how = f"with: {command} {shlex.join(card.options)}" if command else "in the table."
         grade = "" if unlabelled else "grade and "
         yield f"To settle what is open, {grade}label more items, drawn at random, {how}"
-    elif (
-        own
-        and own.labels < ENOUGH_LABELS
-        and card.validation.status != "current"
-        and not card.cascade
-    ):
+    elif own and own.labels < ENOUGH_LABELS and card.validation.status != "current":
         more = ENOUGH_LABELS - own.labels
         grade = "grade more items and " if own.room < more else ""
         yield f"To validate the judge on {ENOUGH_LABELS} labels, {grade}{_label(more, verdicts)}"
@@ -235,7 +230,7 @@ def _counter_bias(card: Card, verdicts: Verdicts) -> Iterator[str]:
 
 def _next_steps(card: Card, evidence: Evidence) -> Iterator[str]:
     verdicts = evidence.target.verdicts
-    if not verdicts.folder or not card.items.graded or card.cascade:
+    if not verdicts.folder or not card.items.graded:
         return
     if not card.experiments:
         yield f"Test the judge for bias, which needs no labels, with: {_command('probe', verdicts)}"

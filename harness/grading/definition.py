@@ -38,6 +38,10 @@ class Definition:
     def without_first(self) -> "Definition":
         return replace(self, first=None, match=None) if self.first else self
 
+    def with_rubric(self, rubric: Rubric) -> "Definition":
+        """A cascade's two judges share theirs."""
+        return replace(self, rubric=rubric, first=self.first and self.first.with_rubric(rubric))
+
     @property
     def is_local(self) -> bool:
         return self.model.startswith(LOCAL_PREFIX)

@@ -58,6 +58,7 @@ class DryRun(Printable):
             items=max(first.items, self.items),
             calls=first.calls + self.calls,
             cached=first.cached + self.cached,
+            validation_calls=first.validation_calls + self.validation_calls,
             first_calls=first.calls,
             fewest_calls=first.calls + least.calls,
             **{name: both(name) for name in ("input_tokens", "output_tokens", "cost")},
@@ -72,7 +73,7 @@ class DryRun(Printable):
         calls = f"{self.calls:,}"
         if self.first_calls is not None:
             calls = f"{self.fewest_calls:,} to {calls}"
-            checking = f"{self.first_calls:,} to the first judge; "
+            checking += f"{self.first_calls:,} to the first judge; "
         thinking = f"(up to {self.thinking_tokens:,} for thinking)" if self.thinking_tokens else ""
         figures = [
             Figure("Items", f"{self.items:,}", note="(every row is valid)"),

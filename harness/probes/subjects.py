@@ -48,7 +48,7 @@ class Subject:
 
 def _with_questions_reversed(definition: Definition) -> Definition:
     questions = definition.rubric.questions[::-1]
-    return replace(definition, rubric=definition.rubric.model_copy(update={"questions": questions}))
+    return definition.with_rubric(definition.rubric.model_copy(update={"questions": questions}))
 
 
 def make_plan(

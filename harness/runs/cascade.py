@@ -5,17 +5,18 @@ those two: for each item, the replies of the judge whose verdict stands.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
 
 from harness.grading.cache import ChangedAt
-from harness.grading.calls import CallMaker
+from harness.grading.calls import Call, CallMaker, CallsByItem
 from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun, estimate
 from harness.grading.replies import REPLIES, Reply, ReplyLog
@@ -26,6 +27,17 @@ from harness.runs.routing import FIRST_REPLIES, SECOND_REPLIES, Mask, Part, Rout
 from harness.storage import journal
 from harness.storage.workspace import Workspace
 
+Ask = Callable[[Session, CallsByItem, ReplyLog, str], None]
+"""`Session.ask`, or another way to make the same calls."""
+ValidationCalls = Callable[[CallMaker], Sequence[Sequence[Call]]]
+
+
+def changed_with(whole: Definition, changed_at: ChangedAt) -> ChangedAt:
+    """For the judges that `whole` is made of: when it has drifted, either may have."""
+    return lambda workspace, fingerprint: max(
+        changed_at(workspace, each) for each in {fingerprint, whole.fingerprint}
+    )
+
 
 class Cascade:
     """One command's work on a cascade's run.
@@ -35,9 +47,17 @@ class Cascade:
         plan: The items, planned for a judge that has a `first`.
         folder: The run's folder.
         changed_at: Tells when a judge last drifted.
+        cut: Another run's cut. By default these items set one.
     """
 
-    def __init__(self, workspace: Workspace, plan: Plan, folder: Path, changed_at: ChangedAt):
+    def __init__(
+        self,
+        workspace: Workspace,
+        plan: Plan,
+        folder: Path,
+        changed_at: ChangedAt,
+        cut: float | None = None,
+    ) -> None:
         judge = plan.maker.definition
         assert judge.first and judge.match
         self.first = judge.first
@@ -47,7 +67,7 @@ class Cascade:
         self._folder = folder
 
         def stage(definition: Definition, calls: Plan, log: Path) -> Stage:
-            since = partial(changed_at, workspace, definition.fingerprint)
+            since = partial(changed_with(judge, changed_at), workspace, definition.fingerprint)
             return Stage(calls, judge.kind, folder / log, since)
 
         self._first_plan = plan.for_another_judge(CallMaker(self.first))
@@ -55,40 +75,59 @@ class Cascade:
             stage(self.first, self._first_plan, FIRST_REPLIES),
             stage(self.second, plan, SECOND_REPLIES),
             judge.match,
+            cut,
         )
 
-    def grade(self, first: Session, second: Session) -> str | None:
-        """Ask for what the logs lack. Returns why it stopped early, if it did."""
+    def grade(
+        self, first: Session, second: Session, title: str, ask: Ask, check: Callable[[float], None]
+    ) -> None:
+        """Ask for what the logs lack. `ask` is for `second`, and `check` gets the cut."""
         routing = self._routing
+
+        def grade_part(part: Mask, title: str) -> None:
+            if not (first.stopped or second.stopped):
+                chosen = part & routing.for_first
+                _ask(Session.ask, first, routing.first, chosen, f"{title}, first judge")
+            if not (first.stopped or second.stopped):
+                chosen = part & routing.for_second
+                _ask(ask, second, routing.second, chosen, f"{title}, second judge")
+
+        grade_part(routing.calibrating, "Calibrating")
+        since = second.since
+        check(routing.cut)
         try:
-            for part, title in (
-                (routing.calibrating, "Calibrating"),
-                (~routing.calibrating, "Grading"),
-            ):
-                _ask(first, routing.first, part & routing.for_first, f"{title}, first judge")
-                if first.stopped:
-                    return first.stopped
-                _ask(second, routing.second, part & routing.for_second, f"{title}, second judge")
-                if second.stopped:
-                    return second.stopped
-            return None
+            if second.since != since:  # the check found a drift, so no reply counts any more
+                routing.first.read()
+                routing.second.read()
+                grade_part(routing.calibrating, "Calibrating")
+            grade_part(~routing.calibrating, title)
         finally:
             self._write_results()
 
-    def dry_run(self) -> DryRun:
+    def dry_run(self, batch: bool, validation_calls: ValidationCalls) -> DryRun:
         """From the second judge grading only what it must, to its grading all that may be left."""
         routing = self._routing
-        first = self._estimate(self._first_plan, self.first, routing.first, routing.for_first)
-        dear = partial(self._estimate, self._plan, self.second, routing.second)
+        first = self._estimate(
+            self._first_plan,
+            self.first,
+            routing.first,
+            routing.for_first,
+            validation_calls=validation_calls(self._first_plan.maker),
+        )
+        dear = partial(self._estimate, self._plan, self.second, routing.second, batch=batch)
         is_routed = routing.is_calibrated & routing.first.is_answered
         least = dear(routing.for_second & (routing.calibrating | is_routed))
-        return dear(routing.for_second).after(first, least)
+        most = dear(routing.for_second, validation_calls=validation_calls(self._plan.maker))
+        return most.after(first, least)
 
-    def _estimate(self, plan: Plan, judge: Definition, stage: Stage, chosen: Mask) -> DryRun:
+    def _estimate(
+        self, plan: Plan, judge: Definition, stage: Stage, chosen: Mask, **options: Any
+    ) -> DryRun:
         since = stage.since()
         todo = ReplyLog(stage.path, since).lacking(Part(plan, chosen))
         items = int(np.count_nonzero(chosen | stage.is_graded))
-        return estimate(self._workspace, judge, plan.first_call(), items, todo, since=since)
+        example = plan.first_call()
+        return estimate(self._workspace, judge, example, items, todo, since=since, **options)
 
     def _write_results(self) -> None:
         routing = self._routing
@@ -101,7 +140,7 @@ class Cascade:
             for reply in self._standing_replies(end):
                 file.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
         summary = summarise(routing, end, self.first.model, self.first.kind)
-        StoredCascade(summary=summary).save(self._folder / CASCADE)
+        StoredCascade.of(summary, routing.cut).save(self._folder / CASCADE)
 
     def _standing_replies(self, end: int) -> Iterator[Reply]:
         """Each has the cost of both judges' attempts, and is marked as paid for elsewhere."""
@@ -131,11 +170,12 @@ class Cascade:
                     )
 
 
-def _ask(session: Session, stage: Stage, chosen: Mask, title: str) -> None:
+def _ask(ask: Ask, session: Session, stage: Stage, chosen: Mask, title: str) -> None:
     if not chosen.any():
         return
+    stage.path.parent.mkdir(exist_ok=True)
     try:
         with closing(ReplyLog(stage.path, stage.since())) as log:
-            session.ask(Part(stage.calls, chosen), log, title)
+            ask(session, Part(stage.calls, chosen), log, title)
     finally:
         stage.read()

@@ -1,6 +1,8 @@
 """cascade.json: what a cascade sent on, how well it matched its dear judge, and what it saved."""
 
 import math
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -15,11 +17,25 @@ CASCADE = "cascade.json"
 
 class StoredCascade(Stored):
     summary: CascadeSummary | None
+    cut: float | None = None
+    """The sureness above which the first judge's verdicts stood. None if none did."""
+
+    @classmethod
+    def of(cls, summary: CascadeSummary | None, cut: float) -> Self:
+        """JSON has no infinity, and no sureness is below 0."""
+        return cls(summary=summary, cut=None if cut == math.inf else max(cut, -1.0))
+
+
+def cut_of(folder: Path) -> float:
+    """The cut that a run set. It is infinite where `model` graded everything."""
+    path = folder / CASCADE
+    cut = StoredCascade.load(path).cut if path.exists() else None
+    return math.inf if cut is None else cut
 
 
 def summarise(routing: Routing, end: int, first_model: str, kind: str) -> CascadeSummary | None:
-    """Of the items before `end` in the order of grading. None while there are none."""
-    if not end:
+    """Of the items before `end` in the order of grading. None while none has set a cut."""
+    if not routing.calibrating[:end].any():
         return None
     first = routing.first
     second = routing.second

@@ -24,8 +24,8 @@ from harness.storage.workspace import Workspace, relative
 MANIFEST, RUBRIC, PROMPT = "run.json", "rubric.yaml", "prompt.jinja"
 SOURCE_KEYS = "source.keys"
 """For a run of some of a file's items: the keys of them all."""
-SIDE_REPLIES = "*/replies.jsonl"
-"""Probes and validation checks keep their replies in folders of their own inside the run."""
+SIDE_REPLIES = ("*/replies.jsonl", "*/first/replies.jsonl", "*/second/replies.jsonl")
+"""Probes, validation checks and a cascade's judges keep their replies in folders of their own."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Run:
 
     def record_spend(self) -> None:
         """Add up the logs, which hold every paid reply even after a crash."""
-        logs = (ReplyLog(path) for path in self.folder.glob(SIDE_REPLIES))
+        logs = (ReplyLog(path) for each in SIDE_REPLIES for path in self.folder.glob(each))
         costs = [reply.cost for log in logs for reply in log if not reply.cached]
         total = self.index.spent + sum(cost or 0 for cost in costs)
         unknown = not total and (self.index.unpriced or None in costs)

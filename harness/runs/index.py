@@ -72,6 +72,8 @@ class Index:
         self.details: dict[str, str] = {}
         """One example of each kind of failure."""
         self.reported_models: Counter[str] = Counter()
+        """What the provider calls `model`. A cascade's first judge is held to that one."""
+        self._model = judge.model
         self.spent = self.cost = 0.0
         self.unpriced = False
         self.oldest_verdict = np.inf
@@ -144,7 +146,8 @@ class Index:
             self._failures[row, place] = NOTHING_APPLIES
             self.details[NOTHING_APPLIES] = "the judge answered n/a to every deciding question"
         if reply["said"]:  # otherwise code decided it all, and no model was asked
-            self.reported_models[reply["model"]] += 1
+            if reply.get("judged_by") in (None, self._model):
+                self.reported_models[reply["model"]] += 1
             self.oldest_verdict = min(self.oldest_verdict, reply["at"])
 
     def _statuses(self, seed: int) -> list[str]:

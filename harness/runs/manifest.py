@@ -5,7 +5,6 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.secrets import public_url, without_secrets
 from harness.inputs.few_values import Unreached
@@ -82,15 +81,6 @@ class JudgeRecord(BaseModel):
             for part, (old, new) in named.items()
             if self.parts.get(part) != other.parts.get(part)
         ]
-
-    def refuse_cascade(self, action: str) -> None:
-        """`action` is what cannot be done to one, such as `validated`."""
-        if self.first:
-            raise InputError(
-                f"A cascade cannot be {action}, because each run sets its own cut between "
-                f"{self.first.model} and {self.model}. Use a run of one of them alone. "
-                "A cascade's run is gated on its own labels, from `judge label`."
-            )
 
 
 class Manifest(Stored):

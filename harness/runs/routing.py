@@ -92,6 +92,12 @@ class Stage:
         self.sureness: Floats = sureness.reshape(self._shape).min(axis=1) * (one == other)
         self.sureness[np.isnan(self.outcome)] = math.nan
 
+    def replies(self, chosen: Mask) -> Iterator[Reply]:
+        """The last reply to each call of these items, which all have one."""
+        for offset in self.offsets[chosen].flat:
+            with self.path.open("rb") as log:
+                yield Reply.parse(journal.read_at(log, offset), self.path)
+
     def _slot(self, reply: Reply) -> int | None:
         wanted = hash(reply.call_id)
         place = min(int(np.searchsorted(self._hashes, wanted)), len(self._hashes) - 1)
@@ -99,13 +105,20 @@ class Stage:
 
 
 class Routing:
-    """The order of grading is random, so the items at its head are the part that sets the cut."""
+    """The order of grading is random, so the items at its head are the part that sets the cut.
 
-    def __init__(self, first: Stage, second: Stage, match: float) -> None:
+    With `given_cut`, which another run has set, there is no such part.
+    """
+
+    def __init__(
+        self, first: Stage, second: Stage, match: float, given_cut: float | None = None
+    ) -> None:
         self.first = first
         self.second = second
         self.match = match
-        self.calibrating: Mask = np.arange(len(first.calls)) < calibration_size(match)
+        self._given_cut = given_cut
+        size = calibration_size(match) if given_cut is None else 0
+        self.calibrating: Mask = np.arange(len(first.calls)) < size
 
     @property
     def compared(self) -> Mask:
@@ -117,14 +130,19 @@ class Routing:
         return bool((self.first.is_answered & self.second.is_answered)[self.calibrating].all())
 
     @property
+    def cut(self) -> float:
+        """The sureness above which the first judge's verdict stands. It may be infinite."""
+        if self._given_cut is not None:
+            return self._given_cut
+        if self.calibrating.all() or not self.is_calibrated:
+            return math.inf
+        agrees = self.first.outcome == self.second.outcome  # a missing verdict is a mismatch
+        compared = self.compared
+        return sureness_cut(self.first.sureness[compared], agrees[compared], self.match)
+
+    @property
     def is_sure(self) -> Mask:
-        """Where the first judge is above the cut. A missing second verdict counts as a mismatch."""
-        cut = math.inf
-        if self.is_calibrated:
-            agrees = self.first.outcome == self.second.outcome
-            compared = self.compared
-            cut = sureness_cut(self.first.sureness[compared], agrees[compared], self.match)
-        return self.first.sureness > cut
+        return self.first.sureness > self.cut
 
     @property
     def kept(self) -> Mask:

@@ -1,6 +1,7 @@
 """validations/sets/: the labelled items with their texts, for any judge to grade again."""
 
 import math
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -142,4 +143,5 @@ def as_verdicts(workspace: Workspace, record: Record, rubric: Rubric) -> Verdict
         **{n: np.array(cells, dtype=float) for n, cells in record.verdicts.items()}
     )
     name = f"{record.run}, validated {record.at:%Y-%m-%d}"
-    return make_verdicts(frame, name=name, questions=rubric.questions, pass_score=rubric.pass_at)
+    table = make_verdicts(frame, name=name, questions=rubric.questions, pass_score=rubric.pass_at)
+    return replace(table, cascade=record.cascade)

@@ -15,7 +15,7 @@ from harness.storage import journal
 from harness.storage.digest import digest
 from harness.storage.stored import Stored, damaged
 from harness.storage.workspace import Workspace
-from harness.verdicts.findings import ENOUGH_LABELS, Experiment, Finding
+from harness.verdicts.findings import ENOUGH_LABELS, CascadeSummary, Experiment, Finding
 
 LONG_AGO = datetime.fromtimestamp(0, UTC)
 
@@ -75,6 +75,8 @@ class Record(Filed):
     wordings: list[str]
     verdicts: dict[str, list[float | None]]
     """The judge's verdict columns, in the order of the set."""
+    cascade: CascadeSummary | None = None
+    """For a cascade: how far the run that gave those verdicts was from its dear judge."""
 
     @classmethod
     def migrated(cls, fields: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from harness import stats
 from harness.grading.calls import Call, CallMaker, random_fraction
-from harness.grading.definition import LOCAL_PREFIX
+from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.replies import Reply, ReplyLog
 from harness.labels.store import OVERALL, wordings
 from harness.runs.folder import Run
@@ -25,7 +25,7 @@ from harness.verdicts.rules import verdict_number
 from harness.verdicts.table import Verdicts
 
 if TYPE_CHECKING:
-    from harness.grading.session import Session
+    from harness.runs.grader import Grader
 
 SIZE = 30
 FRESH_FOR = timedelta(days=1)
@@ -63,26 +63,39 @@ def sample(
     return calls, pd.DataFrame(known).iloc[rows].reset_index(drop=True)
 
 
-def check_judge(session: "Session", record: Record, run: Path, is_unfinished: bool) -> Check:
-    """An unfinished run is not checked twice in a day."""
+def check_judge(
+    grader: "Grader", record: Record, run: Path, is_unfinished: bool, cut: float
+) -> Check:
+    """An unfinished run is not checked twice in a day.
+
+    A cascade is checked at the cut that this run has set. If its dear judge has changed, that cut
+    sends most items on to it, where an earlier cut would hide it behind the first judge.
+    """
     last = next((check for check in reversed(checks_in(Run(run))) if check.verdicts), None)
     is_fresh = last and last.at > max(record.at, datetime.now(UTC) - FRESH_FOR)
     if last and is_unfinished and is_fresh:
         return last
     since = max((last or record).at, Run(run).manifest.created)
     variant = f"repeat after {since.timestamp():.3f}"
-    calls, rows = sample(session.workspace, CallMaker(session.definition), record, variant)
-    with closing(ReplyLog(run / "repeat" / "replies.jsonl", session.since)) as log:
-        session.ask(calls, log, "Checking for drift")
+
+    def calls_of(judge: Definition) -> list[list[Call]]:
+        calls, _ = sample(grader.workspace, CallMaker(judge), record, variant)
+        # One item always goes on, to show which model the provider now answers with.
+        return calls if judge is grader.definition else calls[1:]
+
+    calls, rows = sample(grader.workspace, CallMaker(grader.definition), record, variant)
+    with closing(ReplyLog(run / "repeat" / "replies.jsonl", grader.since)) as log:
+        grader.experiment(calls_of, log, "Checking for drift", cut)
     latest = {reply.call_id: reply for reply in log}
     replies = [[latest.get(call.call_id) for call in each] for each in calls]
     rows["after"] = [_verdict(each) for each in replies]
     rows = rows.dropna()
-    models = {reply.model for each in replies for reply in each if reply and reply.model}
-    if session.stopped or 2 * len(rows) < len(calls):
+    own = (reply for each in replies for reply in each if reply and not reply.judged_by)
+    models = {reply.model for reply in own if reply.model}
+    if grader.stopped or 2 * len(rows) < len(calls):
         rows = rows[:0]
     check = _compared(
-        session.workspace,
+        grader.workspace,
         rows,
         record.judge,
         run,

@@ -126,7 +126,7 @@ class JudgeStatus:
                 f"The judge's record is provisional: it rests on {self.record.labels} test labels, "
                 f"and {ENOUGH_LABELS} are needed.",
             )
-        if self.earlier and not self.judge.first:  # no record describes a cascade
+        if self.earlier:
             changes = ", ".join(self.earlier.judge.changes_to(self.judge))
             fix = f"Validate the new judge with: judge validate {run}"
             if self.reworded:

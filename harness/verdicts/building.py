@@ -198,14 +198,19 @@ def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
     is_as_exported = evidence.labels == label_checksum(verdicts.frame) and filled <= {
         canonical(name) or name for name in evidence.columns
     }
-    verdicts = replace(verdicts, is_as_exported=is_as_exported, unreached=evidence.unreached)
+    verdicts = replace(
+        verdicts,
+        is_as_exported=is_as_exported,
+        unreached=evidence.unreached,
+        cascade=evidence.cascade,
+    )
     if evidence.checksum == drawn_checksum(verdicts.frame):
         verdicts = replace(verdicts, samples=tuple(evidence.samples))
     elif evidence.samples:
         verdicts = _as_advice(verdicts)
     if not (record := evidence.record):
         return verdicts
-    labelled = Verdicts(record.name, verdicts.kind, record.frame())
+    labelled = Verdicts(record.name, verdicts.kind, record.frame(), cascade=record.cascade)
     return replace(verdicts, calibration=labelled, validation=Validation("current", record.detail))
 
 

@@ -10,6 +10,7 @@ from harness.inputs.columns import is_label
 from harness.inputs.few_values import Unreached
 from harness.storage.digest import digest
 from harness.verdicts.counted_sample import CountedSample
+from harness.verdicts.findings import CascadeSummary
 from harness.verdicts.table import Verdicts
 
 EVIDENCE = "draw_evidence"
@@ -21,6 +22,7 @@ class ExportedRecord(BaseModel):
     detail: str | None
     rows: list[tuple[int, float | None, float | None, float | None, int | None, str | None]]
     """Each distinct row of RECORD_COLUMNS, after the number of times that it occurs."""
+    cascade: CascadeSummary | None = None
 
     def frame(self) -> pd.DataFrame:
         rows = [row for times, *row in self.rows for _ in range(times)]
@@ -38,6 +40,7 @@ class ExportedEvidence(BaseModel):
     samples: list[CountedSample]
     record: ExportedRecord | None
     unreached: Unreached = {}
+    cascade: CascadeSummary | None = None
 
     @classmethod
     def of(cls, verdicts: Verdicts, columns: list[str]) -> Self:
@@ -52,6 +55,7 @@ class ExportedEvidence(BaseModel):
                 name=verdicts.calibration.name,
                 detail=verdicts.validation.detail,
                 rows=counted.to_numpy().tolist(),
+                cascade=verdicts.calibration.cascade,
             )
         return cls(
             checksum=drawn_checksum(verdicts.frame),
@@ -60,6 +64,7 @@ class ExportedEvidence(BaseModel):
             samples=list(verdicts.samples),
             record=record,
             unreached=verdicts.unreached,
+            cascade=verdicts.cascade,
         )
 
 

@@ -122,13 +122,8 @@ def test_one_item_goes_to_the_dear_judge(replay):
 
 
 def test_what_a_cascade_cannot_do_is_refused(replay):
-    run = graded(replay, sample=20)
-    for refused in (harness.validate, harness.probes.probe):
-        with pytest.raises(InputError, match="A cascade cannot be"):
-            refused(run)
-    for option, value in (("batch", True), ("ray", "local")):
-        with pytest.raises(InputError, match=f"--{option}"):
-            graded(replay, **{option: value})
+    with pytest.raises(InputError, match="--batch is for a judge that gives reasons"):
+        graded(replay, cascade(mode="decision"), batch=True)
     with pytest.raises(InputError, match="--first"):
         cascade(first=None, match=0.9)
     with pytest.raises(InputError, match="match: Input should be less than 1"):
@@ -152,7 +147,7 @@ def test_judge_yaml_sets_it_up_and_its_key_reaches_no_file(replay, cli):
     )
     card = json.loads(cli("run", "items.jsonl", "--out", "run", "--json").stdout)
     assert card["cascade"]["escalated"] == pytest.approx(replay.calls[DEAR] / 600)
-    assert not any("judge probe" in action for action in card["recommended_actions"])
+    assert any("judge probe" in action for action in card["recommended_actions"])
     assert "Added false passes" in cli("report", "run").stdout
     assert "Changed: first" in cli("run", "items.jsonl", "--out", "run", "--first", "nace/x").stderr
     stored = json.loads(Path("run/run.json").read_text())["judge"]

@@ -277,13 +277,3 @@ def test_a_refitted_threshold_is_free_and_is_written_with_the_mode(team, judge):
     new = harness.Judge.from_file(found.judge).run(with_splits(ROWS[:90]), progress=False)
     assert harness.report(new).agreement.value == 1
     assert not judge.requests
-
-
-def test_a_cascade_is_refused(team, judge, cli):
-    team.rubric.write_text('name: s\nversion: "1.0"\nquestions: [{id: q, text: Good?}]')
-    judge.script = lambda model, request: 0.9 if model == OTHER else by_looks(request)
-    cascade = harness.Judge(USUAL, rubric=team.rubric, first=OTHER)
-    cascade.run(with_splits(ROWS[:60]), out="runs/rc1", progress=False)
-    result = cli("improve", "runs/rc1")
-    assert result.exit_code == 2
-    assert "A cascade cannot be" in result.output

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from heapq import nsmallest
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -77,14 +78,14 @@ class LabelledItems:
 
     def rows(self, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
         """As items to grade, by id, with no label."""
-        return {
-            item_id: {
-                name: cell
-                for name, cell in self._entries[item_id][0].items()
-                if name == "content" or not (is_about_grading(name) or name == "label_weight")
-            }
-            for item_id in ids
-        }
+        return {item_id: _unlabelled(self._entries[item_id][0]) for item_id in ids}
+
+    def first_graded(self, count: int) -> dict[str, dict[str, Any]]:
+        """The same for the items at the head of the run's random order, labelled or not."""
+        index = self.run.index
+        ids = nsmallest(count, index.ids, key=partial(draw, self.run.manifest.seed))
+        entries = index.entries(map(index.rows.__getitem__, ids))
+        return {values["id"]: _unlabelled(values) for values, _ in entries}
 
     def replies(self, item_id: str) -> list[Reply | None]:
         return self._entries[item_id][1]
@@ -141,13 +142,21 @@ class LabelledItems:
         return labels
 
 
+def _unlabelled(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: cell
+        for name, cell in values.items()
+        if name == "content" or not (is_about_grading(name) or name == "label_weight")
+    }
+
+
 def with_rubric(definition: Definition, **changes: Any) -> Definition:
     """The judge with these keys of its rubric changed, under the rubric's next version."""
     rubric = definition.rubric
     stem, dot, last = rubric.version.rpartition(".")
     version = f"{stem}.{int(last) + 1}" if dot and last.isdecimal() else f"{rubric.version}.1"
     changed = Rubric.model_validate(dict(rubric) | changes | {"version": version})
-    return replace(definition, rubric=changed)
+    return definition.with_rubric(changed)
 
 
 def taught_by_examples(
@@ -175,7 +184,7 @@ def taught_by_rules(
     item = {"context": "\n".join([*asked, *rubric.rules]), "answer": "\n\n".join(cases)}
     prompt = Prompt(RULES_PROMPT, "1.0", "the prompt that asks for rules")
     writer = replace(
-        definition,
+        definition.without_first,
         kind="single",
         rubric=RULES_RUBRIC,
         prompt=prompt,

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.api.improving.lessons import LabelledItems, with_rubric
 from harness.grading.calls import CallMaker
-from harness.grading.decision_form import threshold_of
+from harness.grading.decision_form import USUAL_THRESHOLD, threshold_of
 from harness.grading.definition import Definition
 from harness.grading.reading import reused
 from harness.inputs.rubric import Question
@@ -64,28 +64,34 @@ def _best(
 def _with_threshold(definition: Definition, question: Question, threshold: float) -> Definition:
     asked = (each for each in definition.rubric.questions if each.has_pass_mark and not each.check)
     thresholds = {each.id: threshold_of(definition, each) for each in asked}
-    return replace(definition, threshold=thresholds | {question.id: threshold})
+    thresholds[question.id] = threshold
+    first = definition.first
+    if first and not first.threshold:  # in judge.yaml it would take the other judge's
+        first = replace(first, threshold=USUAL_THRESHOLD)
+    return replace(definition, threshold=thresholds, first=first)
 
 
 def _with_mark(definition: Definition, question: Question, mark: int) -> Definition:
     marked = question.model_copy(update={"judge_pass_at": mark})
     rubric = definition.rubric
     questions = tuple(marked if each.id == question.id else each for each in rubric.questions)
-    return replace(definition, rubric=rubric.model_copy(update={"questions": questions}))
+    return definition.with_rubric(rubric.model_copy(update={"questions": questions}))
 
 
 def _with_least_score(definition: Definition, mark: float) -> Definition:
-    return replace(definition, rubric=definition.rubric.model_copy(update={"judge_pass_at": mark}))
+    return definition.with_rubric(definition.rubric.model_copy(update={"judge_pass_at": mark}))
 
 
 def _agreement(items: LabelledItems, ids: Sequence[str], definition: Definition) -> float:
     """The weight of the items that this judge would get right, from the run's own replies."""
     baseline = items.baseline
-    maker = CallMaker(definition)
+    own = CallMaker(definition)
+    first = CallMaker(definition.first) if definition.first else own
     total = 0.0
     for item_id, values in items.rows(ids).items():
         (reply,) = items.replies(item_id)
         assert reply
+        maker = own if reply.judged_by in (None, definition.model) else first
         outcome = reused(maker.make(values, None), reply).outcome
         total += baseline.labels["weight"][item_id] * (outcome == baseline.truth[item_id])
     return round(total, 9)

@@ -1,6 +1,7 @@
 """Writes a judge as a folder of ordinary files, and never over anything."""
 
 import re
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,8 +11,9 @@ import yaml
 
 from harness.api.judge import Judge
 from harness.errors import InputError
+from harness.grading.credentials import provider_of
 from harness.grading.definition import Definition
-from harness.grading.secrets import has_hidden_part
+from harness.grading.secrets import has_hidden_part, only_secrets
 from harness.inputs.settings import Settings
 from harness.storage import journal
 from harness.storage.workspace import Workspace, relative
@@ -54,8 +56,19 @@ def settings_of(definition: Definition) -> dict[str, Any]:
         "price": definition.price and definition.price.model_dump(),
         "concurrency": definition.concurrency,
         "timeout": definition.timeout,
+        "first": definition.first and settings_of(_as_written(definition.first, definition)),
+        "match": definition.match,
     }
     return {name: value for name, value in settings.items() if value and not has_hidden_part(value)}
+
+
+def _as_written(first: Definition, dear: Definition) -> Definition:
+    """Without the address and the keys that a first judge gets from the dear one anyway."""
+    if (provider_of(first.model), first.api_base) != (provider_of(dear.model), dear.api_base):
+        return first
+    shared = only_secrets(dear.params)
+    params = {name: value for name, value in first.params.items() if shared.get(name) != value}
+    return replace(first, api_base=None, params=params)
 
 
 def withheld_settings(definition: Definition) -> list[str]:
@@ -65,19 +78,25 @@ def withheld_settings(definition: Definition) -> list[str]:
     names = [name for name, value in definition.params.items() if params.get(name) != value]
     if definition.api_base and "api_base" not in written:
         names.append("api_base")
+    if definition.first:
+        own = withheld_settings(_as_written(definition.first, definition))
+        names += [f"{name} of first" for name in own]
     return names
 
 
 def _check_same_judge(workspace: Workspace, confirmed: Definition, files: dict[str, bytes]) -> None:
     """Reads the files as `judge run` will, once the user has given the withheld params again."""
-    withheld = withheld_settings(confirmed)
     with TemporaryDirectory() as folder:
         for file, content in files.items():
             Path(folder, file).write_bytes(content)
         path = Path(folder, SETTINGS)
-        params = Settings.from_file(path).params
-        params |= {name: value for name, value in confirmed.params.items() if name in withheld}
-        saved = Judge.from_file(path, params=params, workspace=workspace.root)
+        settings = Settings.from_file(path)
+        params = settings.params | only_secrets(confirmed.params)
+        first = None
+        if settings.first and confirmed.first:
+            first = dict(settings.first)
+            first["params"] = settings.first.params | only_secrets(confirmed.first.params)
+        saved = Judge.from_file(path, params=params, first=first, workspace=workspace.root)
         parts = saved.definition(confirmed.kind).parts
     if changed := sorted({name for name, _ in parts.items() ^ confirmed.parts.items()}):
         raise InputError(

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -26,9 +27,12 @@ from harness.grading.dry_run import DryRun
 from harness.grading.listing import price_of
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run, as_run
+from harness.stats.cascade_cut import calibration_size
 from harness.verdicts.findings import DEV_LABELS, ENOUGH_LABELS
 from harness.verdicts.seen import instructions_of, seen_ids
+from harness.verdicts.table import Verdicts
 
+Rows = dict[str, dict[str, Any]]
 STAND_IN_RULE = "This stands in for a rule that is yet to be written, and is about as long as one."
 
 
@@ -100,7 +104,10 @@ def _with_model(old: Definition, model: str) -> Definition:
     if old.mode != "reasons":  # the prompt asks for no reasons
         reach["mode"] = "decision"
     judge = Judge(model, rubric=old.rubric, prompt=old.prompt, timeout=old.timeout, **reach)
-    return judge.definition(old.kind)
+    new = judge.definition(old.kind)
+    if old.first and old.first.model != model:
+        return replace(new, first=old.first, match=old.match)
+    return new
 
 
 def _changes(
@@ -124,11 +131,32 @@ def _as_it_is(definition: Definition, _ids: list[str]) -> Definition:
     return definition
 
 
-def _unseen(items: LabelledItems, definition: Definition, ids: list[str]) -> list[dict[str, Any]]:
-    """No judge is scored on an item that its prompt holds."""
-    rows = items.rows(ids)
+def _unseen(definition: Definition, rows: Rows) -> Rows:
+    """No judge is asked about an item that its prompt holds."""
     seen = seen_ids(instructions_of(definition.prompt.text, definition.rubric), rows)
-    return [row for item_id, row in rows.items() if item_id not in seen]
+    return {item_id: row for item_id, row in rows.items() if item_id not in seen}
+
+
+def _for_test(items: LabelledItems, definition: Definition) -> list[dict[str, Any]]:
+    """The test items, and for a cascade the random items on which it sets its cut."""
+    rows = _unseen(definition, items.rows(items.baseline.test))
+    if rows and definition.match:
+        size = calibration_size(definition.match)
+        spare = _unseen(definition, items.first_graded(size + len(items.baseline.labels)))
+        rows = dict(islice(spare.items(), size)) | rows
+    return list(rows.values())
+
+
+def _on_test(trial: Run, test: list[str], name: str) -> Verdicts:
+    """The trial without the items that only set a cut, or their cost."""
+    verdicts = run_verdicts(trial)
+    is_tested = verdicts.frame["id"].isin(test).to_numpy()
+    entries = trial.index.entries(np.flatnonzero(is_tested))
+    cost = sum(reply.cost or 0.0 for _, replies in entries for reply in replies if reply)
+    frame = verdicts.frame[is_tested].reset_index(drop=True)
+    if is_tested.all():
+        return replace(verdicts, name=name)
+    return replace(verdicts, name=name, frame=frame, cost=verdicts.cost and cost)
 
 
 def _search(
@@ -153,7 +181,7 @@ def _search(
         return [rule for name, rule in reply.reasons.items() if reply.said[name] == "yes"]
 
     def grade(candidate: Definition, ids: list[str]) -> "pd.Series[float]":
-        if not (rows := _unseen(items, candidate, ids)):
+        if not (rows := list(_unseen(candidate, items.rows(ids)).values())):
             return pd.Series(np.empty(0))
         return run_verdicts(trials.grade(candidate, rows, "dev")).frame.set_index("id")["judge"]
 
@@ -163,15 +191,15 @@ def _search(
             tried += filter(None, [try_on_dev(baseline, change, grade)])
         best = best_of(tried)
         new = changes[best.name].learn(baseline.dev) if best else None
-        if not best or not new or not (rows := _unseen(items, new, baseline.test)):
+        if not best or not new or not (rows := _for_test(items, new)):
             return result(chosen=best and best.name)
         trial = trials.grade(new, rows, TEST)
     except TrialStopped as stop:
         return result(stopped=str(stop))
-    if not trial.items.graded:
+    verdicts = _on_test(trial, baseline.test, f"The new judge ({best.name})")
+    if verdicts.frame["judge"].isna().all():
         return result(stopped=f"The new judge ({best.name}) gave no verdict on any test item.")
 
-    verdicts = replace(run_verdicts(trial), name=f"The new judge ({best.name})")
     comparison = confirm(baseline, verdicts, len(tried), trials.turn_of(trial))
     (entry,) = comparison.comparisons
     found = result(chosen=best.name, comparison=entry, _whole_comparison=comparison)
@@ -200,9 +228,10 @@ def _plan(
 
     changes = _changes(items, old, others, write)
     changes = [change for change in changes if try_on_dev(baseline, change, grade)]
-    test_rows = list(items.rows(baseline.test).values())
     finalists = filter(None, [change.learn(baseline.dev) for change in changes])
-    tests = [trials.estimate(each, test_rows, TEST) for each in finalists]
+    tests = [
+        trials.estimate(each, rows, TEST) for each in finalists if (rows := _for_test(items, each))
+    ]
     cost = None
     if all(each.cost for each in (*steps, *tests)):
         low = sum(each.cost[0] for each in steps if each.cost)

@@ -2,19 +2,19 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from harness.grading.budget import Budget
 from harness.grading.calls import CallMaker
 from harness.grading.definition import Definition
-from harness.grading.dry_run import DryRun, estimate
-from harness.grading.replies import REPLIES, ReplyLog
-from harness.grading.session import Session
+from harness.grading.dry_run import DryRun
 from harness.labels.first_hashes import items_as_labelled
 from harness.runs import writing
+from harness.runs.cascade_summary import cut_of
 from harness.runs.folder import MANIFEST, Run, locked
+from harness.runs.grader import Grader, estimate_run
 from harness.runs.plan import Plan, planned
 from harness.validation.records import changed_at
 
@@ -35,22 +35,23 @@ class Trials:
         self._workspace = run.workspace
         self._folder = run.folder / TRIALS
         self._progress = progress
+        self._seed = run.manifest.seed
+        self._cut = cut_of(run.folder)
 
     def grade(self, definition: Definition, rows: Rows, purpose: str) -> Run:
         """`purpose`, such as "dev", starts the name of the trial's folder."""
         self._folder.mkdir(exist_ok=True)
-        session = Session(
+        grader = Grader(
             self._workspace, definition, changed_at, budget=self.budget, progress=self._progress
         )
         planning = self._planned(definition, rows, purpose, self._folder)
-        with session, planning as (plan, folder), locked(folder):
+        with grader, planning as (plan, folder), locked(folder):
             plan = writing.start(self._workspace, folder, plan.as_labelled_set(), purpose)
-            with closing(ReplyLog(folder / REPLIES)) as log:
-                session.ask(plan, log, f"Trial ({purpose})")
+            grader.grade(plan, folder, f"Trial ({purpose})", cut=self._cut_for(purpose))
             trial = Run(folder)
             trial.record_spend()
-        if session.stopped:
-            raise TrialStopped(session.stopped)
+        if grader.stopped:
+            raise TrialStopped(grader.stopped)
         return trial
 
     def estimate(self, definition: Definition, rows: Rows, purpose: str) -> DryRun:
@@ -59,10 +60,12 @@ class Trials:
             tempfile.TemporaryDirectory() as scratch,
             self._planned(definition, rows, purpose, Path(scratch)) as (plan, folder),
         ):
-            todo = ReplyLog(folder / REPLIES).lacking(plan)
-            since = changed_at(self._workspace, definition.fingerprint)
-            first = plan.first_call()
-            return estimate(self._workspace, definition, first, len(plan), todo, since=since)
+            cut = self._cut_for(purpose)
+            return estimate_run(self._workspace, plan, folder, changed_at, cut=cut)
+
+    def _cut_for(self, purpose: str) -> float | None:
+        """A cascade borrows the run's cut on dev. On test it sets its own, as it will in use."""
+        return None if purpose == TEST else self._cut
 
     def turn_of(self, trial: Run) -> int:
         """Which of the judges that the run's test labels have tested this one was, from 1."""
@@ -78,7 +81,7 @@ class Trials:
         workspace = self._workspace
         items = items_as_labelled(workspace, list(map(dict, rows)), definition.rubric.item_columns)
         since = changed_at(workspace, definition.fingerprint)
-        with planned(CallMaker(definition), items, scratch, seed_for=lambda *_: 0) as plan:
+        with planned(CallMaker(definition), items, scratch, seed_for=lambda *_: self._seed) as plan:
             usual = writing.default_folder(
                 workspace, definition, purpose, plan.source_digest, "all", since
             )
