@@ -21,6 +21,7 @@ AS_WELL_WITHIN = 0.1
 FEWEST_SHARED = 30
 """The fewest items, or groups of them, on which that is said."""
 MOST_RATERS_LISTED = 20
+MOST_ITEMS = 50_000
 MOST_PARTNERS = 9
 """An answer is paired with at most this many later ones, so that a crowd costs linear time."""
 
@@ -134,9 +135,11 @@ def rater_agreement(labels: Sample) -> tuple[list[RaterAgreement], JudgeBesideRa
         return [], None
     given = np.array(list(answers.values()))
     counts = np.count_nonzero(~np.isnan(given), axis=1)
-    rows, raters = np.nonzero(~np.isnan(given.T))
+    labels = _within_reach(labels, np.count_nonzero(~np.isnan(given), axis=0))
+    rows, raters = np.nonzero(~np.isnan(given.T) & (labels.weights > 0)[:, None])
     votes = given[raters, rows]
     is_independent = ~_tie_breaks(rows, raters, votes, counts)
+    tie_breaks = np.bincount(raters[~is_independent], minlength=len(counts))
     rows = rows[is_independent]
     raters = raters[is_independent]
     votes = votes[is_independent]
@@ -153,7 +156,7 @@ def rater_agreement(labels: Sample) -> tuple[list[RaterAgreement], JudgeBesideRa
         RaterAgreement(
             name=names[rater],
             labels=int(counts[rater]),
-            tie_breaks=int(counts[rater] - np.count_nonzero(raters == rater)),
+            tie_breaks=int(tie_breaks[rater]),
             with_judge=with_judge.only((raters == rater) & is_graded).match(),
             with_raters=with_others.only(raters[own] == rater).match(),
         )
@@ -161,6 +164,16 @@ def rater_agreement(labels: Sample) -> tuple[list[RaterAgreement], JudgeBesideRa
     ]
     shared = with_judge.only(is_graded & np.isin(rows, between.rows))
     return listed, _beside(shared, between.only(is_graded[earlier]))
+
+
+def _within_reach(labels: Sample, voters: Codes) -> Sample:
+    """Of very many items with one rater, or with several, a random part stands for the rest."""
+    weights = labels.weights.copy()
+    for rows in (np.flatnonzero(voters == 1), np.flatnonzero(voters > 1)):
+        if len(rows) > MOST_ITEMS:
+            weights[rows] *= len(rows) / MOST_ITEMS
+            weights[np.random.default_rng(0).permutation(rows)[MOST_ITEMS:]] = np.nan
+    return replace(labels, weights=weights)
 
 
 def _beside(with_judge: _Pairs, between: _Pairs) -> JudgeBesideRaters | None:

@@ -129,3 +129,15 @@ def test_on_public_data(public_data):
     beside = measured(public_data / "hanna/coherence-chatgpt.jsonl")[1]
     assert beside.raters.kappa.high < 0 < beside.difference.low
     assert beside.verdict == "unclear"
+
+
+def test_a_random_part_stands_for_very_many_items(monkeypatch):
+    frame = table(Panel(0.1), 3000)
+    frame.loc[100:, "human_2"] = np.nan
+    raters, beside = measured(frame)
+    monkeypatch.setattr("harness.calibration.rater_agreement.MOST_ITEMS", 1000)
+    fewer, same = measured(frame)
+    assert same == beside
+    assert (fewer[0].labels, fewer[0].with_judge.kappa.n) == (3000, 1100)
+    assert fewer[0].with_judge.kappa.low < raters[0].with_judge.kappa.value
+    assert fewer[0].with_judge.kappa.high > raters[0].with_judge.kappa.value
