@@ -112,13 +112,20 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
         shown_item({name: values[name] for name in _SHOWN if name in values}),
         assessments,
         book.notes(cells["content"]) if book else {},
-        [f"{reply.status}: {reply.detail}" for reply in replies if reply.detail],
+        _errors(cells, replies),
         {
             name: value
             for name, value in values.items()
             if name not in shown_elsewhere and not is_about_grading(name) and value is not None
         },
     )
+
+
+def _errors(cells: Mapping[Any, Any], replies: list[Reply]) -> list[str]:
+    """Why the item has no verdict."""
+    errors = [f"{reply.status}: {reply.detail}" for reply in replies if reply.detail]
+    status = as_plain(cells.get("status")) if isnan(cells["judge"]) else None
+    return errors or ([f"No verdict: {status}."] if status else [])
 
 
 def _reasons(

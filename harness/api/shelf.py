@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -119,6 +120,8 @@ class Shelf:
         return Rates(known, unread, [name for name in self.paths() if name in waiting])
 
     def _read(self, path: Path) -> OpenSource:
+        with suppress(ValueError):  # the commands that a card advises are shorter this way
+            path = path.relative_to(Path.cwd())
         return self._open(path, _stamp(path) + (_stamp(self._labels) if self._labels else ()))
 
     @cached_property

@@ -53,6 +53,8 @@ class LineChart:
     unit: Unit = "rate"
     marks: Mapping[int, str] = field(default_factory=dict)
     """Events to point out, by their step."""
+    breaks: Sequence[int] = ()
+    """The steps that no line leads to, as they cannot be compared with the one before."""
 
 
 Chart = IntervalChart | ConfusionChart | BarChart | LineChart

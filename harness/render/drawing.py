@@ -8,6 +8,8 @@ import threading
 import warnings
 from collections.abc import Sequence
 from html import escape
+from itertools import pairwise
+from os.path import commonprefix
 from typing import Any
 
 import matplotlib.style
@@ -27,6 +29,8 @@ INK, QUIET, RULE, RED = "#1c2430", "#566171", "#dde2e9", "#a82a20"
 SERIES = ("#2f6bb8", "#e0912f", "#4a9a7c", "#8a67b0", "#7d8794")
 MARKERS = "osD^v"
 LONGEST_LABEL = 200
+STEP_WIDTH = 11  # characters, as is the next
+AXIS_WIDTH = 52
 TEXT_LINE = 0.17  # inches
 STYLE = {
     "svg.fonttype": "none",  # the browser sets the text, so every script works
@@ -86,12 +90,22 @@ def _label(text: str, width: int = 18) -> str:
 
 
 def _labels(texts: Sequence[str], width: int = 18) -> list[str]:
-    """Cut short, but not so short that two read alike."""
+    """Cut short, but not so short as to lose the place where two of them part."""
     plain = [one_line(text) for text in texts]
+    partings = [
+        (text, len(commonprefix([first, second])))
+        for first, second in pairwise(sorted(set(plain)))
+        for text in (first, second)
+    ]
     limit = 3 * width
-    while len({clip(text, limit) for text in plain}) < len(set(plain)) and limit < LONGEST_LABEL:
+    while limit < LONGEST_LABEL and not all(_shows(text, at, limit) for text, at in partings):
         limit += width
     return [textwrap.fill(clip(text, limit), width) for text in plain]
+
+
+def _shows(text: str, place: int, limit: int) -> bool:
+    """Whether the character at `place` is left when `text` is clipped to `limit`."""
+    return "\0" in clip(f"{text[:place]}\0{text[place + 1 :]}", limit)
 
 
 def _lines_in(labels: Sequence[str]) -> list[int]:
@@ -204,7 +218,9 @@ def _lines(chart: LineChart, figure: Figure, axes: Axes) -> list[str]:
         # A line joins only neighbours, or it would pass by the steps of another series.
         values = [estimate.value if estimate else np.nan for estimate in estimates]
         size = 6 if len(chart.steps) < 40 else 3
-        handles += axes.plot(values, marker=marker, markersize=size, color=colour)
+        places = np.insert(np.arange(len(values), dtype=float), list(chart.breaks), np.nan)
+        heights = np.insert(values, list(chart.breaks), np.nan)
+        handles += axes.plot(places, heights, marker=marker, markersize=size, color=colour)
         description += [
             f"{name}, {chart.steps[step]}: {with_interval(estimate, chart.unit)}"
             for step, estimate in known.items()
@@ -217,8 +233,14 @@ def _lines(chart: LineChart, figure: Figure, axes: Axes) -> list[str]:
         axes.axvline(step, color=RED, linestyle=":", linewidth=1.2, zorder=1)
         axes.text(step, 1.03, event, transform=axes.get_xaxis_transform(), ha="center", c=RED)
         description.append(f"{event}, {chart.steps[step]}")
-    shown = range(0, len(chart.steps), math.ceil(len(chart.steps) / 4) or 1)
-    axes.set_xticks(shown, _labels([chart.steps[step] for step in shown], 11))
+    longest = min(max(map(len, chart.steps), default=0), STEP_WIDTH)
+    room = AXIS_WIDTH // (longest + 2)
+    shown = range(0, len(chart.steps), math.ceil(len(chart.steps) / room) or 1)
+    labels = _labels([chart.steps[step] for step in shown], STEP_WIDTH)
+    axes.set_xticks(shown, labels)
+    figure.set_figheight(
+        figure.get_figheight() + TEXT_LINE * (max(_lines_in(labels), default=1) - 1)
+    )
     axes.set_xlim(-0.5, len(chart.steps) - 0.5)
     _ticks(axes.yaxis, chart.unit)
     _legend(figure, list(chart.series), handles)

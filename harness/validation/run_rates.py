@@ -51,7 +51,10 @@ def rate_parts(runs: list[RunRate]) -> list[Part]:
             title = f"{measure.capitalize()} of each run, with its 95% interval"
             steps = [run.name for run in plotted]
             unit: Literal["number", "rate"] = "number" if measure == "mean score" else "rate"
-            parts.append(LineChart(title, steps, series, unit=unit))
+            judges = [run.fingerprint for run in plotted]
+            breaks = [step for step in range(1, len(judges)) if judges[step] != judges[step - 1]]
+            title += ". A line joins the runs of one judge" * bool(breaks)
+            parts.append(LineChart(title, steps, series, unit=unit, breaks=breaks))
     brief: list[Part] = [_table(runs[-RUNS_IN_TERMINAL:])]
     if earlier := runs[:-RUNS_IN_TERMINAL]:
         brief.append(Sentence(f"--html and --json also give {count(len(earlier), 'earlier run')}."))

@@ -46,3 +46,11 @@ def test_a_tables_options_need_a_table(workdir, cli):
     refused = cli("view", "--no-browser", "--scale", "1-5")
     assert refused.exit_code == 2
     assert "judge view verdicts.csv" in refused.stderr
+
+
+def test_an_item_with_no_verdict_says_why(workdir):
+    write_jsonl(
+        "t.jsonl", [{"id": "a", "judge": 1}, {"id": "b", "judge": None, "status": "timeout"}]
+    )
+    source = Shelf(Path("t.jsonl")).open("t.jsonl")
+    assert [item_details(source, row).errors for row in (0, 1)] == [[], ["No verdict: timeout."]]

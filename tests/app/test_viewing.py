@@ -13,6 +13,7 @@ from harness.api.labelling import start_task
 from harness.api.shelf import Shelf
 from harness.app.labelling import make_page
 from harness.app.viewing import make_viewer
+from harness.render.text import interval
 from tests.app.made_up_shop import careful, shop_rows
 from tests.endpoint import write_jsonl
 
@@ -47,6 +48,7 @@ def test_a_run_leads_to_its_failures_and_to_what_changed(team, visit):
     page.goto(f"{address}run/rc2?bar=0.3&by=market")
     card = harness.report(run, bar=0.3, by="market")
     expect(page.locator(".headline")).to_contain_text(card.summary)
+    expect(page.locator(".rates .interval").first).to_have_text(interval(card.gate))
     page.locator("#slices a").first.click()
     expect(page.locator(".line")).to_have_count(6)
 

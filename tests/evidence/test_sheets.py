@@ -92,7 +92,7 @@ def test_an_export_never_replaces_labels_that_were_written_into_it(team, column)
     next(row for row in rows if not row["human"])[column] = "0"
     write_sheet("rc.csv", rows)
     written = Path("rc.csv").read_bytes()
-    team.label(run, 1, split="dev")
+    team.label(run, 5, split="dev")  # so the file has fewer labels than the store
     with pytest.raises(HarnessError, match="destroy"):
         Run(run).export("rc.csv")
     assert Path("rc.csv").read_bytes() == written
