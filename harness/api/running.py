@@ -23,6 +23,7 @@ from harness.inputs.items import Item
 from harness.inputs.needs import with_needs_met
 from harness.inputs.tables import Source, source_name
 from harness.labels.first_hashes import items_as_labelled
+from harness.labels.leftover_column import remember_labels
 from harness.labels.store import LabelBook
 from harness.runs import writing
 from harness.runs.folder import Run, locked
@@ -85,6 +86,7 @@ class RunRequest:
             )
             run = Run(folder, grader.stopped)
             run.record_spend()
+            remember_labels(run)
             return run
 
     def dry_run(self) -> DryRun:

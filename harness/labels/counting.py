@@ -9,8 +9,9 @@ from harness.calibration.quantities import quantities_of
 from harness.calibration.sample import Sample, stands_alone
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.freezing import adopt_labels
-from harness.labels.labelled_run import MOST_CHANGED, LabelledRun
+from harness.labels.labelled_run import LabelledRun
 from harness.render.text import count
+from harness.verdicts.counted_sample import MOST_CHANGED
 from harness.verdicts.table import STRATUM, Sampled, Verdicts
 
 

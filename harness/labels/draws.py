@@ -35,8 +35,6 @@ ITEM_FIELDS = [
     ("given", "?"),  # in the sample from the start, where the others wait their turn
     ("cell", "<u4"),  # a part of its stratum, such as a slice, that may be labelled deeper
     ("pool", "<u4"),  # the cells that count as one while none of them has been
-    ("row_id", "<u8"),  # hashed, and 0 unless the item was graded from a file with labels
-    ("row_label", "<f4"),  # in that row of the file
 ]
 NOT_GRADED = -1
 """The stratum of the items that `--sample` left out, or that a stopped run had not reached."""
@@ -72,7 +70,6 @@ class Draw(_Filed):
     """The first few items, which tell a nearby set without reading them all."""
     items_file: str | None = None
     """In labels/draws/items/. Format 1 lists only the items that it drew, so it has none."""
-    has_file_labels: bool = False
     follows: str | None = None
     """The draw that this one extends."""
     by: list[str] = Field(default_factory=list)
@@ -90,16 +87,13 @@ class Draw(_Filed):
 
     def items(self, workspace: Workspace) -> Items:
         if self._items is None:
-            path = workspace.draws / "items" / str(self.items_file)
-            data = path.read_bytes() if path.is_file() else b""
-            if _name_of(data) != self.items_file:
-                raise damaged(path)
-            self._items = np.load(io.BytesIO(data), allow_pickle=False)
+            name = str(self.items_file)
+            self._items = read_items(workspace.draws / "items" / name, name)
         return self._items
 
     def file(self, workspace: Workspace) -> None:
         items = self.items(workspace)
-        journal.replace(workspace.draws / "items" / items_file_name(items), _as_bytes(items))
+        journal.replace(workspace.draws / "items" / items_file_name(items), as_bytes(items))
         super().file(workspace)
 
 
@@ -145,11 +139,20 @@ def mark_of(fields: dict[str, Any]) -> str:
     return digest(hashed)[:8]
 
 
+def read_items(path: Path, name: str) -> Items:
+    """`name` is the one that `items_file_name` gave them."""
+    data = path.read_bytes() if path.is_file() else b""
+    if _name_of(data) != name:
+        raise damaged(path)
+    items: Items = np.load(io.BytesIO(data), allow_pickle=False)
+    return items
+
+
 def items_file_name(items: Items) -> str:
-    return _name_of(_as_bytes(items))
+    return _name_of(as_bytes(items))
 
 
-def _as_bytes(items: Items) -> bytes:
+def as_bytes(items: Items) -> bytes:
     np.save(buffer := io.BytesIO(), items, allow_pickle=False)
     return buffer.getvalue()
 

@@ -224,8 +224,6 @@ def _draw(
         origin = "drawn"
     if items["given"].any():
         items = _with_file_labels(labelled, items, follows)
-    if labelled.label_column:
-        items = labelled.label_column.written_into(items)
     return Draw(
         run=labelled.plain.name,
         population=labelled.population,
@@ -237,6 +235,5 @@ def _draw(
         priors=stratum_priors(names, observed_share(sizes), error_rates).tolist(),
         first_keys=[f"{key:016x}" for key in items["key"][:FIRST_KEYS].tolist()],
         items_file=items_file_name(items),
-        has_file_labels=labelled.label_column is not None,
         follows=follows.draw.id if follows else None,
     ).with_items(items)

@@ -22,8 +22,6 @@ from harness.stats.arrays import Codes, Mask
 from harness.verdicts.by_item import MARK, is_unasked, marked
 from harness.verdicts.table import STRATUM, Verdicts
 
-MOST_CHANGED = 0.5
-"""A sample of a set that differs by more than this share could decide next to nothing."""
 MOST_CARRIED = 5
 LEAST_SHARED = 0.25
 """A set is read and compared only if this share of its first few items is in the run."""
@@ -43,11 +41,8 @@ class LabelledRun:
         """Of every set, oldest first, as `draws` are."""
         self._format_1: list[Format1Draw] = []
         self._read_draws()
-        self._unasked = is_unasked(self.plain.frame)
-        rated = self.plain.frame.assign(human=self.plain.frame["human"].mask(self._unasked))
-        self.label_column = LabelColumn(rated, self.keys) if rated["human"].notna().any() else None
         in_file = file_labels(self.plain.frame, self.keys)
-        self.from_file = in_file if self.is_labelled_set else self._without_stale(in_file)
+        self.from_file = self._without_stale(in_file)
         self.stale_labels = len(in_file) - len(self.from_file)
         self.refresh()
 
@@ -199,12 +194,11 @@ class LabelledRun:
 
     def _without_stale(self, labels: pd.DataFrame) -> pd.DataFrame:
         """A label column that is the same as an earlier file's belongs to that file's answers."""
-        if self.label_column is None:
+        if not (column := LabelColumn.of(self.run, self.plain.frame)):
             return labels
-        earlier = (draw.items(self.run.workspace) for draw in self.draws if draw.has_file_labels)
-        if (first := next(filter(self.label_column.repeats, earlier), None)) is None:
-            return labels
-        return labels[np.isin(labels.index, np.append(first["key"], self.keys[self._unasked]))]
+        column.remember()
+        stale = np.setdiff1d(column.left_over(), self.keys[is_unasked(self.plain.frame)])
+        return labels[~np.isin(labels.index, stale)]
 
     def _read_draws(self) -> None:
         for fields, path in read_files(self.run.workspace):

@@ -12,12 +12,11 @@ from harness.labels import freezing, sampling, store
 from harness.labels.draws import Review
 from harness.labels.goals import Goal
 from harness.labels.handouts import Handouts
-from harness.labels.labelled_run import MOST_CHANGED
 from harness.labels.settling import split_rows
 from harness.labels.sharing import Share, overlap_of
 from harness.labels.store import Split
 from harness.runs.folder import Run
-from harness.verdicts.counted_sample import Decision
+from harness.verdicts.counted_sample import MOST_CHANGED, Decision
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 

@@ -68,6 +68,10 @@ class Workspace:
         return self.labels / "draws"
 
     @property
+    def label_columns(self) -> Path:
+        return self.labels / "columns"
+
+    @property
     def records(self) -> Path:
         return self.root / "validations"
 

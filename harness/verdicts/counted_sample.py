@@ -14,6 +14,8 @@ SampleOrigin = Literal["drawn", "file", "imported"]
 """The tool drew the items, or their labels came in the items' own file, or from another table."""
 Interval = tuple[float, float]
 FOR_GATE = "gate:"
+MOST_CHANGED = 0.5
+"""A sample of a set that differs by more than this share could decide next to nothing."""
 PRIOR_IN_PLANS = 4
 """The labels that a prior is worth in a forecast, so that a wrong record soon stops steering it."""
 
