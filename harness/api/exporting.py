@@ -18,10 +18,12 @@ from harness.inputs.columns import (
     JUDGED_BY,
     PROBABILITY,
     RUN_FACTS,
+    TEXT_CHECK,
     is_verdict,
 )
 from harness.inputs.values import as_text
 from harness.inputs.write_table import write_table
+from harness.labels.leftover_column import LabelColumn
 from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
@@ -29,6 +31,7 @@ from harness.verdicts.by_item import BY_CODE, PASS_SCORE, SCORE_OF, WEIGHT_OF, a
 from harness.verdicts.exported_evidence import EVIDENCE, ExportedEvidence
 from harness.verdicts.rules import verdict_choice
 from harness.verdicts.table import STRATUM, Verdicts
+from harness.verdicts.text_check import text_check
 
 _BATCH = 10_000
 _OF_THE_DRAW = ("label_weight", STRATUM, IN_PROMPT)
@@ -49,6 +52,8 @@ def as_frame(run: Run) -> pd.DataFrame:
 
 
 def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, Any]]]:
+    if column := LabelColumn.of(run, verdicts.frame):
+        column.remember()
     frame = as_stored(verdicts.frame)
     numbers = [name for name in frame.columns if is_verdict(name) or _is_figure(name)]
     numbers += [name for name in frame.columns if name.startswith(BY_CODE)]
@@ -72,6 +77,7 @@ def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, 
         *explained,
         "error",
         *facts,
+        TEXT_CHECK,
         EVIDENCE,
     ]
     columns = list(dict.fromkeys(names))
@@ -85,6 +91,7 @@ def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, 
         ):
             errors = [reply.detail for reply in replies if reply and reply.detail]
             kept = {name: values.get(name) for name in own} | {"error": "; ".join(errors) or None}
+            kept[TEXT_CHECK] = text_check(kept)
             if content in noted:  # after any note that the item's own file has
                 notes = [as_text(values.get("note")), book.notes_cell(content)]
                 kept["note"] = "\n".join(filter(None, notes))
@@ -118,7 +125,7 @@ def _is_figure(column: str) -> bool:
 
 def _is_replaced(column: str) -> bool:
     """An item's own verdict columns come from some other judge."""
-    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM, JUDGED_BY)
+    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM, JUDGED_BY, TEXT_CHECK)
     if column.startswith((PROBABILITY, FIRST_LABEL)):
         return True
     return is_verdict(column) or column.partition(".")[0] in about_grading

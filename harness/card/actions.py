@@ -78,7 +78,7 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         may_be_partial = card.population or card.pending or not verdicts.folder
         grade = (
             "Repeat the `judge run` command without --sample, until it has graded the whole file. "
-            "No verdict is paid for twice. "
+            f"No verdict is paid for twice. {'' if verdicts.folder else 'Then export it again. '}"
         )
         yield (
             f"Every slice must clear the bar, and {slice_name(ungraded.column, ungraded.value)} "

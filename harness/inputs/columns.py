@@ -54,7 +54,10 @@ PROBABILITY = "probability."
 FIRST_LABEL = "first_label."
 """Before a rater's column: what they said first, where they have since changed it."""
 JUDGED_BY = "judged_by"
+TEXT_CHECK = "exported_texts"
+"""The column with which an export tells that a row's texts were changed."""
 _ABOUT_GRADING = (
+    TEXT_CHECK,
     IN_PROMPT,
     "reason",
     "rubric",

@@ -41,21 +41,22 @@ def content_hash(
     conversation = conversation or conversation_of(values)
     if conversation and (earlier := _as_first_hashed(values, conversation)):
         values = {**values, **earlier}
-    texts = _texts(values, TEXTS)
+    texts = plain_texts(values, TEXTS)
     if images := images_of(values, conversation):
         texts["images"] = digest([image.url for image in images])
     if columns:
         others = [name for name in columns if name not in ALWAYS_PART]
-        texts |= _texts({name: _untyped(values.get(name)) for name in others}, others)
+        texts |= plain_texts({name: _untyped(values.get(name)) for name in others}, others)
     return digest(texts)
 
 
 def texts_hash(values: Mapping[str, Any]) -> str:
     """A hash of the question, context, reference and answers alone."""
-    return digest(_texts(values, TEXTS))
+    return digest(plain_texts(values, TEXTS))
 
 
-def _texts(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
+def plain_texts(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
+    """Those of `names` that hold a text, in a form that no file format changes."""
     texts = {}
     for name in names:
         text = values.get(name)

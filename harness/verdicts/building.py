@@ -41,6 +41,7 @@ from harness.verdicts.exported_evidence import (
     ExportedEvidence,
     drawn_checksum,
     label_checksum,
+    unrecorded_values,
 )
 from harness.verdicts.findings import Validation
 from harness.verdicts.raters import fill_median_fractions
@@ -174,6 +175,8 @@ def build_verdicts(
     )
     if evidence is not None:
         return _with_evidence(verdicts, evidence, filled)
+    if any(name.startswith("rubric.") for name in about):
+        verdicts = replace(verdicts, unreached=unrecorded_values(frame))
     # The column is there and empty when an export has lost its first row.
     return _as_advice(verdicts) if EVIDENCE in about and sampled else verdicts
 
@@ -202,6 +205,7 @@ def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
         verdicts,
         is_as_exported=is_as_exported,
         unreached=evidence.unreached,
+        population=evidence.population,
         cascade=evidence.cascade,
     )
     if evidence.checksum == drawn_checksum(verdicts.frame):

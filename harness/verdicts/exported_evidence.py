@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from harness.inputs.columns import is_label
 from harness.inputs.few_values import Unreached
+from harness.inputs.shared_ids import MODELS
 from harness.storage.digest import digest
 from harness.verdicts.counted_sample import CountedSample
 from harness.verdicts.findings import CascadeSummary
@@ -40,6 +41,7 @@ class ExportedEvidence(BaseModel):
     samples: list[CountedSample]
     record: ExportedRecord | None
     unreached: Unreached = {}
+    population: int | None = None
     cascade: CascadeSummary | None = None
 
     @classmethod
@@ -64,8 +66,18 @@ class ExportedEvidence(BaseModel):
             samples=list(verdicts.samples),
             record=record,
             unreached=verdicts.unreached,
+            population=verdicts.population,
             cascade=verdicts.cascade,
         )
+
+
+def unrecorded_values(frame: pd.DataFrame) -> Unreached:
+    """An export without its evidence may be of a sample, which may have missed any slice.
+
+    One that shows a single model is taken for that model's, as the first release took it.
+    """
+    several = (name for name in frame if name not in MODELS or frame[name].nunique() > 1)
+    return dict.fromkeys(map(str, several))
 
 
 def drawn_checksum(frame: pd.DataFrame) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from harness.errors import InputError
 from harness.inputs import limits
-from harness.inputs.columns import ANSWERS, LENGTHS, TEXTS, is_label
+from harness.inputs.columns import ANSWERS, LENGTHS, TEXT_CHECK, TEXTS, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash
 from harness.inputs.items import repeated_id
 from harness.inputs.length import count_words
@@ -26,6 +26,7 @@ from harness.verdicts.cells import Cells
 from harness.verdicts.dialects import name_by_answer
 from harness.verdicts.raters import merge_raters, rater_column
 from harness.verdicts.table import Verdicts
+from harness.verdicts.text_check import has_other_texts, with_other_texts
 from harness.verdicts.texts_on_disk import TextsOnDisk
 
 ROWS_WITH_TEXTS = 20_000
@@ -52,11 +53,15 @@ def read_verdicts(
     label_ids = {label.number: key for key, label in unjoined.items()}
     joined: dict[int, Row] = {}
     numbers: list[int] = []
+    reworded: list[int] = []
     on_disk = TextsOnDisk() if keeps_every_text else None
 
     def rows() -> Iterator[dict[str, Any]]:
         for row in read_rows(source, mapping):
             values = row.values
+            if TEXT_CHECK in values and has_other_texts(values):
+                reworded.append(row.number)
+            values.pop(TEXT_CHECK, None)
             if unjoined and (label := unjoined.pop(values.get("id") or "", None)):
                 joined[len(numbers)] = label
                 values |= label.values
@@ -103,6 +108,8 @@ def read_verdicts(
             )
     problems.raise_any()
     verdicts = build_verdicts(table, columns, place, (), scale, pass_at, encoded=False)
+    if reworded:
+        verdicts = with_other_texts(verdicts, len(reworded))
     if on_disk:
         verdicts = replace(verdicts, read_texts=on_disk.reader(verdicts.frame, kept))
     return replace(verdicts, name=Path(table).name if isinstance(source, str | Path) else "table")
