@@ -29,7 +29,8 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
     if (check := test_record(labelled, verdicts, status)) and check.drifted:
         logging.getLogger("harness").warning("%s", check.conclusion)
         status = JudgeStatus.of_run(run)
-    verdicts = replace(verdicts, experiments=load_experiments(run, since=status.changed_at))
+    experiments = load_experiments(run, since=status.changed_at)
+    verdicts = replace(verdicts, experiments=experiments, read_notes=labelled.book.notes)
     if not run.own_workspace:
         note = "The run's working folder is not known, so the current one's labels are used."
         verdicts = replace(verdicts, notes=(*verdicts.notes, note))

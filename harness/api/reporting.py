@@ -1,8 +1,13 @@
 """The Judge Report Card of a run, or of a table of verdicts made elsewhere."""
 
+import os
+import shlex
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from harness.api.card_items import with_items
 from harness.api.sources import VerdictSource, load_source
 from harness.calibration.slices import By
 from harness.card import Card, make_card
@@ -54,7 +59,7 @@ def report(
     verdicts = load_source(source, labels=labels, sampled=None if labelled else sampled, **table)
     if trust_record is None and bar is not None and verdicts.calibration:
         trust_record = _trusts_record(source, verdicts)
-    return make_card(
+    card = make_card(
         verdicts,
         calibration=labelled,
         sampled=sampled,
@@ -63,6 +68,9 @@ def report(
         bootstrap=bootstrap,
         trust_record=bool(trust_record),
     )
+    if path := verdicts.folder or (isinstance(source, str | os.PathLike) and Path(source)):
+        card = replace(card, _view_command=f"judge view {shlex.quote(path.as_posix())}")
+    return with_items(card, verdicts, labelled)
 
 
 def _trusts_record(source: VerdictSource, verdicts: Verdicts) -> bool:

@@ -103,6 +103,8 @@ def _from_both_orders(sample: Sample, outcomes: PositionOutcomes) -> Finding:
         else bias.unproven("position bias", biased)
     )
     remedy = BOTH_ORDERS if biased or flips.value > bias.PRACTICAL_SIZE else None
+    if biased is False and remedy:
+        direction = "The changes favour neither place, so they are noise and not a preference."
     conclusion = flips_conclusion(flips, direction)
     return Finding(flips, biased, conclusion, remedy, favours if biased else None)
 

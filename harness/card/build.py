@@ -31,8 +31,10 @@ from harness.calibration.seen_labels import seen_warnings
 from harness.calibration.slices import By, slices_by, stated_columns
 from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
+from harness.card.cautions import cautions
 from harness.card.decisions import bar_result, needed_by_all, slice_cards, with_lagging
 from harness.card.disagreements import disagreements
+from harness.card.failures import failures
 from harness.card.limitations import limitations
 from harness.card.model import CalibrationSet, Card, Items, PairOutcomes, QuestionCard
 from harness.card.summary import lag_warnings, leading, summary
@@ -101,7 +103,8 @@ def make_card(
     if position is None and (worst := _worst_order_experiment(verdicts)):
         probes["position_bias"] = worst
         position = replace(worst.finding, conclusion=f"{worst.title}: {worst.finding.conclusion}")
-    disagreement_count, listed = disagreements(labelled)
+    # The record's mistakes were made on another release's answers.
+    disagreement_count, listed = disagreements(labelled if evidence.origin == "given" else verdicts)
     card = Card(
         **vars(figures),
         name=verdicts.name,
@@ -157,6 +160,8 @@ def make_card(
         recommended_actions=[],
         limitations=[],
         _probes_behind=probes,
+        _failures=failures(verdicts),
+        _notes=verdicts.notes,
         _options=tuple(bar_words(bar, stated_columns(by))),
     )
     warnings = [
@@ -170,6 +175,7 @@ def make_card(
         recommended_actions=recommended_actions(card, evidence),
         limitations=[*warnings, *limitations(card, evidence, unmeasured)],
         _warnings=tuple(warnings),
+        _cautions=tuple(cautions(card, evidence)),
     )
 
 

@@ -48,7 +48,7 @@ def disagreements(verdicts: Verdicts) -> tuple[int, list[Disagreement]]:
                 question=_text(row.get("question")),
                 answer=_text(row.get("answer_a" if sample.pairs else "answer")),
                 answer_b=_text(row.get("answer_b")),
-                reason=_text(row.get("reason")) or _reasons(row, verdicts),
+                reason=_text(_as_lines(disputed_reasons(row, verdicts))),
             )
             for row in _with_texts(verdicts, rows)
         ]
@@ -61,19 +61,24 @@ def _with_texts(verdicts: Verdicts, rows: Codes) -> list[dict[Any, Any]]:
     return [texts[row["id"]] | row for row in cells]
 
 
-def _reasons(row: Mapping[Any, Any], verdicts: Verdicts) -> str | None:
+def disputed_reasons(row: Mapping[Any, Any], verdicts: Verdicts) -> dict[str, str]:
     """The judge's reason for each question, leaving out those on which people agreed with it."""
+    if _text(row.get("reason")):
+        return {"": str(row["reason"])}
     # A fail is explained by the questions that failed, so those come first.
     questions = sorted(
         (*verdicts.questions, *verdicts.criteria), key=lambda q: row.get(f"judge.{q.id}") != 0
     )
-    reasons = [
-        f"{question.id}: {reason}"
+    return {
+        question.id: str(reason)
         for question in questions
-        if (reason := _text(row.get(f"reason.{question.id}")))
+        if _text(reason := row.get(f"reason.{question.id}"))
         and row.get(f"human.{question.id}", np.nan) != row.get(f"judge.{question.id}")
-    ]
-    return "\n".join(reasons) or None
+    }
+
+
+def _as_lines(reasons: Mapping[str, str]) -> str:
+    return "\n".join(f"{name}: {reason}" if name else reason for name, reason in reasons.items())
 
 
 def _text(value: Any) -> str | None:

@@ -3,30 +3,31 @@
 from collections.abc import Iterator
 
 from harness.calibration import Measurements
-from harness.card import layout_bias, layout_cheaper, layout_slices, plots
-from harness.card.model import Card, Disagreement
+from harness.card import (
+    layout_bias,
+    layout_cheaper,
+    layout_items,
+    layout_lead,
+    layout_slices,
+    plots,
+)
+from harness.card.model import Card
 from harness.card.summary import kappa_text, rate_name
 from harness.render import (
     Bullets,
-    Case,
-    Cases,
-    Detail,
     Document,
     Facts,
     Figure,
     Figures,
-    Headline,
     Part,
     Section,
     Sentence,
     Table,
-    Tone,
 )
 from harness.render.charts import Unit
 from harness.render.text import (
     MISSING,
     Cell,
-    Measured,
     count,
     dollars,
     interval,
@@ -36,27 +37,28 @@ from harness.render.text import (
 )
 from harness.stats import Estimate
 
-DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
-BRIEF_COLUMNS = ("Observed", "Corrected", "Observed mean", "Mean", "Kappa", "TPR", "TNR")
-
-DRAWN = {
-    "random": "drawn at random",
-    "by-verdict": "drawn by verdict",
-    "by-label": "chosen by label",
-    "carried-over": "drawn from other items",
-    "undrawn": "not drawn",
-}
-
 
 def document(card: Card) -> Document:
-    limitations = [text for text in card.limitations if text not in card.warnings]
-    parts = [
-        _headline(card),
-        *(Sentence(text, "warning") for text in card.warnings),
+    limitations = [text for text in card.limitations if text not in card._cautions]
+    failures = [
+        layout_lead.failures_tally(card),
+        layout_lead.failures_by_question(card),
+        *layout_items.failed(card),
+    ]
+    figures = [
         Figures(list(_key_figures(card))),
+        *_whose_figures(card),
         *plots.rate_against_bar(card),
         *plots.confusion(card),
         Facts(_facts(card)),
+    ]
+    parts = [
+        layout_lead.headline(card, layout_lead.in_plain_words(card)),
+        Bullets(card._cautions, "warning"),
+        Facts(layout_lead.grounds(card)),
+        layout_lead.next_step(card),
+        Section(layout_lead.failures_title(card), failures),
+        Section("The figures", figures),
         *layout_slices.sections(card),
         Section("Recommended actions", [_listed(card.recommended_actions)]),
         Section("Agreement with people", list(_agreement(card))),
@@ -65,30 +67,13 @@ def document(card: Card) -> Document:
         Section("Rubric questions", list(_questions(card))),
         layout_bias.section(card),
         Section("Limitations", [_listed(limitations)]),
-        Section("Disagreements", [_disagreements(card)]),
+        layout_items.disagreements(card),
     ]
-    return Document(f"Judge Report Card: {card.name}", parts)
+    return Document(layout_lead.title(card), parts)
 
 
 def _listed(sentences: list[str]) -> Part:
     return Bullets(sentences) if sentences else Sentence("None.")
-
-
-def _headline(card: Card) -> Headline:
-    refused = bool(card.bars) or card.validation.status == "drifted"
-    tone = DECISION_TONES.get(card.decision or "", "warning" if refused else "neutral")
-    outcomes = card.pair_outcomes
-    if not outcomes:
-        return Headline(card.summary, tone)
-    tally = [
-        (outcomes.wins, "win", ""),
-        (outcomes.ties, "tie", ""),
-        (outcomes.losses, "loss", "losses"),
-    ]
-    detail = "With the judge, answer a has {}, {} and {}.".format(*(count(*n) for n in tally))
-    if card.fingerprint:
-        detail += " In a run with --against, answer a is the new one."
-    return Headline(card.summary, tone, detail)
 
 
 def _figure(label: str, estimate: Estimate | None, note: str = "", unit: Unit = "rate") -> Figure:
@@ -100,7 +85,7 @@ def _figure(label: str, estimate: Estimate | None, note: str = "", unit: Unit = 
 def _key_figures(card: Card) -> Iterator[Figure]:
     rate = rate_name(card)
     if not card.scale or card.pass_at is not None:
-        yield _figure(f"Corrected {rate}", card.corrected_rate, "allows for the judge's errors")
+        yield _figure(f"Corrected {rate}", plots.as_decided(card), "allows for the judge's errors")
         yield _figure(f"Observed {rate}", card.observed_rate, "the judge alone")
     if card.observed_mean_score and (card.scale or any(bar.is_mean for bar in card.bars)):
         yield _figure("Corrected mean score", card.mean_score, "as people would score", "number")
@@ -127,6 +112,26 @@ def _key_figures(card: Card) -> Iterator[Figure]:
         yield _figure("TNR", card.tnr, "bad answers that it fails")
 
 
+def _whose_figures(card: Card) -> Iterator[Part]:
+    """Why the judge's error rates may not be what the counts, or these answers, suggest."""
+    labels = card.calibration_set
+    if labels and labels.origin != "own":
+        yield Sentence(f"Agreement is measured on {labels.name}, and not on these answers.")
+    if not card.confusion or card.kind == "pair":
+        return
+    weighted = [
+        f"{name} is {number(rate.value)} where the counts give {row[at]:,} of {sum(row):,}"
+        for at, (name, rate) in enumerate([("TPR", card.tpr), ("TNR", card.tnr)])
+        if rate and sum(row := card.confusion.counts[at])
+        if number(rate.value) != number(row[at] / sum(row))
+    ]
+    if weighted:
+        yield Sentence(
+            "The rates are weighted, since the labels are not spread evenly over the judge's "
+            f"passes and fails: {', and '.join(weighted)}."
+        )
+
+
 def _facts(card: Card) -> dict[str, str]:
     items = f"{card.items.graded:,} graded"
     if card.items.failed:
@@ -138,7 +143,7 @@ def _facts(card: Card) -> dict[str, str]:
     calibration = "none"
     if labels := card.calibration_set:
         splits = ", ".join(f"{size:,} {split}" for split, size in labels.splits.items())
-        how = DRAWN[labels.sampled]
+        how = layout_lead.DRAWN[labels.sampled]
         calibration = f"{labels.name}: {count(labels.size, 'label')} ({splits}), {how}"
     version = card.prompt_version or "not stated"
     facts = {
@@ -155,7 +160,7 @@ def _facts(card: Card) -> dict[str, str]:
         facts["Mean score"] = with_interval(card.mean_score, "number")
     elif card.observed_mean_score:
         facts["Mean score"] = f"{with_interval(card.observed_mean_score, 'number')}, uncorrected"
-    if card.fingerprint:
+    if card.validation.status != "missing":
         facts["Validation"] = card.validation.status
     return facts
 
@@ -188,7 +193,7 @@ def _agreement_facts(figures: Measurements) -> dict[str, str]:
 
 def _agreement(card: Card) -> Iterator[Part]:
     yield Facts(_agreement_facts(card))
-    yield Detail(list(plots.score_confusion(card)))
+    yield from plots.score_confusion(card)
     rows: list[list[Cell]] = [
         [
             gap.figure[0].upper() + gap.figure[1:],
@@ -219,30 +224,27 @@ def _uncertainty(card: Card) -> Iterator[Part]:
         )
     if (rate := card.corrected_rate) and (labels := card.calibration_set):
         sizes = f"{count(labels.used, 'label')} and {count(rate.n, 'item')}"
-        yield Detail([Sentence(f"It rests on {sizes}. Method: {rate.method}.")])
+        yield Sentence(f"It rests on {sizes}. Method: {rate.method}.")
+        if card.gate and interval(plots.as_decided(card) or rate) != interval(rate):
+            yield Sentence(
+                "The decision's interval is wider than a plain one, since it allows for reading "
+                "the result more than once, or for labels from other answers. The plain 95% "
+                f"interval is {interval(rate)}, and decides nothing."
+            )
 
 
 def _questions(card: Card) -> Iterator[Part]:
     yield from plots.questions(card)
-    full = {}
-    brief = {}
+    rows = {}
     notes = []
     for name, question in card.questions.items():
         row = name if question.required else f"{name} (optional)"
-        full[row] = _question_cells(question)
-        brief[row] = {
-            column: cell if column == "Corrected" else _without_interval(cell)
-            for column, cell in full[row].items()
-            if column in BRIEF_COLUMNS
-        }
+        rows[row] = _question_cells(question)
         said = [question.text] * (question.text != name)
         said += question.limitations if card.calibration_set else []
         notes += [f"{name}: {' '.join(said)}"] * bool(said)
-    yield Detail([Table.of(full, "Question"), Bullets(notes)], brief=[Table.of(brief, "Question")])
-
-
-def _without_interval(cell: Cell) -> Cell:
-    return cell.value if isinstance(cell, Measured) else cell
+    yield Table.of(rows, "Question")
+    yield Bullets(notes)
 
 
 def _question_cells(question: Measurements) -> dict[str, Cell]:
@@ -260,25 +262,3 @@ def _question_cells(question: Measurements) -> dict[str, Cell]:
         "TNR": measured(question.tnr),
         "False passes, fails": None if question.false_passes is None else mistakes,
     }
-
-
-def _disagreements(card: Card) -> Cases:
-    return Cases([_case(each) for each in card.disagreements], card.disagreement_count)
-
-
-def _case(each: Disagreement) -> Case:
-    texts = {
-        "Question": each.question,
-        "Answer" if each.answer_b is None else "Answer a": each.answer,
-        "Answer b": each.answer_b,
-        "Judge's reason": each.reason,
-    }
-    about = ["dev"] * (each.split == "dev")
-    if each.judge not in ("pass", "fail"):
-        about.insert(0, f"people {each.human}, judge {each.judge}")
-    return Case(
-        f"{each.id} ({'; '.join(about)})" if about else each.id,
-        {caption: text for caption, text in texts.items() if text},
-        each.kind.capitalize(),
-        "bad" if each.kind == "false pass" else "warning",
-    )

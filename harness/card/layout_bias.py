@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from harness.calibration.position import BOTH_ORDERS
 from harness.card import plots
 from harness.card.model import BIAS_TITLES, Card
 from harness.render import Case, Cases, Detail, Facts, Part, Section, Sentence, Table, Tone
@@ -19,7 +20,7 @@ def section(card: Card) -> Section:
         finding = getattr(card, field)
         if finding is None:
             if field in ("position_bias", "verbosity_bias"):
-                parts.append(Sentence("", lead=f"{title}: not measured."))
+                parts.append(Sentence("", lead=f"{title}: unknown."))
         elif probe := card.probe_behind(field):
             where = f"{brief_result(finding)}; see the {probe.title.lower()} probe."
             parts.append(Sentence(where, lead=f"{title}:"))
@@ -51,14 +52,24 @@ def named_findings(card: Card) -> dict[str, Finding | None]:
 
 def brief_result(finding: Finding) -> str:
     score = number(finding.score.value, "number") if finding.score else "unmeasured"
-    return score if finding.biased is None else f"{score} ({RESULTS[finding.biased]})"
+    return score if finding.biased is None else f"{score} ({_result(finding)})"
+
+
+def is_unsteady(finding: Finding) -> bool:
+    """The order changes many winners, though neither place is shown to gain by it."""
+    return not finding.biased and finding.remedy == BOTH_ORDERS
+
+
+def _result(finding: Finding) -> str:
+    return "flips at random" if is_unsteady(finding) else RESULTS[bool(finding.biased)]
 
 
 def _finding(finding: Finding, title: str = "") -> Iterator[Part]:
     score = f" Score {with_interval(finding.score, 'number')}." if finding.score else ""
-    result = "" if finding.biased is None else f"{RESULTS[finding.biased]}."
+    result = "" if finding.biased is None else f"{_result(finding)}."
     lead = f"{title}: {result}".strip() if title else result and f"Bias {result}"
-    yield Sentence(finding.conclusion + score, TONES[finding.biased], lead)
+    tone = "warning" if is_unsteady(finding) else TONES[finding.biased]
+    yield Sentence(finding.conclusion + score, tone, lead)
     if finding.remedy:  # the recommended actions repeat it
         yield Detail([Sentence(finding.remedy, lead="Remedy:")])
 

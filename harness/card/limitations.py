@@ -212,20 +212,18 @@ def _raters(card: Card) -> Iterator[str]:
 
 
 def _unchecked(card: Card) -> Iterator[str]:
-    if card.position_bias is None:
-        needs = (
-            "verdicts from both orders (`judge_ab` and `judge_ba`)"
-            if card.kind == "pair"
-            else "labelled answers in two positions (`position`)"
-        )
-        yield f"Position bias is not measured: that takes {needs}, or a probe of a run."
-    if card.verbosity_bias is None:
-        yield (
-            "Verbosity bias is not measured: that takes labelled answers of different lengths, "
-            "or a probe of a run."
-        )
-    if card.confidence_bias is None:
-        yield "Bias toward confident wording is not measured: that takes a probe of a run."
+    orders = (
+        "verdicts from both orders, in `judge_ab` and `judge_ba`"
+        if card.kind == "pair"
+        else "labelled answers in two positions, in `position`"
+    )
+    biases = {
+        f"position (or {orders})": card.position_bias,
+        "verbosity (or labelled answers of different lengths)": card.verbosity_bias,
+        "confident wording": card.confidence_bias,
+    }
+    if unmeasured := [name for name, finding in biases.items() if finding is None]:
+        yield f"These biases are not measured, and take a probe of a run: {'; '.join(unmeasured)}."
     if card.self_preference and card.self_preference.score is None:
         yield card.self_preference.conclusion
     unknown = {"`judge_model`": card.judge_model, "`prompt`": card.prompt_version}

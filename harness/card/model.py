@@ -1,6 +1,6 @@
-"""The Judge Report Card. Its public fields are its JSON keys, and no form shows more than these."""
+"""The Judge Report Card. Its public fields are its JSON keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.calibration.bias import GroupRates
@@ -14,6 +14,7 @@ from harness.calibration.splits import SplitGap
 from harness.errors import ExitCode
 from harness.render import Document, Printable
 from harness.render.charts import Unit
+from harness.render.item_parts import ShownItem
 from harness.stats import Estimate
 from harness.verdicts.counted_sample import Decision
 from harness.verdicts.findings import CascadeSummary, Experiment, Finding, Validation
@@ -85,6 +86,35 @@ class Disagreement:
     """For a pair, answer a."""
     answer_b: str | None
     reason: str | None
+
+
+@dataclass(frozen=True)
+class QuestionFailures:
+    question: str
+    failed: int
+    asked: int
+
+
+@dataclass(frozen=True)
+class Failures:
+    """By the judge alone. For pairs, the losses of answer a."""
+
+    items: int
+    by_question: list[QuestionFailures]
+    """The commonest first."""
+
+
+@dataclass(frozen=True)
+class ItemToRead:
+    id: str
+    shown: ShownItem | None = None
+    failed: list[str] = field(default_factory=list)
+    """The ids of the questions that it fails."""
+    reasons: dict[str, str] = field(default_factory=dict)
+    """The judge's, by question. The key of one on the whole item is blank."""
+    notes: dict[str, str] = field(default_factory=dict)
+    """By rater. The key of a table's own note is blank."""
+    is_cut: bool = False
 
 
 @dataclass(frozen=True)
@@ -191,6 +221,14 @@ class Card(Measurements, Printable):
     _warnings: tuple[str, ...] = ()
     _options: tuple[str, ...] = ()
     _probes_behind: dict[str, Experiment]
+    _failures: Failures
+    _cautions: tuple[str, ...] = ()
+    """What changes the meaning of the summary, in a few words each."""
+    _notes: tuple[str, ...] = ()
+    """Those of the `limitations` that say how the source was read."""
+    _failed_items: tuple[ItemToRead, ...] = field(default=(), repr=False)
+    _disagreeing_items: tuple[ItemToRead, ...] = field(default=(), repr=False)
+    _view_command: str = ""
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -217,5 +255,10 @@ class Card(Measurements, Printable):
 
     def document(self) -> Document:
         from harness.card.layout import document
+
+        return document(self)
+
+    def short_document(self) -> Document:
+        from harness.card.layout_short import document
 
         return document(self)

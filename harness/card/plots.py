@@ -1,6 +1,7 @@
 """The card's charts. Each function gives none when the card lacks the figures."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from harness.calibration.bias import GroupRates
 from harness.card.model import Card
@@ -9,21 +10,25 @@ from harness.render import BarChart, Chart, ConfusionChart, IntervalChart
 from harness.stats import Estimate
 
 
+def as_decided(card: Card) -> Estimate | None:
+    """The corrected rate with the interval that decides, so that a reader meets only one."""
+    if card.gate and card.corrected_rate:
+        return replace(card.corrected_rate, low=card.gate.low, high=card.gate.high)
+    return card.corrected_rate
+
+
 def rate_against_bar(card: Card) -> Iterator[Chart]:
     rows = {
-        "Observed": card.observed_rate,
-        "Corrected": card.corrected_rate,
+        "The judge alone": card.observed_rate,
+        "Corrected": as_decided(card),
         "At equal length": card.length_controlled_win_rate,
     }
-    if (gate := card.gate) and (rate := card.corrected_rate) and gate.low != rate.low:
-        decisive = Estimate(rate.value, gate.low, gate.high, rate.n, rate.method)
-        rows["Corrected, as gated"] = decisive
     line, label = (0.5, "even") if card.kind == "pair" else (None, "")
     if card.bar is not None:
         line = card.bar
         label = f"bar {card.bar * 100:.6g}%"
     if known := [(name, estimate) for name, estimate in rows.items() if estimate]:
-        title = f"{rate_name(card).capitalize()}, with its 95% interval"
+        title = f"{rate_name(card).capitalize()}, with its interval"
         yield IntervalChart(title, known, line, label)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from harness.calibration import Evidence, Unmeasured
 from harness.calibration.slices import Slice, slice_name
-from harness.card.model import BarResult, Card
-from harness.render.text import count, number, with_interval
+from harness.card.model import BarResult, Card, SliceCard
+from harness.render.text import clip, count, number, with_interval
 from harness.verdicts.by_item import is_unasked
 
 MOST_NAMED = 3
+LONGEST_NAME = 40
+DECISION_ORDER = ("hold", "undecided", None, "ship")
 
 
 def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
@@ -51,7 +53,17 @@ def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
 
 def leading(results: Sequence[BarResult]) -> BarResult:
     """The bar that is furthest from a ship."""
-    return min(results, key=lambda each: ["hold", "undecided", None, "ship"].index(each.decision))
+    return min(results, key=lambda each: DECISION_ORDER.index(each.decision))
+
+
+def short_name(name: str) -> str:
+    return clip(name, LONGEST_NAME)
+
+
+def named_slices(slices: Sequence[SliceCard]) -> str:
+    names = [short_name(slice_name(each.column, each.value)) for each in slices[:MOST_NAMED]]
+    more = f" and {len(slices) - MOST_NAMED} more" if slices[MOST_NAMED:] else ""
+    return ", ".join(names) + more
 
 
 def subject(card: Card, bar: BarResult) -> str:
@@ -86,12 +98,12 @@ def _decision(card: Card, evidence: Evidence) -> Iterator[str]:
     alike = [each for each in gated if each.decision == card.decision]
     is_led_by_slice = bool(alike) and bar.decision != card.decision
     if is_led_by_slice and not alike[0].items:
-        yield f"{word}: no item of {slice_name(alike[0].column, alike[0].value)} has been graded."
+        yield f"{word}: no item of {named_slices(alike[:1])} has been graded."
     elif is_led_by_slice:
-        where = slice_name(alike[0].column, alike[0].value)
+        where = named_slices(alike[:1])
         yield f"{word}: for {where}, {_against_bar(card, leading(alike[0].bars))}."
     elif card.decision == "undecided" and not evidence.may_ship:
-        what = subject(card, bar)
+        what = clip(subject(card, bar), 2 * LONGEST_NAME)
         value = bar.estimate and number(bar.estimate.value, bar.unit)
         advice = f"The provisional {what} is {value}" if value else f"The record gives no {what}"
         yield (
@@ -104,16 +116,15 @@ def _decision(card: Card, evidence: Evidence) -> Iterator[str]:
         cleared = sum(each.decision == "ship" for each in card.bars)
         yield f"All rows together clear {cleared} of the {len(card.bars)} bars."
     if gated and card.decision == "ship":
-        yield f"Every slice by {' and '.join(dict.fromkeys(e.column for e in gated))} clears too."
+        columns = " and ".join(dict.fromkeys(each.column for each in gated))
+        yield f"Every slice by {clip(columns, 2 * LONGEST_NAME)} clears too."
     elif alike[is_led_by_slice:]:
-        names = [slice_name(each.column, each.value) for each in alike]
-        more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
         state = "Below the bar" if card.decision == "hold" else "Not yet decided"
-        yield f"{state}: {', '.join(names[:MOST_NAMED])}{more}."
+        yield f"{state}: {named_slices(alike)}."
 
 
 def _against_bar(card: Card, bar: BarResult) -> str:
-    what = subject(card, bar)
+    what = clip(subject(card, bar), 2 * LONGEST_NAME)
     if not bar.gate:
         return f"the {what} has no sample of its own, and an uncorrected figure never ships"
     value = number(bar.estimate.value, bar.unit) if bar.estimate else "not known"
@@ -130,8 +141,8 @@ def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
     sample = evidence.sample
     if sample and sample.changed is not None:
         yield (
-            f"It rests on the {count(sample.labels, 'label')} of {sample.run}, widened for the "
-            f"{sample.changed:.1%} of rows that have changed."
+            f"It rests on the {count(sample.labels, 'label')} of {short_name(sample.run)}, "
+            f"widened for the {sample.changed:.1%} of rows that have changed."
         )
     elif is_unasked(evidence.target.verdicts.frame).all():
         yield "Checks decide every item, so no label is needed."

@@ -82,6 +82,9 @@ trust_record_option = click.option(
     default=None,
     help="Let the validation record decide a run that has no labels of its own.",
 )
+full_option = click.option(
+    "--full", is_flag=True, help="Print the whole card, with every figure and limitation."
+)
 judge_option = click.option(
     "--judge",
     "settings",
@@ -129,7 +132,7 @@ def output_options(command: Command) -> Command:
     """Add `as_json`, `html` and `markdown`, which `emit` takes."""
     file = click.Path(dir_okay=False, path_type=Path)
     for option in (
-        click.option("--markdown", type=file, help="Also write Markdown for a pull request."),
+        click.option("--markdown", type=file, help="Also write a short pull request comment."),
         click.option("--html", type=file, help="Also write one HTML page that opens offline."),
         click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else."),
     ):
@@ -145,7 +148,14 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) 
             raise click.UsageError(f"{path} holds data. Name another file to write the result to.")
 
 
-def emit(result: "Printable", *, as_json: bool, html: Path | None, markdown: Path | None) -> None:
+def emit(
+    result: "Printable",
+    *,
+    as_json: bool,
+    html: Path | None,
+    markdown: Path | None,
+    full: bool = False,
+) -> None:
     """Write the files that were asked for, then print the result."""
     from harness.storage import journal
 
@@ -156,4 +166,4 @@ def emit(result: "Printable", *, as_json: bool, html: Path | None, markdown: Pat
     if as_json:
         click.echo(result.to_json())
     else:
-        result.show()
+        result.show(full=full)

@@ -18,12 +18,14 @@ from harness.cli import options
 @options.pass_at_option
 @options.map_option
 @click.option("--bootstrap", is_flag=True, help="Also show the bootstrap of the labels alone.")
+@options.full_option
 @options.output_options
 @click.pass_context
 def report(
     ctx: click.Context,
     /,
     source: str,
+    full: bool,
     as_json: bool,
     html: Path | None,
     markdown: Path | None,
@@ -51,5 +53,5 @@ def report(
 
     options.check_outputs([html, markdown], [source, settings["calibration"], settings["labels"]])
     card = reporting.report(source, **settings)
-    options.emit(card, as_json=as_json, html=html, markdown=markdown)
+    options.emit(card, as_json=as_json, html=html, markdown=markdown, full=full)
     ctx.exit(card.exit_code)

@@ -15,6 +15,7 @@ from harness.cli.options import (
     concurrency_option,
     dry_run_option,
     emit,
+    full_option,
     judge_option,
     map_option,
     max_cost_option,
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _JUDGE_OPTIONS = ("model", "first", "api_base", "rubric", "prompt", "concurrency", "trust_record")
-_FORMS = ("as_json", "html", "markdown")
+_FORMS = ("as_json", "html", "markdown", "full")
 
 
 @click.command(
@@ -66,6 +67,7 @@ Examples:
 @bar_option()
 @by_option()
 @trust_record_option
+@full_option
 @output_options
 def run(
     items: Path, settings: Path | None, dry_run: bool, bar: Any, by: tuple[str, ...], **options: Any

@@ -29,7 +29,10 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Bullets:
+    """With a `tone`, the list is never shortened."""
+
     items: Sequence[str]
+    tone: Tone = "neutral"
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Case:
     tag: str = ""
     tone: Tone = "neutral"
     item: ShownItem | None = None
-    """The whole item, which only a page has room for. It stands above the texts."""
+    """The whole item, which only a page has room for."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,8 @@ class Cases:
     items: Sequence[Case]
     total: int = 0
     in_terminal: int = 2
+    unfolded: int | None = None
+    """On a page, any beyond this many wait behind one line."""
 
     def left_out(self, shown: int) -> int:
         return max(self.total, len(self.items)) - min(shown, len(self.items))
@@ -120,7 +125,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Detail:
-    """Parts that a terminal leaves out, to stay short. It shows `brief` in their place."""
+    """Parts that a terminal and a comment leave out. They show `brief` in their place."""
 
     parts: Sequence["Part"]
     brief: Sequence["Part"] = ()
@@ -143,7 +148,12 @@ Part = (
 
 def with_details(content: Sequence[Part]) -> Iterator[Part]:
     for part in content:
-        yield from with_details(part.parts) if isinstance(part, Detail) else [part]
+        if isinstance(part, Detail):
+            yield from with_details(part.parts)
+        elif isinstance(part, Section):
+            yield Section(part.title, list(with_details(part.parts)))
+        else:
+            yield part
 
 
 def confusion_table(chart: ConfusionChart) -> Table:
@@ -160,3 +170,5 @@ class Document:
     title: str
     parts: Sequence[Part]
     subtitle: str = ""
+    row_limits: Sequence[int] = (50, 20, 12, 5, 3)
+    """The lengths to which lists and tables are cut in turn, where the document is shortened."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
-from harness.render.parts import Document
+from harness.render.parts import Document, with_details
 
 
 class Printable(ABC):
@@ -21,6 +21,10 @@ class Printable(ABC):
     def document(self) -> Document:
         """What the result shows, as parts that each form renders in its own way."""
 
+    def short_document(self) -> Document | None:
+        """What a terminal and a comment show in place of a long document."""
+        return None
+
     def to_dict(self) -> dict[str, Any]:
         """The public fields as plain dicts, lists and numbers. NaN and infinity become None."""
         fields: dict[str, Any] = _plain(self)
@@ -31,10 +35,10 @@ class Printable(ABC):
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_markdown(self) -> str:
-        """GitHub Markdown, cut to fit one pull request comment."""
+        """A pull request comment of at most 70 lines, in GitHub Markdown."""
         from harness.render import markdown
 
-        return markdown.render(self.document())
+        return markdown.render(self.short_document() or self.document())
 
     def to_html(self) -> str:
         """A whole HTML page with its charts, which opens offline."""
@@ -42,11 +46,15 @@ class Printable(ABC):
 
         return page.render(self.document())
 
-    def show(self) -> None:
-        """Print the short form to standard output, in colour on a terminal."""
+    def show(self, *, full: bool = False) -> None:
+        """Print the short form to standard output, in colour on a terminal.
+
+        Args:
+            full: Print every figure, however long that gets.
+        """
         from harness.render import terminal
 
-        terminal.show(self.document())
+        terminal.show(self._for_terminal(full=full))
 
     def _repr_html_(self) -> str:
         from harness.render import page
@@ -56,7 +64,15 @@ class Printable(ABC):
     def __str__(self) -> str:
         from harness.render import terminal
 
-        return terminal.render(self.document())
+        return terminal.render(self._for_terminal(full=False))
+
+    def _for_terminal(self, *, full: bool) -> Document:
+        from harness.render import terminal
+
+        if not full and (short := self.short_document()):
+            return terminal.fitted(short)
+        whole = self.document()
+        return dataclasses.replace(whole, parts=list(with_details(whole.parts))) if full else whole
 
 
 def _plain(value: Any) -> Any:

@@ -11,9 +11,13 @@ from rich.text import Text
 
 from harness.render import parts
 from harness.render.charts import ConfusionChart
+from harness.render.item_parts import Prose
+from harness.render.shortening import shortened
 from harness.render.text import clip, one_line, visible
 
 WIDEST = 100
+MOST_LINES = 45
+"""Of a short form, at 80 columns."""
 DIFF_LINES = 40
 CASE_TEXT = 140
 
@@ -31,6 +35,10 @@ def render(document: parts.Document) -> str:
     output = io.StringIO()
     _print(document, Console(file=output, width=80, color_system=None, force_jupyter=False))
     return output.getvalue().rstrip()
+
+
+def fitted(document: parts.Document) -> parts.Document:
+    return shortened(document, lambda each: render(each).count("\n") < MOST_LINES)
 
 
 def _print(document: parts.Document, console: Console) -> None:
@@ -84,8 +92,9 @@ def _part(part: parts.Part, width: int) -> Iterator[RenderableType]:
             yield _grid([(_text(caption, "dim"), _text(text)) for caption, text in facts.items()])
         case ConfusionChart():
             yield from _part(parts.confusion_table(part), width)
-        case parts.Bullets(items) if items:
-            yield _grid([(Text("-"), _text(item)) for item in items], gap=1)
+        case parts.Bullets(items, tone) if items:
+            mark = Text("-" if tone == "neutral" else "!", style=COLOURS[tone])
+            yield _grid([(mark, _text(item, COLOURS[tone])) for item in items], gap=1)
         case parts.Figures(items) if items:
             yield _grid([_figure(item) for item in items])
         case parts.Table(columns, rows) if rows:
@@ -125,12 +134,23 @@ def _cases(cases: parts.Cases) -> Iterator[RenderableType]:
         yield _text(": ".join(filter(None, [case.tag, case.title])), COLOURS[case.tone])
         rows = [
             (_text(caption, "dim"), Text(clip(one_line(text), CASE_TEXT)))
-            for caption, text in case.texts.items()
+            for caption, text in {**_prose_of(case), **case.texts}.items()
         ]
         if rows:
             yield Padding(_grid(rows), (0, 0, 0, 2), expand=False)
     if left_out := cases.left_out(cases.in_terminal):
         yield _more(left_out)
+
+
+def _prose_of(case: parts.Case) -> dict[str, str]:
+    """The last thing that was asked, and the answers."""
+    passages = [*case.item.asked[-1:], *case.item.answers] if case.item else []
+    return {
+        passage.caption: block.text
+        for passage in passages
+        for block in passage.blocks
+        if isinstance(block, Prose)
+    }
 
 
 def _more(left_out: int) -> Text:

@@ -33,7 +33,8 @@ def _spelled_out(found: re.Match[str]) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(visible(text).split())
+    """A direction mark would reach past its text into the rest of the line, so it is dropped."""
+    return " ".join(visible(_DIRECTION_MARKS.sub("", text)).split())
 
 
 def clip(text: str, limit: int) -> str:
@@ -43,6 +44,11 @@ def clip(text: str, limit: int) -> str:
     gap = " [...] "
     tail = (limit - len(gap)) // 3
     return text[: limit - len(gap) - tail] + gap + text[-tail:]
+
+
+def opening(text: str, limit: int) -> str:
+    """The start of a text that is read from the front, such as a question."""
+    return text if len(text) <= limit else f"{text[: limit - 3].rstrip()}..."
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

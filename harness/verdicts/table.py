@@ -103,6 +103,8 @@ class Verdicts:
     """Limitations found while loading, which the card repeats."""
     read_texts: Callable[[list[str]], Iterable[dict[str, Any]]] | None = None
     """For a run, whose texts stay on disk: reads those of some ids, in order."""
+    read_notes: Callable[[str], dict[str, str]] | None = None
+    """For a run: each rater's note on the item with this `content`."""
 
     def texts(self, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
         """The columns of a few items, with what was graded and the judge's reasons, by id."""

@@ -1,10 +1,12 @@
 """`judge report` in the terminal, as JSON, as Markdown and in a notebook."""
 
 import html
+import io
 import json
 import re
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,9 +43,10 @@ def card():
 @pytest.fixture(scope="module")
 def forms(card):
     """Each form's text, without its markup and line breaks."""
+    with redirect_stdout(io.StringIO()) as printed:
+        card.show(full=True)
     texts = {
-        "terminal": str(card),
-        "markdown": html.unescape(card.to_markdown().replace("\\", "")),
+        "terminal": printed.getvalue(),
         "notebook": html.unescape(re.sub(r"<[^>]*>", " ", card._repr_html_())),
     }
     return {name: " ".join(text.split()) for name, text in texts.items()}
@@ -55,8 +58,8 @@ def pairs(**columns):
     return load_source(pd.DataFrame(table | columns))
 
 
-@pytest.mark.parametrize("form", ["terminal", "markdown", "notebook"])
-def test_every_form_has_the_decision_the_twelve_fields_and_the_probes(card, forms, form):
+@pytest.mark.parametrize("form", ["terminal", "notebook"])
+def test_every_full_form_has_the_decision_the_twelve_fields_and_the_probes(card, forms, form):
     text = forms[form]
     probe = card.experiments[0]
     expected = [
@@ -65,7 +68,7 @@ def test_every_form_has_the_decision_the_twelve_fields_and_the_probes(card, form
         *card.limitations,
         f"{card.tnr.low:.1%} to {card.tnr.high:.1%}",
         card.variance.conclusion,
-        card.disagreements[0].reason,
+        card.disagreements[0].reason.partition(": ")[2],
         probe.finding.conclusion,
         probe.illustration.changed,
         probe.examples[0].reason,
@@ -74,18 +77,12 @@ def test_every_form_has_the_decision_the_twelve_fields_and_the_probes(card, form
     assert text.index(card.summary) < text.index("Corrected pass rate")
 
 
-def test_the_terminal_card_fits_two_screens(card):
-    lines = str(card).splitlines()
-    assert len(lines) <= 100
-    assert max(map(len, lines)) <= 80
-
-
 def test_json_is_all_of_stdout_and_the_files_are_written_too(cli, workdir):
     result = cli("report", TWENTY, "--json", "--markdown", "out/card.md")
     found = json.loads(result.stdout, parse_constant=pytest.fail)
     assert set(FIELDS) <= set(found)
     assert (found["false_passes"], found["false_fails"], found["decision"]) == (4, 1, None)
-    assert "| People: fail | 4 | 4 |" in (workdir / "out/card.md").read_text()
+    assert found["summary"] in (workdir / "out/card.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -152,16 +149,16 @@ def test_labels_calibration_and_map_reach_the_card(cli):
 def test_a_card_with_little_to_show_still_renders(table):
     card = harness.report(pd.DataFrame(table))
     for form in (str(card), card.to_markdown(), card.to_html()):
-        assert "Limitations" in form
-        assert not re.search(r"\b(nan|None\b(?!\.))", form)
+        assert "Next step" in form
+        assert not re.search(r"\b(nan|None\b(?!\.| is needed))", form)
 
 
 def test_a_pair_card_tallies_and_warns_of_an_unprobed_judge():
     card = harness.report(pairs())
     shown = " ".join(str(card).split())
     assert "40 wins, 5 ties and 15 losses" in shown
-    assert shown.index("has not been probed") < shown.index("Length-controlled")
-    assert "Flip score" in shown
+    assert shown.index("has not been probed") < shown.index("40 wins")
+    assert "Flip score" in card.to_html()
 
 
 @pytest.mark.parametrize(

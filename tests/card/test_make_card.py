@@ -305,7 +305,7 @@ def test_what_a_note_or_a_probe_says_does_not_move_it_on_the_card():
     alike = Finding(None, None, make_card(run).verbosity_bias.conclusion)
     card = make_card(replace(run, experiments=(Experiment("mine", "Mine", alike),)))
     assert "- Warning: a note." in card.to_markdown()
-    assert "see the mine probe" not in card.to_markdown()
+    assert "see the mine probe" not in card.to_html()
 
 
 @pytest.mark.parametrize(("rules", "advised"), [((), True), ((RECORD_ORDER_RULE,), False)])
@@ -313,7 +313,7 @@ def test_the_rule_on_the_order_of_records_is_advised_until_the_rubric_has_it(rul
     probe = Experiment("record_order", "Record order", Finding(None, True, "Found.", "Add it."))
     card = make_card(table(LABELLED, rules=rules, experiments=(probe,)))
     assert ("Add it." in card.recommended_actions) == advised
-    assert "see the record order probe" in card.to_markdown()
+    assert "see the record order probe" in card.to_html()
 
 
 def test_experiments_take_over_their_fields_and_add_their_remedies():

@@ -28,13 +28,13 @@ def opened(browser, card, tmp_path_factory):
 def test_it_opens_offline_and_leads_with_the_decision(opened, card):
     page, events = opened
     assert events == [page.url]
-    assert page.locator("header + .headline").inner_text() == card.summary
+    assert page.locator("header + .headline strong").inner_text() == card.summary
 
 
 def test_it_draws_every_plot_with_a_description(opened):
     charts = opened[0].get_by_role("img").all()
     assert [chart.get_attribute("aria-label").partition(".")[0] for chart in charts] == [
-        "Pass rate, with its 95% interval",
+        "Pass rate, with its interval",
         "Labelled items, by label and verdict",
         "Pass rate by question",
         "Kappa by question",
@@ -47,7 +47,7 @@ def test_it_draws_every_plot_with_a_description(opened):
 
 def test_false_passes_come_first_and_an_answer_stays_text(opened, card):
     page, _ = opened
-    cases = page.locator("section", has_text="Disagreements").last.locator("details")
+    cases = page.locator("section", has_text="Disagreements").last.locator("details.case")
     tags = cases.locator(".tag").all_inner_texts()
     assert tags == ["False pass"] * card.false_passes + ["False fail"] * card.false_fails
     answer = cases.nth(1).get_by_text(ANSWER)

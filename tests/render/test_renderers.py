@@ -112,8 +112,20 @@ def test_markdown_fits_a_comment_and_says_what_it_left_out():
     cases = render.Cases([render.Case("id", dict.fromkeys("abcd", "語" * 9000))] * 50)
     markdown = Result((render.Headline("Ship."), *[cases] * 20)).to_markdown()
     assert len(markdown.encode()) < 60_000
-    assert markdown.count("<details>") == markdown.count("</details>") > 0
+    assert len(markdown.splitlines()) <= 70
     assert "Ship." in markdown and "left out" in markdown
+
+
+def test_a_comment_gives_up_good_news_before_bad():
+    headlines = [render.Headline(f"Version {n} is better.", "good") for n in range(60)]
+    markdown = Result((*headlines, render.Headline("The last is worse.", "bad"))).to_markdown()
+    assert len(markdown.splitlines()) <= 70
+    assert "The last is worse." in markdown and "Version 0 is better." in markdown
+
+
+def test_a_line_of_right_to_left_text_shows_no_direction_marks():
+    result = Result((render.Sentence("\u202bשלום\u202c"),))
+    assert str(result).endswith("\nשלום") and result.to_markdown().endswith("\nשלום\n")
 
 
 def test_text_stays_text_on_a_page_and_in_its_charts(fragment):

@@ -1,0 +1,133 @@
+"""The parts with which every form of the card begins, in words that need no statistics."""
+
+from collections.abc import Iterator
+
+from harness.card.model import Card
+from harness.card.summary import kappa_text, leading, rate_name, short_name
+from harness.render import Headline, Sentence, Table, Tone
+from harness.render.text import Cell, clip, count, number, opening
+
+DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
+DRAWN = {
+    "random": "drawn at random",
+    "by-verdict": "drawn by verdict",
+    "by-label": "chosen by label",
+    "carried-over": "drawn from other items",
+    "undrawn": "not drawn",
+}
+
+
+def title(card: Card) -> str:
+    return f"Judge Report Card: {card.name}"
+
+
+def headline(card: Card, detail: str = "") -> Headline:
+    refused = bool(card.bars) or card.validation.status == "drifted"
+    tone = DECISION_TONES.get(card.decision or "", "warning" if refused else "neutral")
+    return Headline(card.summary, tone, detail)
+
+
+def in_plain_words(card: Card) -> str:
+    """What the first sentence means, for someone who has not met an interval."""
+    if not (card.corrected_rate or card.mean_score):
+        return "A model graded these answers, and models make mistakes. People's labels check it."
+    if not card.decision and card.bars:
+        return ""
+    meaning = (
+        "A model graded the answers, and people's labels measured its mistakes. The corrected "
+        "figure is what people would probably have said of all the answers, and the interval is "
+        "the range in which the truth very likely lies."
+    )
+    outcomes = {
+        "ship": "Even its low end is good enough.",
+        "hold": "Even its high end is not good enough.",
+        "undecided": "It is too early to say whether that is good enough.",
+    }
+    return f"{meaning} {outcomes.get(card.decision or '', '')}".strip()
+
+
+def grounds(card: Card) -> dict[str, str]:
+    """What the result rests on."""
+    facts = {"Graded": _graded(card), "Labels": _labels(card)}
+    if agreement := " ".join(_agreement(card)):
+        facts["Judge"] = agreement
+    if cascade := card.cascade:
+        facts["Cascade"] = (
+            f"{short_name(cascade.first)} went first and sent on {cascade.escalated:.0%}; "
+            f"{number(cascade.match.value)} of verdicts match the second judge's."
+        )
+    return facts
+
+
+def next_step(card: Card, longest: int = 10_000) -> Sentence:
+    first = [clip(action, longest) for action in card.recommended_actions[:1]]
+    if card.decision == "ship":
+        steps = ["None is needed for this decision.", *(f"Optional: {each}" for each in first)]
+        return Sentence(" ".join(steps), lead="Next step:")
+    return Sentence(first[0] if first else "None is needed.", lead="Next step:")
+
+
+def failures_title(card: Card) -> str:
+    return "Where answer a loses" if card.kind == "pair" else "What fails most"
+
+
+def failures_tally(card: Card) -> Sentence:
+    share = f"{card._failures.items:,} of {count(card.items.graded, 'answer')}"
+    if outcomes := card.pair_outcomes:
+        tally = (
+            f"With the judge, answer a has {count(outcomes.wins, 'win')}, "
+            f"{count(outcomes.ties, 'tie')} and {count(outcomes.losses, 'loss', 'losses')}."
+        )
+        against = " In a run with --against, answer a is the new one."
+        return Sentence(tally + against * bool(card.fingerprint))
+    if card.scale and card.pass_at is None:
+        return Sentence(f"The judge puts {share} in the lower half of the scale.")
+    return Sentence(f"The judge fails {share}.")
+
+
+def failures_by_question(card: Card, longest: int = 10_000) -> Table:
+    rows: dict[str, dict[str, Cell]] = {}
+    has_texts = any(question.text != name for name, question in card.questions.items())
+    for each in card._failures.by_question:
+        question = card.questions[each.question]
+        rows[each.question + " (optional)" * (not question.required)] = {
+            "Lost" if card.kind == "pair" else "Failed": f"{each.failed:,} of {each.asked:,}",
+            "It asks": opening(question.text, longest) if has_texts else None,
+        }
+    return Table.of(rows, "Question")
+
+
+def _graded(card: Card) -> str:
+    text = count(card.items.graded, "pair" if card.kind == "pair" else "answer")
+    if card.population:
+        text += f", a random part of {card.population:,}"
+    if card.judge_model:
+        text += f", by {short_name(card.judge_model)}"
+    if card.decision and card.observed_rate and leading(card.bars).name is None:
+        observed = number(card.observed_rate.value)
+        return f"{text}. The judge alone gives a {rate_name(card)} of {observed}."
+    return f"{text}."
+
+
+def _labels(card: Card) -> str:
+    if not (labels := card.calibration_set):
+        return "None."
+    used = f"{labels.used:,}"
+    if labels.origin == "record":
+        return f"{used} on other answers, from the judge's validation on {short_name(labels.name)}."
+    if labels.origin == "given":
+        return f"{used} on other answers, in {short_name(labels.name)}."
+    unused = f" {labels.size - labels.used:,} more do not count." * (labels.size > labels.used)
+    return f"{used} on these answers, {DRAWN[labels.sampled]}.{unused}"
+
+
+def _agreement(card: Card) -> Iterator[str]:
+    if card.tpr and card.tnr:
+        yield (
+            f"Passes {number(card.tpr.value)} of good answers, and fails "
+            f"{number(card.tnr.value)} of bad ones."
+        )
+    if kappa := card.weighted_kappa or card.kappa:
+        band = card.weighted_kappa_band or card.kappa_band
+        name = "weighted kappa" if card.weighted_kappa else "kappa"
+        yield f"Its agreement with people is {band} ({name} {kappa_text(card, kappa.value)})."
