@@ -1,30 +1,48 @@
-"""Peak memory of one `judge run` over many items, card included.
+"""Peak memory of each command over many items, litellm's child process included.
 
     python benchmarks/memory.py [ITEMS]
 
-A stand-in answers in place of litellm's child process, since a million real calls take an hour.
-That process is left out of the figure.
+litellm makes the run's first 2,000 calls, to a local server, and its process stays to the end. A
+stand-in answers the rest. scale.py measures a run whose calls are all real. A peak is the sum of
+the peaks of the command's processes. Exits 1 if one is over 1 GB.
+A million items need 12 GB of disk.
 """
 
-import contextlib
-import resource
 import sys
-from unittest.mock import patch
 
-from commands import StandIn
-from server import job
+from server import (
+    JUDGE,
+    MODEL,
+    Server,
+    job,
+    measure,
+    print_header,
+    print_row,
+    serving,
+    stood_in,
+)
 
-from harness.cli import main
+LIMIT_MEGABYTES = 1024
+REAL_CALLS = 2_000
+
+
+def main(count: int) -> None:
+    print_header("Items", "Command", "Peak MB", "CPU seconds")
+    peaks = []
+    with serving(Server()) as server, job(count) as folder:
+        run = ["run", "items.jsonl", "--model", f"openai/{MODEL}", "--api-base", server.url]
+        for name, words in {
+            "dry run": [*JUDGE, *run, "--dry-run"],
+            "run": stood_in(*run, "--out", "runs/a", real_calls=REAL_CALLS),
+            "rerun": [*JUDGE, *run, "--out", "runs/a"],
+            "card": [*JUDGE, "report", "runs/a", "--html", "card.html"],
+            "export": [*JUDGE, "export", "runs/a", "a.csv"],
+        }.items():
+            usage = measure(words, folder)
+            peaks.append(usage.peak_megabytes)
+            print_row(f"{count:,}", name, f"{peaks[-1]:.0f}", f"{usage.cpu_seconds:.0f}")
+    raise SystemExit(max(peaks) > LIMIT_MEGABYTES)
+
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-    with (
-        job(count) as folder,
-        contextlib.chdir(folder),
-        patch("harness.api.running.direct_transport", StandIn),
-        contextlib.suppress(SystemExit),
-    ):
-        main(["run", "items.jsonl", "--model", "openai/gpt-4.1-mini"])
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    seconds = usage.ru_utime + usage.ru_stime
-    print(f"{count:,} items: {usage.ru_maxrss / 1024:.0f} MB, {seconds:.0f} CPU seconds")
+    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

@@ -2,7 +2,8 @@
 
     python benchmarks/scale.py
 
-Each figure is of the whole command, start-up and card included. It leaves out Ray's processes.
+Each figure is of the whole command, start-up and card included. Memory adds up the peaks of
+its processes, litellm's and Ray's too. The driver's CPU is that of the command's own process.
 """
 
 import argparse
@@ -18,7 +19,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=MODES, default=MODES)
     parser.add_argument("--concurrency", default="64")
     options = parser.parse_args()
-    print_header("Items", "Mode", "Seconds", "Items a second", "Driver CPU ms an item", "Peak MB")
+    print_header(
+        *("Items", "Mode", "Seconds", "Items a second"),
+        *("Driver CPU ms an item", "With litellm's process", "Peak MB"),
+    )
     for count in options.items:
         for mode in options.only:
             with serving(Server()) as server, job(count) as folder:
@@ -30,6 +34,7 @@ def main() -> None:
                 f"{usage.seconds:.0f}",
                 f"{count / usage.seconds:.0f}",
                 f"{1000 * usage.own_cpu_seconds / count:.2f}",
+                "" if mode == "ray" else f"{1000 * usage.cpu_seconds / count:.2f}",
                 f"{usage.peak_megabytes:.0f}",
             )
 

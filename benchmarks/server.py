@@ -7,13 +7,14 @@ import asyncio
 import math
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,7 +24,11 @@ import uvloop
 MODEL = "gpt-4.1-mini"
 REASON = "The records support this part of the answer in full."
 JUDGE = [sys.executable, "-c", "from harness.cli import main; main()"]
+DECISIONS = (0, 1, 3, 4)
+"""The exit codes of a command with a bar."""
+CALLS_KEPT = 1_000
 QUIET = {
+    "TYPESAFE_API_KEY": "ts-benchmark",
     "OPENAI_API_KEY": "sk-benchmark",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
@@ -82,6 +87,8 @@ class Server:
     prompt_characters: int = 0
     admitted: list[float] = field(default_factory=list)
     """When each call was let in."""
+    calls: list[tuple[str, str]] = field(default_factory=list)
+    """For the first calls, all the text that a model would read, and all that it would write."""
 
     def respond(self, body: bytes) -> tuple[float, bytes]:
         """The delay, and the response."""
@@ -92,10 +99,18 @@ class Server:
             error = {"message": "Rate limit reached", "code": "rate_limit_exceeded"}
             return 0.0, _response("429 Too Many Requests", {"error": error}, header)
         request = orjson.loads(body)
-        characters = sum(len(_text(message["content"])) for message in request["messages"])
+        is_chat = "messages" in request
+        prompt = _prompt(request["messages"]) if is_chat else request["state"]
+        answer = _completion if is_chat else _decision
+        reply, written = answer(request, len(prompt) // 4)
         self.admitted.append(now)
-        self.prompt_characters += characters
-        return self.latency, _response("200 OK", _completion(request, characters // 4))
+        self.prompt_characters += len(prompt)
+        if len(self.calls) < CALLS_KEPT:
+            form = (
+                request.get("tools") or request.get("response_format") or request.get("questions")
+            )
+            self.calls.append((prompt + (orjson.dumps(form).decode() if form else ""), written))
+        return self.latency, _response("200 OK", reply)
 
 
 class _Connection(asyncio.Protocol):
@@ -128,6 +143,10 @@ def serving(server: Server) -> Iterator[Server]:
         loop.call_soon_threadsafe(loop.stop)
 
 
+def _prompt(messages: list[dict]) -> str:
+    return "".join(_text(message["content"]) for message in messages)
+
+
 def _text(content: str | list[dict]) -> str:
     return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
@@ -138,17 +157,44 @@ def _response(status: str, body: dict, header: str = "") -> bytes:
     return f"{head}Content-Length: {len(data)}\r\n\r\n".encode() + data
 
 
-def _completion(request: dict, prompt_tokens: int) -> dict:
+def _decision(request: dict, prompt_tokens: int) -> tuple[dict, str]:
+    """A decision model's reply to questions of yes or no, as TypeSafe gives it."""
+    answers = {name: {"type": "noul", "noul": 0.9} for name in request["questions"]}
+    usage = {"input_tokens": prompt_tokens, "output_tokens": 0}
+    return {"model": request["model"], "answers": answers, "usage": usage}, ""
+
+
+def _one_word_answers(request: dict) -> tuple[str, dict]:
+    """Yes to each question that the prompt ends with, and the probabilities of its tokens."""
+    names = re.findall(r"^(\w+): <yes or no>", _text(request["messages"][-1]["content"]), re.M)
+    likely = {"token": " yes", "logprob": math.log(0.9)}
+    others = [{"token": f" word{n}", "logprob": -20.0} for n in range(request["top_logprobs"] - 2)]
+    tokens = []
+    for name in names:
+        before = {"token": f"\n{name}:" if tokens else f"{name}:", "logprob": 0.0}
+        tokens.append(before | {"top_logprobs": [before, *others]})
+        unlikely = {"token": " no", "logprob": math.log(0.1)}
+        tokens.append(likely | {"top_logprobs": [likely, unlikely, *others]})
+    return "".join(each["token"] for each in tokens), {"content": tokens}
+
+
+def _completion(request: dict, prompt_tokens: int) -> tuple[dict, str]:
     tool = request["tools"][0]["function"] if request.get("tools") else None
-    schema = tool["parameters"] if tool else request["response_format"]["json_schema"]["schema"]
-    text = orjson.dumps(_instance(schema, schema.get("$defs", {}))).decode()
+    logprobs = None
+    if request.get("logprobs"):
+        text, logprobs = _one_word_answers(request)
+    else:
+        schema = tool["parameters"] if tool else request["response_format"]["json_schema"]["schema"]
+        text = orjson.dumps(_instance(schema, schema.get("$defs", {}))).decode()
     message: dict = {"role": "assistant", "content": None if tool else text}
     if tool:
         function = {"name": tool["name"], "arguments": text}
         message["tool_calls"] = [{"id": "call-1", "type": "function", "function": function}]
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if tool else "stop"}
+    if logprobs:
+        choice["logprobs"] = logprobs
     usage = {"prompt_tokens": prompt_tokens, "completion_tokens": len(text) // 4}
-    return {
+    reply = {
         "id": "chatcmpl-1",
         "object": "chat.completion",
         "created": 1,
@@ -156,6 +202,7 @@ def _completion(request: dict, prompt_tokens: int) -> dict:
         "choices": [choice],
         "usage": usage | {"total_tokens": sum(usage.values())},
     }
+    return reply, text
 
 
 def _instance(schema: dict, definitions: dict) -> object:
@@ -168,15 +215,19 @@ def _instance(schema: dict, definitions: dict) -> object:
     return {"string": REASON, "boolean": True}[schema["type"]]
 
 
-def write_items(path: Path, count: int) -> None:
+def plain_items(count: int) -> Iterator[dict]:
     """Distinct items of 1,500 characters."""
     words = __doc__.split() + REASON.split()
     text = " ".join(random.Random(0).choices(words, k=5_000))
+    for n in range(count):
+        own = f"Case {n}: {text[n % 10_000 :][:1500]}"[:1500]
+        texts = {"question": own[:100], "context": own[100:1000], "answer": own[1000:]}
+        yield {"id": f"item-{n}"} | texts
+
+
+def write_items(path: Path, count: int) -> None:
     with path.open("wb") as file:
-        for n in range(count):
-            own = f"Case {n}: {text[n % 10_000 :][:1500]}"[:1500]
-            item = {"question": own[:100], "context": own[100:1000], "answer": own[1000:]}
-            file.write(orjson.dumps({"id": f"item-{n}"} | item) + b"\n")
+        file.writelines(orjson.dumps(item) + b"\n" for item in plain_items(count))
 
 
 @dataclass(frozen=True)
@@ -186,26 +237,46 @@ class Usage:
     own_cpu_seconds: float
     """Without the processes that it started."""
     peak_megabytes: float
+    """The sum of the peaks of all its processes."""
     errors: str
 
 
-def measure(command: list[str], folder: Path) -> Usage:
-    """Run one whole process, which must succeed. Linux only."""
+class Failed(SystemExit):
+    """A command that was to be measured did not do its work."""
+
+
+def measure(command: list[str], folder: Path, checkout: Path | None = None) -> Usage:
+    """Run one whole process, with `harness` from `checkout` if one is given. Linux only."""
+    environment = os.environ | QUIET | ({"PYTHONPATH": str(checkout)} if checkout else {})
+    kilobytes: dict[str, int] = {}
     with tempfile.TemporaryFile() as errors:
         start = time.monotonic()
         process = subprocess.Popen(
-            command, cwd=folder, env=os.environ | QUIET, stdout=subprocess.DEVNULL, stderr=errors
+            command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors
         )
-        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
+            with suppress(OSError):  # a process has just ended
+                _note_peaks(str(process.pid), kilobytes)
+            time.sleep(0.02)
         ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - start
         errors.seek(0)
         said = errors.read().decode()
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed:\n{said[-3000:]}")
+    if os.waitstatus_to_exitcode(status) not in (DECISIONS if "--bar" in command else (0,)):
+        raise Failed(f"{' '.join(command)} failed:\n{said[-3000:]}")
     own = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-    return Usage(seconds, usage.ru_utime + usage.ru_stime, own, usage.ru_maxrss / 1024, said)
+    megabytes = sum(kilobytes.values()) / 1024
+    return Usage(seconds, usage.ru_utime + usage.ru_stime, own, megabytes, said)
+
+
+def _note_peaks(process: str, kilobytes: dict[str, int]) -> None:
+    """Of a process and all that it started. Linux itself reports only the largest."""
+    if peak := re.search(r"VmHWM:\s*(\d+)", Path("/proc", process, "status").read_text()):
+        kilobytes[process] = int(peak[1])
+    for listing in Path("/proc", process).glob("task/*/children"):
+        for child in listing.read_text().split():
+            _note_peaks(child, kilobytes)
 
 
 @contextmanager
@@ -216,8 +287,13 @@ def job(count: int) -> Iterator[Path]:
         yield Path(folder)
 
 
-def judge_run(url: str, *options: str, model: str = MODEL) -> list[str]:
-    return [*JUDGE, "run", "items.jsonl", "--model", f"openai/{model}", "--api-base", url, *options]
+def judge_run(url: str, *options: str, model: str = f"openai/{MODEL}") -> list[str]:
+    return [*JUDGE, "run", "items.jsonl", "--model", model, "--api-base", url, *options]
+
+
+def stood_in(*words: str, real_calls: int = 0) -> list[str]:
+    """The `judge` command with these words, answered by stand_in.py."""
+    return [sys.executable, str(Path(__file__).with_name("stand_in.py")), str(real_calls), *words]
 
 
 def print_row(*cells: object) -> None:

@@ -7,19 +7,23 @@
 Each client runs as a whole process, once on one item and once on all. The first run is its
 start-up, and the figures for an item come from the difference. CPU and memory include
 the client's child processes.
+
+`decision-mode` asks the same chat model for one word a question, and `decision-model` asks a
+decision model. Dollars are at litellm's listed prices, without discounts for cached prompts. The
+tokens are those of the messages, the schema's JSON and the server's reply, whose reasons are ten
+words long. OpenAI's tokenizer counts them, also for the decision model.
 """
 
 import argparse
-import re
+import os
 import sys
-import threading
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 from server import (
     JUDGE,
     MODEL,
+    QUIET,
     Server,
     Usage,
     job,
@@ -30,13 +34,16 @@ from server import (
     serving,
 )
 
-OWN = ("cli", "api", "litellm")
+DECISION_MODEL = "typesafe/jev-latest"
+OWN = ("cli", "api", "decision-mode", "decision-model", "litellm")
 PEERS = ("pydantic-evals", "inspect-ai", "deepeval")
 
 
 def command(client: str, url: str, options: argparse.Namespace) -> list[str]:
-    if client == "cli":
-        return judge_run(url, model=options.model)
+    if client in ("cli", "decision-mode"):
+        return judge_run(url, model=f"openai/{options.model}")
+    if client == "decision-model":
+        return judge_run(url, model=DECISION_MODEL)
     python = options.peers_python.absolute() if client in PEERS else sys.executable
     script = Path(__file__).resolve().parent / "peers" / f"run_{client.replace('-', '_')}.py"
     return [str(python), str(script), url, options.model]
@@ -46,37 +53,35 @@ def grade(
     client: str, count: int, latency: int, options: argparse.Namespace
 ) -> tuple[Usage, Server]:
     with serving(Server(latency / 1000)) as server, job(count) as folder:
-        return measure_family(command(client, server.url, options), folder), server
+        if client == "decision-mode":
+            (folder / "judge.yaml").write_text(f"model: openai/{options.model}\nmode: decision\n")
+        return measure(command(client, server.url, options), folder), server
 
 
-def measure_family(words: list[str], folder: Path) -> Usage:
-    """Adds up the peaks of a client's processes, of which Linux reports only the largest."""
-    kilobytes: dict[str, int] = {}
-    finished = threading.Event()
+def dollars(client: str, server: Server, count: int, options: argparse.Namespace) -> list[str]:
+    """Tokens in and out for an item, and the price of 1,000 items."""
+    os.environ.update(QUIET)
+    import litellm
 
-    def note_children(process: str) -> None:
-        for listing in Path("/proc", process).glob("task/*/children"):
-            for child in listing.read_text().split():
-                status = Path("/proc", child, "status").read_text()
-                if peak := re.search(r"VmHWM:\s*(\d+)", status):
-                    kilobytes[child] = int(peak[1])
-                note_children(child)
-
-    def watch() -> None:
-        while not finished.wait(0.1):
-            with suppress(OSError):  # a process has just ended
-                note_children("self")
-
-    threading.Thread(target=watch, daemon=True).start()
-    usage = measure(words, folder)
-    finished.set()
-    return replace(usage, peak_megabytes=max(usage.peak_megabytes, sum(kilobytes.values()) / 1024))
+    model = DECISION_MODEL if client == "decision-model" else options.model
+    calls_an_item = len(server.admitted) / count
+    tokens_in, tokens_out = (
+        calls_an_item * fmean(len(litellm.encode(MODEL, text)) for text in texts)
+        for texts in zip(*server.calls, strict=True)
+    )
+    price = "unknown"
+    if listed := litellm.model_cost.get(model):
+        each = tokens_in * listed["input_cost_per_token"]
+        each += tokens_out * listed["output_cost_per_token"]
+        price = f"{1000 * each:.3f}"
+    return [f"{tokens_in:,.0f} / {tokens_out:,.0f}", price]
 
 
 def side_by_side(options: argparse.Namespace) -> None:
     print_header(
         *("Client", "Latency, ms", "CPU ms an item", "Items a second", "Calls an item"),
         *("Prompt characters an item", "Peak MB", "Start-up CPU s"),
+        *("Tokens in / out an item", "Dollars for 1,000 items"),
     )
     count = options.items
     for client in options.only:
@@ -95,12 +100,13 @@ def side_by_side(options: argparse.Namespace) -> None:
                 f"{server.prompt_characters / count:,.0f}",
                 f"{usage.peak_megabytes:.0f}",
                 f"{start_cpu:.1f}",
+                *dollars(client, server, count, options),
             )
 
 
 def without_calls(options: argparse.Namespace) -> None:
     with serving(Server()) as server, job(options.items) as folder:
-        run = judge_run(server.url, model=options.model)
+        run = judge_run(server.url, model=f"openai/{options.model}")
         measure(run, folder)
         calls = len(server.admitted)
         print_header("Command", "Seconds", "CPU seconds", "Calls", "Starts litellm")
