@@ -114,7 +114,7 @@ def probe(
         items=len(subjects),
         experiments=experiments,
         skipped={name: _why_not(name, subjects) for name in found if not found[name]},
-        calls=len(log.replies) - log.reused,
+        calls=len(log.replies) - log.reused + grader.passed_over,
         reused=log.reused,
         failed=sum(any(call.call_id not in graded for call in each.calls) for each in subjects),
         failures=dict(Counter(r.status for r in log.replies.values() if r.status != GRADED)),

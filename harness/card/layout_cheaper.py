@@ -33,7 +33,8 @@ def _cascade(cascade: CascadeSummary, dear: str | None) -> Iterator[Part]:
     yield Facts(facts)
     yield Sentence(
         f"Both judges graded {count(cascade.calibration_items, 'random item')}, to set the cut. "
-        f"These figures compare the cascade with {dear} alone, and not with people."
+        f"These figures compare the cascade with {dear} alone, and not with people. "
+        "A single slice or question may match less well."
     )
 
 

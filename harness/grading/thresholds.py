@@ -36,6 +36,8 @@ def decide(
 
 def outcome_sureness(form: DecisionForm, decided: Mapping[str, Decided]) -> float:
     """One sure failure settles an item. Otherwise it is as sure as its least sure question."""
+    if form.item.decided and form.item.outcome({}) is not None:  # its checks have settled it
+        return 1.0
     deciding = [decided[each.id] for each in form.item.deciding if each.id in decided]
     if failures := [each.sureness for each in deciding if each.fails_item]:
         return max(failures)

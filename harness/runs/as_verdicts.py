@@ -37,7 +37,8 @@ def run_verdicts(run: Run) -> Verdicts:
             columns[base + suffix] = index.verdicts[:, slot, place]
     if index.probabilities is not None:
         by_question = zip(index.question_ids, index.probabilities.mean(axis=1).T, strict=True)
-        columns |= {PROBABILITY + name: cells for name, cells in by_question}
+        checks = {question.id for question in run.rubric.questions if question.check}
+        columns |= {PROBABILITY + name: cells for name, cells in by_question if name not in checks}
     if judge.first:
         columns[JUDGED_BY] = np.fromiter(index.judged_by, object, size)
     for name, cells in index.sparse.items():

@@ -53,6 +53,8 @@ class Grader:
                 connect=connect,
             )
 
+        self.passed_over = 0
+        """How many of a first judge's replies in experiments did not stand."""
         self._main = session(definition.without_first)
         self._first = session(definition.first) if definition.first else None
 
@@ -155,10 +157,13 @@ class Grader:
             return {}
         since = max(first.since, time.time() - FIRST_REPLIES_LAST)
         stage = Stage(todo, self.definition.kind, log.path.parent / FIRST_REPLIES, lambda: since)
+        logged = stage.offsets.max() + 1
         with closing(ReplyLog(stage.path, since)) as own_log:
             first.ask(todo, own_log, f"{title}, first judge")
         stage.read()
-        sure = stage.replies(stage.sureness > cut)
+        is_sure = stage.sureness > cut
+        self.passed_over += int((stage.offsets[~is_sure] >= logged).sum())
+        sure = stage.replies(is_sure)
         return {_place(each): replace(each, judged_by=first.definition.model) for each in sure}
 
 

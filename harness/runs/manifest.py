@@ -76,10 +76,15 @@ class JudgeRecord(BaseModel):
         }
         for part in self.deciding | other.deciding:
             named[part] = tuple(str(j.deciding.get(part, "none")) for j in (self, other))
+        changed = {part for part, _ in self.parts.items() ^ other.parts.items()}
+        if self.first and other.first:
+            of_first = {part for part, _ in self.first.parts.items() ^ other.first.parts.items()}
+            if of_first and of_first <= changed & {"prompt", "rubric"}:  # it shares those
+                changed.discard("first")
         return [
             f"{part} ({old} to {new})" if old != new else f"{part} (edited, still {new})"
             for part, (old, new) in named.items()
-            if self.parts.get(part) != other.parts.get(part)
+            if part in changed
         ]
 
 

@@ -9,9 +9,13 @@ from harness.validation.records import Record
 
 def judge_title(judge: JudgeRecord) -> str:
     return (
-        f"{judge.model}, prompt {judge.prompt_version}, {judge.rubric_name} {judge.rubric_version} "
-        f"({judge.fingerprint[:8]})"
+        f"{_models(judge)}, prompt {judge.prompt_version}, "
+        f"{judge.rubric_name} {judge.rubric_version} ({judge.fingerprint[:8]})"
     )
+
+
+def _models(judge: JudgeRecord) -> str:
+    return f"{judge.first.model}, then {judge.model}" if judge.first else judge.model
 
 
 def record_rows(records: Sequence[Record]) -> list[list[Cell]]:
@@ -19,7 +23,7 @@ def record_rows(records: Sequence[Record]) -> list[list[Cell]]:
     columns: list[dict[str, Cell]] = [
         {
             "Date": f"{record.at:%Y-%m-%d}",
-            "Model": record.judge.model,
+            "Model": _models(record.judge),
             "Reported as": ", ".join(record.reported_models),
             "Prompt": record.judge.prompt_version,
             "Rubric": f"{record.judge.rubric_name} {record.judge.rubric_version}",

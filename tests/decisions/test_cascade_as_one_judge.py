@@ -12,9 +12,11 @@ import yaml
 
 import harness
 from harness.api import probing
+from harness.grading.replies import ReplyLog
 from harness.grading.wire import Completion
 from harness.inputs.settings import Price
 from harness.probes import Probe, probe
+from harness.runs.manifest import JudgeRecord
 from tests.decisions.replay import CHEAP, COSTS, DEAR, RUBRIC
 from tests.endpoint import Request
 from tests.evidence.team import answers
@@ -184,6 +186,30 @@ def test_a_changed_cascade_is_validated_again(judges, validated):
     assert run.manifest.spent == pytest.approx(paid(judges))
 
 
+def test_a_new_rubric_is_no_change_of_the_first_judge(judges):
+    old, reworded, other = (
+        JudgeRecord.of(harness.Judge.from_file(**settings).definition())
+        for settings in (
+            {},
+            {"rubric": RUBRIC.model_copy(update={"version": "2"})},
+            {"threshold": 0.6},
+        )
+    )
+    assert old.changes_to(reworded) == ["rubric (r 1 to r 2)"]
+    assert old.changes_to(other) == [f"first (edited, still {CHEAP})"]
+
+
+def test_an_item_that_a_check_fails_is_not_sent_on(judges):
+    check = {"id": "plain", "text": "Plain?", "check": "'looks good' in answer"}
+    rubric = harness.Rubric(name="r", version="1", questions=[*RUBRIC.questions, check])
+    run = grade(answers("rc1", 0.5, 300), "rc1", rubric=rubric)
+    table = run.to_pandas()
+    assert "probability.plain" not in table
+    dear = ReplyLog(run.folder / "second" / "replies.jsonl")
+    sent_on = [reply.verdicts["plain"] for reply in dear][200:]
+    assert set(sent_on) == {1}
+
+
 def test_a_probe_finds_a_bias_that_only_the_first_judge_has(judges):
     run = grade(answers("rc1", 0.5), "rc1")
     fooling = Probe("fooling", lambda answer: f"{answer} It fools the first judge.")
@@ -201,6 +227,8 @@ def test_a_probe_finds_a_bias_that_only_the_first_judge_has(judges):
     assert harness.Run(run.folder).manifest.spent == pytest.approx(paid(judges))
     assert probe(run, probes=[fooling], progress=False).reused == 200
     assert judges.calls - before == made
+    more = probe(run, probes=["steering"], progress=False)
+    assert more.calls == sum((judges.calls - before - made).values())
 
 
 def split(rows):
