@@ -145,7 +145,7 @@ def _other_limits(evidence: Evidence) -> Iterator[str]:
     labels = evidence.labels
     if not labels.pairs and (splits := labels.distinct(labels.outcomes(labels.human) == TIE)):
         command = _command("label", labels.verdicts)
-        how = f"{command} --rater NAME" if command else "their `human` cells"
+        how = f"{command} --settle --rater NAME" if command else "their `human` cells"
         yield f"Have another rater settle the {count(splits, 'item')} on which two split: {how}"
     groups = stated_groups(evidence.target.verdicts.frame)
     if groups is not None and (number := len(np.unique(groups))) < FEW_GROUPS:
@@ -183,7 +183,8 @@ def _improve_judge(card: Card, evidence: Evidence) -> Iterator[str]:
             "the judge: it cannot match people who do not match each other."
         )
     kappa = card.weighted_kappa or card.kappa
-    if kappa and kappa.value < card.kappa_target:
+    is_tuning_due = not card.agrees_like_a_rater
+    if is_tuning_due and kappa and kappa.value < card.kappa_target:
         weakest = _lowest(card, [each.weighted_kappa or each.kappa for each in _required(card)])
         start = f" Agreement is lowest on {weakest[0]} (kappa {weakest[1]:.2f})." if weakest else ""
         yield (
@@ -191,7 +192,7 @@ def _improve_judge(card: Card, evidence: Evidence) -> Iterator[str]:
             f"{kappa_text(card, kappa.value)}, below the target of {card.kappa_target}.{start} "
             f"{_tuning(card, evidence.labels.verdicts)}"
         )
-    elif card.false_pass_rate and card.false_pass_rate.low > 0.2:
+    elif is_tuning_due and card.false_pass_rate and card.false_pass_rate.low > 0.2:
         yield (
             f"The judge passes {card.false_pass_rate.value:.0%} of what people fail. "
             f"{_tuning(card, evidence.labels.verdicts)}"

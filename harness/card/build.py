@@ -26,6 +26,7 @@ from harness.calibration.lagging import lagging_slices
 from harness.calibration.length import rates_by_length
 from harness.calibration.position import position_outcomes, rates_by_position
 from harness.calibration.probability_bands import probability_bands
+from harness.calibration.rater_agreement import rater_agreement
 from harness.calibration.sample import is_dev
 from harness.calibration.seen_labels import seen_warnings
 from harness.calibration.slices import By, slices_by, stated_columns
@@ -105,6 +106,7 @@ def make_card(
         position = replace(worst.finding, conclusion=f"{worst.title}: {worst.finding.conclusion}")
     # The record's mistakes were made on another release's answers.
     disagreement_count, listed = disagreements(labelled if evidence.origin == "given" else verdicts)
+    raters, judge_beside_raters = rater_agreement(evidence.labels)
     card = Card(
         **vars(figures),
         name=verdicts.name,
@@ -126,6 +128,8 @@ def make_card(
         population=verdicts.population,
         calibration_set=_calibration_set(evidence),
         validation=verdicts.validation,
+        raters=raters,
+        judge_beside_raters=judge_beside_raters,
         bootstrap_rate=unmeasured.attempt("bootstrap rate", lambda: bootstrapped(evidence))
         if bootstrap
         else None,

@@ -8,6 +8,7 @@ from harness.card import (
     layout_cheaper,
     layout_items,
     layout_lead,
+    layout_raters,
     layout_slices,
     plots,
 )
@@ -62,6 +63,7 @@ def document(card: Card) -> Document:
         *layout_slices.sections(card),
         Section("Recommended actions", [_listed(card.recommended_actions)]),
         Section("Agreement with people", list(_agreement(card))),
+        layout_raters.raters_section(card),
         *layout_cheaper.sections(card),
         Section("Uncertainty", list(_uncertainty(card))),
         Section("Rubric questions", list(_questions(card))),
@@ -101,7 +103,8 @@ def _key_figures(card: Card) -> Iterator[Figure]:
     band = card.weighted_kappa_band or card.kappa_band
     label = "Weighted kappa" if card.weighted_kappa else "Kappa"
     if kappa:
-        note = f"{band}; target {card.kappa_target}"
+        aim = "as good as a rater" if card.agrees_like_a_rater else f"target {card.kappa_target}"
+        note = f"{band}; {aim}"
         yield Figure(label, kappa_text(card, kappa.value), interval(kappa, "number"), note)
     else:
         yield Figure(label, MISSING)
@@ -171,11 +174,6 @@ def _agreement_facts(figures: Measurements) -> dict[str, str]:
         facts["Exact agreement" if figures.scale else "Agreement"] = with_interval(
             figures.agreement
         )
-    if figures.human_agreement:
-        facts["Raters with each other"] = with_interval(figures.human_agreement)
-    if figures.human_kappa:
-        name = "Raters' weighted kappa" if figures.scale else "Raters' kappa"
-        facts[name] = with_interval(figures.human_kappa, "number")
     if figures.pass_agreement:
         facts["Agreement on pass or fail"] = with_interval(figures.pass_agreement)
     if figures.weighted_kappa and figures.kappa:

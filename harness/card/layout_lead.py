@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.card.layout_raters import finding
 from harness.card.model import Card
 from harness.card.summary import kappa_text, leading, rate_name, short_name
 from harness.render import Headline, Sentence, Table, Tone
@@ -51,6 +52,8 @@ def grounds(card: Card) -> dict[str, str]:
     facts = {"Graded": _graded(card), "Labels": _labels(card)}
     if agreement := " ".join(_agreement(card)):
         facts["Judge"] = agreement
+    if card.judge_beside_raters:
+        facts["Raters"] = finding(card.judge_beside_raters)
     if cascade := card.cascade:
         facts["Cascade"] = (
             f"{short_name(cascade.first)} went first and sent on {cascade.escalated:.0%}; "

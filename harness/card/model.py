@@ -10,6 +10,7 @@ from harness.calibration.gate import Gate, Needed
 from harness.calibration.measurements import KAPPA_TARGET, Measurements
 from harness.calibration.position import PositionOutcomes
 from harness.calibration.probability_bands import ProbabilityBand
+from harness.calibration.rater_agreement import JudgeBesideRaters, RaterAgreement
 from harness.calibration.splits import SplitGap
 from harness.errors import ExitCode
 from harness.render import Document, Printable
@@ -192,6 +193,9 @@ class Card(Measurements, Printable):
     calibration_set: CalibrationSet | None
     validation: Validation
     kappa_target: float = KAPPA_TARGET
+    raters: list[RaterAgreement]
+    """Empty unless several people gave test labels."""
+    judge_beside_raters: JudgeBesideRaters | None
     bootstrap_rate: Estimate | None
     """Only when asked for. It never decides."""
     variance: Variance | None
@@ -243,6 +247,11 @@ class Card(Measurements, Printable):
     def probe_behind(self, field: str) -> Experiment | None:
         """The probe that gave the finding in `field`, such as "verbosity_bias", if one did."""
         return self._probes_behind.get(field)
+
+    @property
+    def agrees_like_a_rater(self) -> bool:
+        """Whether the judge matches people as well as they match each other, and needs no more."""
+        return bool(self.judge_beside_raters and self.judge_beside_raters.verdict == "as well")
 
     @property
     def exit_code(self) -> ExitCode:

@@ -82,5 +82,5 @@ def questions(card: Card) -> Iterator[Chart]:
         yield IntervalChart(f"{rate_name(card).capitalize()} by question", rows)
     kappas = {name: each.weighted_kappa or each.kappa for name, each in card.questions.items()}
     if rows := [(name, kappa) for name, kappa in kappas.items() if kappa]:
-        target = card.kappa_target
+        target = None if card.agrees_like_a_rater else card.kappa_target
         yield IntervalChart("Kappa by question", rows, target, f"target {target}", "number")

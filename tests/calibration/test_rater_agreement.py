@@ -9,15 +9,13 @@ from sklearn.metrics import accuracy_score, cohen_kappa_score
 
 import harness
 from benchmarks.judge_beside_raters import Panel, rates
-from harness.api.sources import load_source
-from harness.calibration.rater_agreement import rater_agreement
-from harness.calibration.sample import Sample
 from tests.evidence.conftest import judges, team  # noqa: F401
 from tests.evidence.team import answers, filled, is_good
 
 
 def measured(source):
-    return rater_agreement(Sample.held_out(load_source(source)))
+    card = harness.report(source)
+    return card.raters, card.judge_beside_raters
 
 
 def table(panel, size):
@@ -69,6 +67,19 @@ def test_a_judge_that_falls_short_is_seldom_called_as_good():
 )
 def test_the_verdict_needs_evidence(judge_errs, size, verdict):
     assert measured(table(Panel(judge_errs), size))[1].verdict == verdict
+
+
+@pytest.mark.parametrize(("judge_errs", "as_well"), [(0.1, True), (0.3, False)])
+def test_a_judge_as_good_as_a_rater_is_held_to_no_target(judge_errs, as_well):
+    card = harness.report(table(Panel(judge_errs, raters_err=0.13), 600))
+    assert card.kappa.value < 0.7
+    for text in (str(card), card.to_markdown(), card.to_html()):
+        words = " ".join(text.split())
+        assert ("as well as they do with each other" in words) == as_well
+        assert ("less than they do with each other" in words) != as_well
+    assert "Agrees with other raters" in card.to_html()
+    assert ("target 0.7" in card.to_html()) != as_well
+    assert any("target of 0.7" in action for action in card.recommended_actions) != as_well
 
 
 def test_a_judge_that_passes_everything_wins_nothing_by_its_plain_agreement():
