@@ -93,7 +93,7 @@ def _labels(texts: Sequence[str], width: int = 18) -> list[str]:
     """Cut short, but not so short as to lose the place where two of them part."""
     plain = [one_line(text) for text in texts]
     partings = [
-        (text, len(commonprefix([first, second])))
+        (text, len(commonprefix([first, second])))  # noqa: RUF071  (these are no paths)
         for first, second in pairwise(sorted(set(plain)))
         for text in (first, second)
     ]

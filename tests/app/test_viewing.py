@@ -59,6 +59,8 @@ def test_a_run_leads_to_its_failures_and_to_what_changed(team, visit):
     for path in ("run/rc3", "run/rc2?bar=high", "items/rc2?id=none", "items/rc2?verdict=odd"):
         assert page.goto(address + path).status == 400
         expect(page.get_by_role("alert")).to_be_visible()
+    assert page.goto(f"{address}compare?old=rc1&new=rc3").status == 400
+    expect(page.get_by_label("Before")).to_have_value("rc1")
 
 
 def test_a_transcript_is_laid_out_and_its_text_neither_runs_nor_loads(visit):
