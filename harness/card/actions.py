@@ -15,7 +15,7 @@ from harness.card.limitations import (
     unlabelled_verdicts,
 )
 from harness.card.model import Card, QuestionCard
-from harness.card.summary import kappa_text, rate_name
+from harness.card.summary import kappa_text, leading, named_slices, rate_name
 from harness.render.text import count
 from harness.stats import Estimate
 from harness.verdicts.by_item import is_unasked
@@ -30,10 +30,12 @@ def recommended_actions(card: Card, evidence: Evidence) -> list[str]:
     if is_unasked(verdicts.frame).all():  # there is no judge to mend, and nothing to label
         return []
     actions = [
+        *_hold(card),
         *_restore_trust(card, evidence),
         *_settle(card, evidence),
         *_improve_judge(card, evidence),
         *_counter_bias(card, verdicts),
+        *_validate(card, evidence),
         *_next_steps(card, evidence),
     ]
     return list(dict.fromkeys(actions))
@@ -51,6 +53,23 @@ def _label(number: int, verdicts: Verdicts, goal: Sequence[str] = (), *, more: b
         size = () if "--bar" in goal else ("-n", str(number))
         return f"label {what} with: {command} {shlex.join([*size, *goal])}"
     return f"label {what}, drawn at random, by filling in their `human` cells in {verdicts.name}."
+
+
+def _hold(card: Card) -> Iterator[str]:
+    """No label or verdict that is still missing would change a hold, so it comes first."""
+    if card.decision != "hold":
+        return
+    bar = leading(card.bars)
+    weakest = _lowest(card, [each.corrected_rate or each.observed_rate for each in _required(card)])
+    start = ""
+    if bar.decision != "hold":
+        held = [each for each in card.slices if each.decision == "hold"]
+        start = f" Start with {named_slices(held)}."
+    elif bar.name in card.questions:
+        start = f" Start with {bar.name}, which misses its bar."
+    elif weakest:
+        start = f" Start with {weakest[0]}, whose rate is lowest ({weakest[1]:.0%})."
+    yield f"Hold the release, and improve the system before it is graded again.{start}"
 
 
 def _restore_trust(card: Card, evidence: Evidence) -> Iterator[str]:
@@ -116,10 +135,6 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         how = f"with: {command} {shlex.join(card.options)}" if command else "in the table."
         grade = "" if unlabelled else "grade and "
         yield f"To settle what is open, {grade}label more items, drawn at random, {how}"
-    elif own and own.labels < ENOUGH_LABELS and card.validation.status != "current":
-        more = ENOUGH_LABELS - own.labels
-        grade = "grade more items and " if own.room < more else ""
-        yield f"To validate the judge on {ENOUGH_LABELS} labels, {grade}{_label(more, verdicts)}"
     if needed and needed.items and not needed.both:
         yield f"Grading about {needed.items:,} more items would probably settle the bar."
     if needed and not needed.labels and not own:
@@ -130,14 +145,6 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
             f"As things stand, no sample within reach is likely to settle the bar: the "
             f"{rate_name(card)} is too close to it. Improve the system, or decide on other grounds."
         )
-    if card.decision == "hold":
-        weakest = _lowest(
-            card, [each.corrected_rate or each.observed_rate for each in _required(card)]
-        )
-        start = (
-            f" Start with {weakest[0]}, whose rate is lowest ({weakest[1]:.0%})." if weakest else ""
-        )
-        yield f"Hold the release, and improve the system before it is graded again.{start}"
 
 
 def _other_limits(evidence: Evidence) -> Iterator[str]:
@@ -227,6 +234,20 @@ def _counter_bias(card: Card, verdicts: Verdicts) -> Iterator[str]:
     for finding in findings:
         if finding and finding.remedy and finding.remedy not in applied:
             yield finding.remedy
+
+
+def _validate(card: Card, evidence: Evidence) -> Iterator[str]:
+    """An open decision asks for labels already."""
+    own = evidence.sample
+    if not own or not own.is_own or card.decision == "undecided":
+        return
+    if (more := ENOUGH_LABELS - own.labels) <= 0 or card.validation.status == "current":
+        return
+    if own.room < more:
+        yield f"To validate the judge, grade a larger set: it takes {ENOUGH_LABELS} labels."
+    else:
+        step = _label(more, evidence.target.verdicts)
+        yield f"To validate the judge on {ENOUGH_LABELS} labels, {step}"
 
 
 def _next_steps(card: Card, evidence: Evidence) -> Iterator[str]:

@@ -51,7 +51,7 @@ def test_a_crowded_card_is_short_and_keeps_what_bears_on_the_decision(name):
         for wanted in ("has drifted", "7 of 480 items have no verdict", "bias: verbosity"):
             assert wanted in text
         assert name != "m" or "What fails most" in text
-        assert text.count("Next step:") == 1
+        assert re.search(r"Next step:\W+Hold the release.* Start with market = .*11", text)
 
 
 def test_a_card_gives_one_interval_and_the_commonest_failure():
@@ -63,6 +63,12 @@ def test_a_card_gives_one_interval_and_the_commonest_failure():
         assert len(re.findall(INTERVAL, text)) == 1
         assert text.index(f"grounded {fails} of 2,000") < text.index("complete ")
         assert "on grounded:" in text and "going by the records" in text
+
+
+def test_a_small_set_that_ships_is_not_asked_for_labels_that_it_lacks():
+    card = harness.report(pd.DataFrame({"judge": [1] * 14, "human": 1}), bar=0.5)
+    assert "None is needed for this decision" in str(card)
+    assert not re.search(r"label \d+ more|missing", card.to_html())
 
 
 def test_full_prints_the_rest(cli):

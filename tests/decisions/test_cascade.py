@@ -148,7 +148,7 @@ def test_judge_yaml_sets_it_up_and_its_key_reaches_no_file(replay, cli):
     card = json.loads(cli("run", "items.jsonl", "--out", "run", "--json").stdout)
     assert card["cascade"]["escalated"] == pytest.approx(replay.calls[DEAR] / 600)
     assert any("judge probe" in action for action in card["recommended_actions"])
-    assert "Added false passes" in cli("report", "run").stdout
+    assert "Added false passes" in cli("report", "run", "--full").stdout
     assert "Changed: first" in cli("run", "items.jsonl", "--out", "run", "--first", "nace/x").stderr
     stored = json.loads(Path("run/run.json").read_text())["judge"]
     assert (stored["match"], stored["first"]["threshold"]) == (0.9, {"correct": 0.4})
