@@ -5,7 +5,8 @@
 Each release is graded, drawn, labelled and gated by the real commands, with a scripted judge. One
 answer in five is a toss-up, which each rater passes with a chance of a half. The true rate is
 the share that a rater passes. The gate is read after every import, and any ship counts.
-Exits 1 if a way of working that the tool guards against ships more than 5% of releases.
+Exits 1 if a way of working that the tool guards against ships more than 5% of releases, or raises
+the mean rate by more than 1.5 points.
 """
 
 import logging
@@ -151,7 +152,7 @@ def main(releases):
     print(f"{f'True rate {TRUE_RATE}, {releases} releases':44}ships   mean rate")
     for way in (*GUARDED, *UNGUARDED):
         ships, rates = simulate(way, releases)
-        met &= way in UNGUARDED or ships <= 0.05
+        met &= way in UNGUARDED or (ships <= 0.05 and rates.mean() <= TRUE_RATE + 0.015)
         error = rates.std() / np.sqrt(releases)
         name = way.__name__.replace("_", " ")
         print(f"  {name:42}{ships:5.1%}   {rates.mean():.3f} ± {error:.3f}", flush=True)
