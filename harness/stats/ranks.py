@@ -34,11 +34,17 @@ class Joint:
         freedom = min(max(counts.min() - 1, 1), *(tally.freedom for tally in tallies))
         return cls(np.array([tally.value for tally in tallies]), covariance, freedom)
 
-    def rank_ranges(self, alpha: float = ALPHA) -> list[tuple[int, int]]:
+    def rank_ranges(
+        self, alpha: float = ALPHA, at_stake: Floats | float = 0.0
+    ) -> list[tuple[int, int]]:
         """Each estimate's best and worst rank, where 1 is the highest.
 
         Every difference gets an interval of the same number of standard errors, so many that all
         the intervals hold together. Only one that excludes zero narrows a range.
+
+        Args:
+            alpha: The chance that some range misses.
+            at_stake: How far each estimate could fall on what is not known. A lead must outlast it.
         """
         count = len(self.values)
         variances = np.diag(self.covariance)
@@ -49,7 +55,8 @@ class Joint:
         for system in range(count):
             largest = np.maximum(largest, ((noise - noise[:, [system]]) / errors[system]).max(1))
         largest /= np.sqrt(random.chisquare(self.freedom, DRAWS) / self.freedom)
-        beats = self.values[:, None] - self.values > np.quantile(largest, 1 - alpha) * errors
+        leads = (self.values - at_stake)[:, None] - self.values
+        beats = leads > np.quantile(largest, 1 - alpha) * errors
         best = 1 + beats.sum(axis=0)
         worst = count - beats.sum(axis=1)
         return list(zip(best.tolist(), worst.tolist(), strict=True))

@@ -73,3 +73,16 @@ def test_other_days_and_a_rare_value_leave_a_gain():
     assert compared(old, traffic("new", wed=(400, 500), thu=(400, 500))).verdict == "better"
     old = traffic("old", de=(6, 10), en=(1200, 2000))
     assert compared(old, traffic("new", en=(90, 100))).verdict == "better"
+
+
+@pytest.mark.parametrize("is_dropped", [True, False])
+def test_no_system_ranks_first_by_lacking_its_failures(is_dropped):
+    rows = [
+        {"id": n, "model": m, "judge": n % 5 != k} for k, m in enumerate("AB") for n in range(500)
+    ]
+    hidden = [row | {"judge": row["judge"] or None} for row in rows[:500]]
+    hidden = [row for row in hidden if row["judge"] or not is_dropped]
+    ranking = harness.rank(hidden + rows[500:])
+    assert [(each.best_rank, each.worst_rank) for each in ranking.systems] == [(1, 2), (1, 2)]
+    few_gone = [row | {"judge": True} for row in rows[10:500]]
+    assert harness.rank(few_gone + rows[500:]).systems[0].worst_rank == 1

@@ -8,7 +8,7 @@ import pandas as pd
 
 from harness.calibration import choose_evidence
 from harness.comparison.matching import some
-from harness.comparison.ranking.entrants import opinion_warning, question_codes
+from harness.comparison.ranking.entrants import opinion_warning, question_codes, shares_left_out
 from harness.comparison.ranking.standings import Ranking, Standing
 from harness.comparison.readings import Reading
 from harness.render.charts import Unit
@@ -28,7 +28,9 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
     tallies = list(filter(None, corrected))
     if len(tallies) < len(readings):
         tallies = [reading.observed() for reading in readings]
-    ranges = Joint.of(tallies, questions).rank_ranges()
+    joint = Joint.of(tallies, questions)
+    # No system may win by leaving out the questions that it would have failed.
+    ranges = joint.rank_ranges(at_stake=joint.values * shares_left_out(systems, questions))
     k = None if readings[0].scale else _samples_of_a_question(systems, questions)
     standings = []
     for system, reading, tally, codes, (best, worst) in zip(
@@ -110,6 +112,7 @@ def _notes(systems: Sequence[Verdicts], questions: Sequence[Codes], k: int | Non
     answered_by = np.bincount(np.concatenate([np.unique(codes) for codes in questions]))
     if ((answered_by > 0) & (answered_by < len(systems))).any():
         yield (
-            "The systems did not all answer the same questions. The order is fair only if their "
-            "questions are equally hard."
+            "The systems did not all answer the same questions. One that lacks some of the "
+            "others' must lead even if it failed them all. Systems with other questions altogether "
+            "are in a fair order only if those are equally hard."
         )

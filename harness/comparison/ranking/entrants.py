@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration.slices import MODEL_COLUMNS, NOT_KNOWN, spelled_alike, values_of_file
+from harness.comparison.kinds import LEAST_SHARED
 from harness.comparison.matching import some
 from harness.comparison.ranking.standings import Standing
 from harness.errors import InputError
 from harness.inputs.few_values import slice_key
-from harness.stats.arrays import Codes
+from harness.stats.arrays import Codes, Floats
 from harness.verdicts.table import COPY_OF, Verdicts
 
 UNNAMED = "(no model)"
@@ -91,6 +92,22 @@ def question_codes(systems: Sequence[Verdicts]) -> list[Codes]:
         keys.append(key.groupby(frame[COPY_OF]).transform("first") if COPY_OF in frame else key)
     codes = pd.factorize(pd.concat(keys))[0]
     return np.split(codes, np.cumsum([len(key) for key in keys])[:-1])
+
+
+def shares_left_out(systems: Sequence[Verdicts], questions: Sequence[Codes]) -> Floats:
+    """For each system, the share that it lacks of its questions and those that most others have.
+
+    It is 0 where it has other questions altogether, or the tool chose its rows at random.
+    """
+    asked = [np.unique(codes) for codes in questions]
+    answered_by = np.bincount(np.concatenate(asked))
+    usual = np.flatnonzero(2 * answered_by > len(systems) - 1)
+    shares = np.zeros(len(systems))
+    for place, (system, own) in enumerate(zip(systems, asked, strict=True)):
+        is_whole = not system.population and not system.pending
+        if is_whole and (answered_by[own] > 1).mean() >= LEAST_SHARED:
+            shares[place] = 1 - len(own) / len(np.union1d(own, usual))
+    return shares
 
 
 def opinion_warning(standings: Sequence[Standing]) -> Iterator[str]:
