@@ -17,6 +17,7 @@ from urllib.request import urlopen
 
 from harness.storage.workspace import Workspace
 from tests.app.made_up_shop import ShopJudge, careful, shop_rows, shop_team
+from tests.endpoint import write_jsonl
 
 OPENING = 3.0
 FILTERING = 0.3
@@ -43,6 +44,11 @@ VISITS = {
         "run/new": OPENING,
     },
     "judge view .": {"": OPENING, SIDE_BY_SIDE: OPENING},
+    "judge view table.jsonl": {
+        "run/table.jsonl": OPENING,
+        "items/table.jsonl?text=sleeping+bag": FILTERING,
+        "items/table.jsonl?verdict=fail": FILTERING,
+    },
 }
 
 
@@ -85,6 +91,11 @@ def main(count):
             team = shop_team(folder)
             team.grade(list(shop_rows("old", count, 0.8)), "old")
             team.label(team.grade(list(shop_rows("new", count, 0.85)), "new"), 100, opinion=careful)
+        verdicts = (
+            row | {"judge": int("**30" in row["answer"]), "reason": "Record 1 says 30."}
+            for row in shop_rows("table", count, 0.8)
+        )
+        write_jsonl(Path(folder) / "table.jsonl", verdicts)
         return measure(folder)
 
 
