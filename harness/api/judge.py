@@ -248,7 +248,7 @@ class Judge:
 
     async def _grade(self, item: dict[str, Any], workspace: Workspace) -> Verdict:
         """Runs on the one loop of `grading.loop`, so the session needs no lock."""
-        (checked,) = read_items([item])
+        (checked,) = read_items([item], columns=self.rubric.item_columns)
         maker = self._maker_for(checked)
         if self._is_rubric_named:
             check_one(checked, maker.definition.rubric, maker.definition.prompt)

@@ -49,6 +49,7 @@ def test_what_is_not_surely_a_number_passes_no_limit(endpoint, check, cell):
 def test_a_column_in_another_letter_case(endpoint):
     judge = judge_of(endpoint, "seconds < 2")
     assert rate(judge.run(write_csv(["Answer", "Seconds"], ["A.", 1], ["A.", 3]))) == 0.5
+    assert judge.grade(answer="A.", Seconds=1).passed
 
 
 def test_each_answer_of_a_pair_has_its_own_values(endpoint):
