@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from harness.comparison import judges
-from harness.comparison.deciding import decide
+from harness.comparison.deciding import decide_contrasts
 from harness.comparison.labels import Labels
 from harness.comparison.matching import Matched, keyed
 from harness.comparison.slicing import Slicer
@@ -56,7 +56,9 @@ def contrasts(sources):
     sides, _ = keyed(sources)
     labels = Labels.pooled(sides, None)
     slicer = Slicer((), len(sides) - 1)
-    return decide([judges.study(Matched.of(sides[0], side), labels, slicer) for side in sides[1:]])
+    return decide_contrasts(
+        [judges.study_judges(Matched.of(sides[0], side), labels, slicer) for side in sides[1:]]
+    )
 
 
 def false_winners(repeats, **setting):

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.false_winners import equal_prompts
-from harness.api.improving.selection import Baseline, Change, best_of, confirm, try_on_dev
+from harness.api.improving.selection import Baseline, Proposal, best_of, confirm, try_on_dev
 from harness.verdicts.rules import PAIR_NUMBERS
 from harness.verdicts.table import Verdicts
 
@@ -34,7 +34,7 @@ def replay(old, candidates, is_dev):
     def grade(name, ids):
         return by_name[name].frame.set_index("id")["judge"][ids]
 
-    changes = (Change(name, lambda _, name=name: name) for name in by_name)
+    changes = (Proposal(name, lambda _, name=name: name) for name in by_name)
     best = best_of([try_on_dev(baseline, change, grade) for change in changes])
     if best is None:
         return None

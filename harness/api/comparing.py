@@ -7,7 +7,7 @@ from harness.api.aligning import aligned
 from harness.api.sources import VerdictSource, load_source
 from harness.comparison import judges, systems
 from harness.comparison.contrasts import Comparison, ComparisonKind
-from harness.comparison.deciding import decide
+from harness.comparison.deciding import decide_contrasts
 from harness.comparison.kinds import judge_evidence, other_questions, pair_up, settle_kind
 from harness.comparison.labels import Labels
 from harness.comparison.matching import Matched, Side, keyed
@@ -81,7 +81,9 @@ def _judges(
 ) -> Comparison:
     labels = Labels.pooled(sides, sampled)
     decided = zip(
-        decide([judges.study(pair, labels, slicer) for pair in pairs]), pairs, strict=True
+        decide_contrasts([judges.study_judges(pair, labels, slicer) for pair in pairs]),
+        pairs,
+        strict=True,
     )
     return Comparison(
         kind="judges",
@@ -104,7 +106,8 @@ def _systems(
 ) -> Comparison:
     old, *others = (systems.System.of(side, sampled) for side in sides)
     studies = [
-        systems.study(pair, old, new, slicer) for pair, new in zip(pairs, others, strict=True)
+        systems.study_systems(pair, old, new, slicer)
+        for pair, new in zip(pairs, others, strict=True)
     ]
     rate: Literal["win rate", "pass rate"] = "win rate" if old.card.kind == "pair" else "pass rate"
     return Comparison(
@@ -112,7 +115,7 @@ def _systems(
         reason=reason,
         measure=rate if old.evidence.target.has_outcomes else "mean score",
         baseline=sides[0].name,
-        comparisons=decide(studies),
+        comparisons=decide_contrasts(studies),
         versions=[system.version() for system in (old, *others)],
         notes=notes,
     )

@@ -100,7 +100,7 @@ def store_labels(
     lines = sheet_import.read_sheet(labels)
     task = start_task(run, rater or sheet_import.rater_of(lines))
     imported = sheet_import.import_sheet(task, lines, split, sampled)
-    return StoredLabels(**vars(imported), checks=test_record(task))
+    return StoredLabels(**vars(imported), checks=check_record_on_labels(task))
 
 
 def start_task(run: Run | str | Path, rater: str | None) -> Task:
@@ -151,7 +151,7 @@ def line_up(
         task.draw(count, split, by)
 
 
-def test_record(task: Task) -> list[Check]:
+def check_record_on_labels(task: Task) -> list[Check]:
     """Hold the judge's record against the labels that the run now has."""
     labelled = task.labelled
     verdicts = with_samples(labelled)

@@ -37,9 +37,9 @@ def section(card: Card) -> Section:
             for each in groups
         }
         parts.append(Table.of(rows))
-    parts += plots.rates_by(card, "length", card.by_length)
-    parts += plots.rates_by(card, "position", card.by_position)
-    parts += plots.position_outcomes(card)
+    parts += plots.group_rates_chart(card, "length", card.by_length)
+    parts += plots.group_rates_chart(card, "position", card.by_position)
+    parts += plots.position_chart(card)
     parts += [
         Section(f"Probe: {each.title}", list(experiment_parts(each))) for each in card.experiments
     ]

@@ -42,7 +42,7 @@ def score_confusion(card: Card) -> Iterator[Chart]:
         yield ConfusionChart("Labelled items, by score", counted.levels, counted.counts)
 
 
-def rates_by(card: Card, what: str, groups: Sequence[GroupRates]) -> Iterator[Chart]:
+def group_rates_chart(card: Card, what: str, groups: Sequence[GroupRates]) -> Iterator[Chart]:
     if not groups:
         return
     series: dict[str, list[float | None]] = {"Judge": [group.judge.value for group in groups]}
@@ -53,7 +53,7 @@ def rates_by(card: Card, what: str, groups: Sequence[GroupRates]) -> Iterator[Ch
     yield BarChart(f"{rate_name(card).capitalize()} by {what}{who}", names, series)
 
 
-def position_outcomes(card: Card) -> Iterator[Chart]:
+def position_chart(card: Card) -> Iterator[Chart]:
     if not (outcomes := card.position_outcomes):
         return
     counts = {

@@ -113,7 +113,7 @@ def label(
     is_open_visit = not (sheet_out or count or any(drawing[name] for name in _PURPOSES))
     if task.queue or (is_open_visit and task.own_work()):
         _serve(task, port, no_browser)
-    _close(run, goal, labelling.test_record(task))
+    _close(run, goal, labelling.check_record_on_labels(task))
 
 
 def _export(task: "Task", run: Path, goal: dict[str, Any], path: Path) -> None:

@@ -45,7 +45,7 @@ def verdicts_of(changes: Sequence[Paired], comparisons: int) -> list[tuple[Concl
     return [(verdict_of(each, p), p) for each, p in zip(changes, adjusted, strict=True)]
 
 
-def decide(studies: Sequence[Study]) -> list[Contrast]:
+def decide_contrasts(studies: Sequence[Study]) -> list[Contrast]:
     """Holm's correction, except for the one version that dev chose: its test was planned."""
     adjusted = holm([study.paired.p_value if study.paired else 1.0 for study in studies])
     on_dev = [study.contrast.dev_difference for study in studies]

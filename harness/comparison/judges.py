@@ -28,7 +28,7 @@ ONLY_DEV = (
 )
 
 
-def study(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
+def study_judges(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
     known = labels.table.reindex(pair.old.rows.index)
     weights, dev = known["weight"].to_numpy(), known["dev"].to_numpy(dtype=bool)
     agree = _equal(pair.old.judged(), pair.new.judged())

@@ -90,7 +90,7 @@ class System:
         return (figures.tpr, figures.tnr) if figures.tpr and figures.tnr else None
 
 
-def study(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
+def study_systems(pair: Matched, old: System, new: System, slicer: Slicer) -> Study:
     before = old.reading(None, pair.old)
     after = new.reading(None, pair.new)
     dev = _dev_rows(pair, before, after)

@@ -17,7 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from harness.embedded.models import DEFAULT_MODEL, identity, own_file, short_name
+from harness.embedded.models import DEFAULT_MODEL, identity, own_file, shareable_name
 from harness.errors import EXAMPLE_MODEL, HarnessError, JudgeError
 
 log = logging.getLogger("harness")
@@ -35,7 +35,7 @@ class PromptTooLong(HarnessError):
     """One prompt does not fit the model's context. Other prompts still can."""
 
 
-class Worker:
+class ModelProcess:
     """A running model. It answers one request at a time, a line of JSON each way."""
 
     def __init__(self, path: Path) -> None:
@@ -102,7 +102,7 @@ class Worker:
         return lines[-1] if lines else f"exit code {code}"
 
 
-_workers: dict[str, Worker] = {}
+_workers: dict[str, ModelProcess] = {}
 _loading = threading.Lock()
 
 
@@ -122,7 +122,7 @@ def complete(name: str, request: dict[str, Any]) -> dict[str, Any]:
                 f"Raise JUDGE_LOCAL_CONTEXT, or name a larger model with {STRONGER}."
             )
         raise JudgeError(f"The embedded judge refused the request: {error['message']}")
-    return response | {"model": short_name(name)}
+    return response | {"model": shareable_name(name)}
 
 
 @atexit.register
@@ -132,12 +132,12 @@ def unload() -> None:
         _workers.popitem()[1].stop()
 
 
-def _worker(name: str) -> Worker:
+def _worker(name: str) -> ModelProcess:
     # Keyed by content, so that a replaced file never answers with the weights loaded before it.
     key = identity(name)
     with _loading:
         if key not in _workers or not _workers[key].running:
-            _workers[key] = Worker(_model_file(name))
+            _workers[key] = ModelProcess(_model_file(name))
         return _workers[key]
 
 

@@ -30,7 +30,7 @@ def identity(name: str) -> str:
     return f"gguf-{size}-{content.hexdigest()[:32]}"
 
 
-def short_name(name: str) -> str:
+def shareable_name(name: str) -> str:
     """A name that is fit to share: it gives away no folder."""
     return Path(name).name
 

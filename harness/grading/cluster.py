@@ -130,7 +130,7 @@ def _check_reachable(address: str) -> None:
         ) from None
 
 
-class Worker:
+class RayActor:
     """A Ray actor that makes single attempts, just as the driver does without Ray."""
 
     async def connect(self, judge: dict[str, Any], environment: dict[str, str]) -> Price | None:
@@ -176,7 +176,7 @@ class _Link:
     def __init__(self, definition: Definition) -> None:
         import ray
 
-        remote: Any = ray.remote(Worker)
+        remote: Any = ray.remote(RayActor)
         self.actor = remote.options(num_cpus=1, scheduling_strategy="SPREAD").remote()
         judge = {each.name: getattr(definition, each.name) for each in fields(definition)}
         judge["prompt"] = definition.prompt.text, definition.prompt.version, definition.prompt.place

@@ -9,7 +9,7 @@ from harness.grading.decision_form import DecisionForm
 from harness.grading.distributions import read_distributions
 from harness.grading.parsing import Unreadable, parse_reply
 from harness.grading.replies import GRADED, Reply
-from harness.grading.thresholds import decide, outcome_sureness
+from harness.grading.thresholds import apply_thresholds, outcome_sureness
 from harness.grading.wire import WINDOW_FULL, Cause, Completion, Fault
 from harness.verdicts import rules
 
@@ -86,7 +86,7 @@ def _read(call: Call, reply: Reply, completion: Completion) -> None:
 
 def _scored(call: Call, reply: Reply) -> Reply:
     if reply.distributions and isinstance(call.form, DecisionForm):
-        decided = decide(call.form, reply.distributions, reply.order)
+        decided = apply_thresholds(call.form, reply.distributions, reply.order)
         reply.said = {name: each.said for name, each in decided.items()}
         reply.probabilities = {name: each.probability for name, each in decided.items()}
         reply.sureness = outcome_sureness(call.form, decided)

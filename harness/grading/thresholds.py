@@ -25,7 +25,7 @@ class Decided:
     fails_item: bool = False
 
 
-def decide(
+def apply_thresholds(
     form: DecisionForm, distributions: Mapping[str, Distribution], order: str | None
 ) -> dict[str, Decided]:
     """By question. `order` is a pair's, and says which answer was shown first."""

@@ -22,7 +22,7 @@ def token_count(claimed: object) -> int | None:
     return claimed if type(claimed) is int and 0 <= claimed <= MOST_TOKENS else None
 
 
-def dollars(claimed: object) -> float | None:
+def claimed_cost(claimed: object) -> float | None:
     """A 0 is unknown too: that is what litellm and its proxy give for a model with no price."""
     if isinstance(claimed, bool) or not isinstance(claimed, int | float):
         return None

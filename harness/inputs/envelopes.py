@@ -9,17 +9,17 @@ from harness.inputs.conversation import SYSTEM_KEYS, TOOL_KEYS, system_message
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class LoggedRequest:
     messages: list[Any]
     tools: Any = None
 
 
-def request_of(value: Any) -> Request | None:
+def request_of(value: Any) -> LoggedRequest | None:
     """A list of messages, or the body of a request to a model. Anything else is None."""
     if isinstance(value, list) and len(value) == 1 and is_plainly_transcript(value[0]):
         value = value[0]  # LangChain logs a batch of one
     if is_plainly_transcript(value):
-        return Request(value)
+        return LoggedRequest(value)
     if not isinstance(value, dict):
         return None
     held = first_of(value, "messages", "contents", "input", "body", "kwargs")
@@ -31,7 +31,7 @@ def request_of(value: Any) -> Request | None:
     settings = value | value["config"] if isinstance(value.get("config"), dict) else value
     system = first_of(settings, *SYSTEM_KEYS)
     opening = [system_message(system)] if system else []
-    return Request(opening + inner.messages, inner.tools or first_of(settings, *TOOL_KEYS))
+    return LoggedRequest(opening + inner.messages, inner.tools or first_of(settings, *TOOL_KEYS))
 
 
 def reply_messages(value: Any) -> list[Any]:

@@ -54,7 +54,7 @@ class _Result:
     """What tells a repeat of one test, where each repeat has an id of its own."""
 
 
-def rows_of(document: Any) -> list[Json] | None:
+def imported_rows(document: Any) -> list[Json] | None:
     """The rows of another tool's results, or None for any other document."""
     results = _at(document, "results", "results") or _at(document, "results") or document
     if isinstance(results, list) and results and is_promptfoo_result(results[0]):

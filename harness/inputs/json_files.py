@@ -85,7 +85,7 @@ def _parse_json(text: str, path: Path, line: int = 1) -> Any:
 
 def _rows_of(path: Path, document: Any, header: Header) -> Iterable[Any]:
     """The rows of a JSON document: a list, another tool's results, or a shape that pandas saves."""
-    if (imported := importers.rows_of(document)) is not None:
+    if (imported := importers.imported_rows(document)) is not None:
         return imported
     if not isinstance(document, Mapping):
         return document if isinstance(document, list) else [document]

@@ -7,7 +7,7 @@ from typing import Any
 from harness.errors import InputError
 from harness.inputs.chat_formats import SIDE_CALLS, read_turns
 from harness.inputs.chat_parts import are_blocks, first_of, snake_keys, tool_call, tool_result
-from harness.inputs.envelopes import Request, reply_messages, request_of
+from harness.inputs.envelopes import LoggedRequest, reply_messages, request_of
 from harness.inputs.turns import Part, ToolCall, ToolResult, Turn, every_part, part_text, readable
 from harness.inputs.values import as_structure, as_text
 
@@ -183,8 +183,8 @@ def _outcome(result: ToolResult) -> tuple[bool, str]:
     return result.is_error, "\n".join(map(part_text, result.parts))
 
 
-def _request(value: Any) -> Request:
-    return request_of(value) or Request([_said("user", value)])
+def _request(value: Any) -> LoggedRequest:
+    return request_of(value) or LoggedRequest([_said("user", value)])
 
 
 def _reply(value: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from harness.inputs.columns import is_about_grading
 from harness.inputs.fence import fence
 from harness.inputs.prompt import Message
 from harness.inputs.rubric import Rubric
-from harness.inputs.rubric_examples import NOTE, kind_of, labels_of
+from harness.inputs.rubric_examples import NOTE, example_kind, example_labels
 from harness.inputs.values import parse_label
 
 _OPENING = (
@@ -52,9 +52,9 @@ def example_shown(example: Mapping[str, Any], rubric: Rubric) -> str:
 
 
 def _labels(example: Mapping[str, Any], rubric: Rubric) -> Iterator[str]:
-    kind = kind_of(example)
+    kind = example_kind(example)
     scales = {question.id: question.scale for question in rubric.questions}
-    for question, cell in labels_of(example).items():
+    for question, cell in example_labels(example).items():
         label = parse_label(cell, kind, scales.get(question))
         assert label is not None
         if kind == "pair":

@@ -9,7 +9,7 @@ from harness.inputs.chat_formats import is_transcript, read_turns
 from harness.inputs.chat_parts import are_blocks, content_parts, first_of, without_thinking
 from harness.inputs.columns import ANSWERS
 from harness.inputs.conversation import Conversation, conversation_of, read_conversation
-from harness.inputs.envelopes import Request, reply_messages, request_of
+from harness.inputs.envelopes import LoggedRequest, reply_messages, request_of
 from harness.inputs.first_reading import is_readable
 from harness.inputs.listed_answers import unlist_answers
 from harness.inputs.turns import Image, Unread, transcript_text
@@ -109,16 +109,16 @@ def _gather(values: dict[str, Any]) -> None:
         values["tools"] = request.tools
 
 
-def _request(values: dict[str, Any]) -> Request | None:
+def _request(values: dict[str, Any]) -> LoggedRequest | None:
     messages = as_structure(values.get("messages"))
     if is_transcript(messages):
         if asked := request_of(as_structure(values.get("question"))):
             values["question"] = None
-            return Request(_continued(asked.messages, messages), asked.tools)
-        return Request(messages)
+            return LoggedRequest(_continued(asked.messages, messages), asked.tools)
+        return LoggedRequest(messages)
     for name in ("messages", "question", *_REQUESTS):
         cell = values.get(name)
-        found = Request(cell) if name == "question" and is_readable(cell) else None
+        found = LoggedRequest(cell) if name == "question" and is_readable(cell) else None
         if found := found or request_of(as_structure(cell)):
             if name == "question":
                 values["question"] = None

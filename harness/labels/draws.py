@@ -88,7 +88,7 @@ class Draw(_Filed):
     def items(self, workspace: Workspace) -> Items:
         if self._items is None:
             name = str(self.items_file)
-            self._items = read_items(workspace.draws / "items" / name, name)
+            self._items = read_drawn_items(workspace.draws / "items" / name, name)
         return self._items
 
     def file(self, workspace: Workspace) -> None:
@@ -139,7 +139,7 @@ def mark_of(fields: dict[str, Any]) -> str:
     return digest(hashed)[:8]
 
 
-def read_items(path: Path, name: str) -> Items:
+def read_drawn_items(path: Path, name: str) -> Items:
     """`name` is the one that `items_file_name` gave them."""
     data = path.read_bytes() if path.is_file() else b""
     if _name_of(data) != name:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from harness.errors import InputError
 from harness.inputs.content import Keys
-from harness.labels.draws import Items, as_bytes, items_file_name, read_items
+from harness.labels.draws import Items, as_bytes, items_file_name, read_drawn_items
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import MANIFEST, Run
 from harness.storage import journal
@@ -106,7 +106,7 @@ def remember_labels(run: Run, at: datetime | None = None) -> None:
 def _remembered(workspace: Workspace) -> Iterator[Items]:
     """The oldest first."""
     for path in sorted(workspace.label_columns.glob("*.npy")):
-        yield read_items(path, path.name.rpartition("-")[2])
+        yield read_drawn_items(path, path.name.rpartition("-")[2])
 
 
 def _remember_format_1(workspace: Workspace) -> None:

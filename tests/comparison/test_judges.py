@@ -9,7 +9,7 @@ import harness
 from benchmarks.false_winners import contrasts, equal_prompts
 from harness.api.sources import load_source
 from harness.comparison.contrasts import Contrast, SharedCounts
-from harness.comparison.deciding import Study, decide
+from harness.comparison.deciding import Study, decide_contrasts
 from harness.errors import InputError
 from harness.stats.paired import paired_difference
 from tests.comparison.tables import judged, two_judges
@@ -47,7 +47,9 @@ def test_ten_equal_prompts_rarely_have_a_winner():
     blank = Contrast(name="", items=SharedCounts(200, 200, 0, 0, 0))
     named, uncorrected = [], []
     for baseline, *others in random.random((400, 10, 200)) < 0.85:
-        found = decide([Study(blank, paired_difference(baseline, other)) for other in others])
+        found = decide_contrasts(
+            [Study(blank, paired_difference(baseline, other)) for other in others]
+        )
         named.append(any(each.verdict == "better" for each in found))
         uncorrected.append(any(c.raw_p_value < 0.05 and c.difference.value > 0 for c in found))
     assert np.mean(named) <= 0.05 < np.mean(uncorrected)

@@ -30,4 +30,4 @@ def test_threads_sleep_whatever_was_set_for_other_programs(workdir, monkeypatch)
     monkeypatch.setenv("OMP_WAIT_POLICY", "ACTIVE")
     monkeypatch.setenv("GOMP_SPINCOUNT", "INFINITE")
     with pytest.raises(JudgeError, match="PASSIVE0"):
-        engine.Worker(workdir / "any.gguf")
+        engine.ModelProcess(workdir / "any.gguf")

@@ -15,8 +15,8 @@ from harness.api.assembly import load_run
 from harness.api.improving import lessons, refitting, saving
 from harness.api.improving.lessons import LabelledItems, RuleWriter
 from harness.api.improving.result import Improvement, ImprovementPlan
-from harness.api.improving.selection import Baseline, Change, Tried, best_of, confirm, try_on_dev
-from harness.api.improving.trials import TEST, Trials, TrialStopped
+from harness.api.improving.selection import Baseline, Proposal, Tried, best_of, confirm, try_on_dev
+from harness.api.improving.trials import TEST, TrialRuns, TrialStopped
 from harness.api.judge import Judge
 from harness.api.judge_settings import model_name
 from harness.errors import InputError
@@ -65,7 +65,7 @@ def improve(  # type: ignore[misc]
     """
     run = as_run(run)
     items = LabelledItems(run, _baseline(run))
-    trials = Trials(run, Budget(max_cost), progress)
+    trials = TrialRuns(run, Budget(max_cost), progress)
     old = Judge.from_run(run, settings).definition(run.manifest.judge.kind)
     names = dict.fromkeys(map(model_name, [models] if isinstance(models, str) else models))
     others = [_with_model(old, name) for name in names if name != old.model]
@@ -112,19 +112,21 @@ def _with_model(old: Definition, model: str) -> Definition:
 
 def _changes(
     items: LabelledItems, old: Definition, others: list[Definition], write: RuleWriter
-) -> list[Change[Definition]]:
+) -> list[Proposal[Definition]]:
     """A tie goes to the earlier one, so those that cost nothing to use come first."""
     if not items.baseline.mistakes:
         return []
-    changes: list[Change[Definition]] = []
+    changes: list[Proposal[Definition]] = []
     if old.kind == "single" and old.mode != "reasons":
-        changes.append(Change("threshold", partial(refitting.with_refitted_thresholds, old, items)))
+        changes.append(
+            Proposal("threshold", partial(refitting.with_refitted_thresholds, old, items))
+        )
     if old.kind == "single":
-        changes.append(Change("pass mark", partial(refitting.with_refitted_marks, old, items)))
-    changes += [Change(other.model, partial(_as_it_is, other)) for other in others]
+        changes.append(Proposal("pass mark", partial(refitting.with_refitted_marks, old, items)))
+    changes += [Proposal(other.model, partial(_as_it_is, other)) for other in others]
     if old.mode != "decision model" and not old.prompt.variables.isdisjoint({"rules", "rubric"}):
-        changes.append(Change("rules", partial(lessons.taught_by_rules, old, items, write)))
-    return [*changes, Change("examples", partial(lessons.taught_by_examples, old, items))]
+        changes.append(Proposal("rules", partial(lessons.taught_by_rules, old, items, write)))
+    return [*changes, Proposal("examples", partial(lessons.taught_by_examples, old, items))]
 
 
 def _as_it_is(definition: Definition, _ids: list[str]) -> Definition:
@@ -160,7 +162,7 @@ def _on_test(trial: Run, test: list[str], name: str) -> Verdicts:
 
 
 def _search(
-    items: LabelledItems, trials: Trials, old: Definition, others: list[Definition]
+    items: LabelledItems, trials: TrialRuns, old: Definition, others: list[Definition]
 ) -> Improvement:
     baseline = items.baseline
     tried: list[Tried] = []
@@ -213,7 +215,7 @@ def _search(
 
 
 def _plan(
-    items: LabelledItems, trials: Trials, old: Definition, others: list[Definition]
+    items: LabelledItems, trials: TrialRuns, old: Definition, others: list[Definition]
 ) -> ImprovementPlan:
     baseline = items.baseline
     steps: list[DryRun] = []

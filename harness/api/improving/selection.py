@@ -21,7 +21,7 @@ Candidate = TypeVar("Candidate")
 
 
 @dataclass(frozen=True)
-class Change(Generic[Candidate]):
+class Proposal(Generic[Candidate]):
     """One way to make another judge."""
 
     name: str
@@ -107,7 +107,7 @@ class Baseline:
 
 def try_on_dev(
     baseline: Baseline,
-    change: Change[Candidate],
+    change: Proposal[Candidate],
     grade: Callable[[Candidate, list[str]], "pd.Series[float]"],
 ) -> Tried | None:
     """Each half of dev is scored by what was learnt from the other. None if nothing was learnt.

@@ -27,7 +27,7 @@ class TrialStopped(Exception):
     """The ceiling was reached, or the endpoint gave out."""
 
 
-class Trials:
+class TrialRuns:
     """Each trial is a run inside `run`, so the same command resumes. All share one budget."""
 
     def __init__(self, run: Run, budget: Budget, progress: bool) -> None:

@@ -20,7 +20,7 @@ from harness.grading.faults import classify
 from harness.grading.listing import FREE, dearest_price, price_of
 from harness.grading.secrets import Redactor, only_secrets
 from harness.grading.thinking import thinking_room
-from harness.grading.untrusted import dollars, short_line, token_count
+from harness.grading.untrusted import claimed_cost, short_line, token_count
 from harness.grading.wire import Cause, Completion, Fault, ProviderError
 from harness.inputs.prompt import Message
 
@@ -72,7 +72,9 @@ class Client:
                 options = params | self._private_params
                 reply = await ask_embedded(self._embedded_model, messages, options, self._timeout)
             elif self._is_decision_model:
-                reply = await litellm_process().ask("decide", messages, params | self._fixed)
+                reply = await litellm_process().ask(
+                    "ask_decision_model", messages, params | self._fixed
+                )
             else:
                 options = params | self._fixed
                 reply = await litellm_process().ask(
@@ -93,8 +95,8 @@ class Client:
             reply.model and self._shown(reply.model),
             token_count(reply.input_tokens),
             token_count(reply.output_tokens),
-            dollars(reply.cost),
-            dollars(reply.billed),
+            claimed_cost(reply.cost),
+            claimed_cost(reply.billed),
             reply.tokens,
         )
         return replace(checked, cost=self._cost(checked))

@@ -63,7 +63,7 @@ async def complete(
     return None
 
 
-async def decide(messages: list[Any], options: Options) -> Completion | None:
+async def ask_decision_model(messages: list[Any], options: Options) -> Completion | None:
     """The same for a decision model. The questions are among the options."""
     material = "\n\n".join(message["content"] for message in messages)
     current_exchange.set(exchange := Exchange())
