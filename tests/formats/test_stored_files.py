@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
 
 import harness
+from tests.decisions.replay import simulated
+from tests.formats.newer_features import ARCHIVE, grade_both
 from tests.formats.stored_folders import (
     DATA,
     RATER,
@@ -37,6 +40,19 @@ def test_format_2_opens_whole(stored):
     assert stored_bytes() == before
     stored.label("rc1", "-n", 5, rater=RATER)
     assert used(gated(stored, "rc1")) == 35
+
+
+def test_a_cascade_and_probed_transcripts_open_and_resume_without_a_call(monkeypatch):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(".", filter="data")
+    cascade = harness.report("runs/cascade")
+    assert cascade.items.graded == 400
+    assert 0 < cascade.cascade.escalated < 1
+    agents = harness.report("runs/agents")
+    verdicts = [passes for _, passes in simulated(400).values()]
+    assert agents.observed_rate.value == sum(verdicts[n] for n in range(20) if n % 5 < 4) / 20
+    assert [experiment.name for experiment in agents.experiments] == ["verbosity"]
+    assert not grade_both(monkeypatch)
 
 
 def cut_short(path):
