@@ -38,6 +38,14 @@ from harness.render.text import (
 )
 from harness.stats import Estimate
 
+DRAWN = {
+    "random": "drawn at random",
+    "by-verdict": "drawn by verdict",
+    "by-label": "chosen by label",
+    "carried-over": "drawn from other items",
+    "undrawn": "not drawn",
+}
+
 
 def document(card: Card) -> Document:
     limitations = [text for text in card.limitations if text not in card._cautions]
@@ -146,7 +154,7 @@ def _facts(card: Card) -> dict[str, str]:
     calibration = "none"
     if labels := card.calibration_set:
         splits = ", ".join(f"{size:,} {split}" for split, size in labels.splits.items())
-        how = layout_lead.DRAWN[labels.sampled]
+        how = DRAWN[labels.sampled]
         calibration = f"{labels.name}: {count(labels.size, 'label')} ({splits}), {how}"
     version = card.prompt_version or "not stated"
     facts = {

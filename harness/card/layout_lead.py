@@ -9,13 +9,6 @@ from harness.render import Headline, Sentence, Table, Tone
 from harness.render.text import Cell, clip, count, number, opening
 
 DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
-DRAWN = {
-    "random": "drawn at random",
-    "by-verdict": "drawn by verdict",
-    "by-label": "chosen by label",
-    "carried-over": "drawn from other items",
-    "undrawn": "not drawn",
-}
 
 
 def title(card: Card) -> str:
@@ -40,9 +33,9 @@ def in_plain_words(card: Card) -> str:
         "the range in which the truth very likely lies."
     )
     outcomes = {
-        "ship": "Even its low end is good enough.",
-        "hold": "Even its high end is not good enough.",
-        "undecided": "It is too early to say whether that is good enough.",
+        "ship": "Even its low end reaches the bar that was set for a release.",
+        "hold": "Even its high end misses the bar that was set for a release.",
+        "undecided": "It is too early to say whether it reaches the bar set for a release.",
     }
     return f"{meaning} {outcomes.get(card.decision or '', '')}".strip()
 
@@ -120,8 +113,9 @@ def _labels(card: Card) -> str:
         return f"{used} on other answers, from the judge's validation on {short_name(labels.name)}."
     if labels.origin == "given":
         return f"{used} on other answers, in {short_name(labels.name)}."
-    unused = f" {labels.size - labels.used:,} more do not count." * (labels.size > labels.used)
-    return f"{used} on these answers, {DRAWN[labels.sampled]}.{unused}"
+    aside = labels.size - labels.used
+    unused = f" Set aside, as dev labels or as no part of the sample: {aside:,}." * (aside > 0)
+    return f"{used} on these answers.{unused}"
 
 
 def _agreement(card: Card) -> Iterator[str]:

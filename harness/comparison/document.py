@@ -240,7 +240,8 @@ def _questions(contrast: Contrast) -> Iterator[Part]:
             "Verdict": change.verdict,
             "Mean score": _cell(change.mean_score, "number") if change.mean_score else None,
         }
-        for name, change in questions.items()
+        # A comment cuts a long table short, so the bad news comes first.
+        for name, change in sorted(questions.items(), key=lambda each: each[1].verdict != "worse")
     }
     yield Table.of(rows, "Question")
 

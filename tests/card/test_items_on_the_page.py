@@ -18,7 +18,10 @@ def test_failures_and_disagreements_come_with_records_reasons_and_notes(endpoint
     rows = [
         {
             "id": f"t{n}",
-            "messages": [*turns, {"role": "assistant", "content": f"Reply {n} {'x ' * 1500}end"}],
+            "messages": [
+                *turns,
+                {"role": "assistant", "content": f"Reply {n} {'words ' * 500}end"},
+            ],
             "context": "The order left on Monday.",
             "reference": "It is on its way.",
         }
@@ -40,7 +43,7 @@ def test_failures_and_disagreements_come_with_records_reasons_and_notes(endpoint
     assert failures.locator(".case").last.is_visible()
     disagreement = page.locator("section").last.locator(".case").first
     assert disagreement.locator(".turn.user").inner_text().endswith("Where is my order?")
-    for wanted in ("x end", "left on Monday", "on its way", "Note by rater-1", "Good enough."):
+    for wanted in ("words end", "left on Monday", "on its way", "Note by rater-1", "Good enough."):
         assert wanted in disagreement.inner_text()
     assert "Judge, on" in failures.locator(".case").first.inner_text()
     assert "only on items marked dev" in page.locator("section").last.inner_text()
