@@ -149,7 +149,7 @@ class _Needs:
         for call in chain.from_iterable(items):
             if not call.form.allowed:
                 self.unasked += 1
-            elif cache.recall(call, since) is None:
+            elif not cache.has(call, since):
                 tokens = input_tokens(call.messages, call, self.model)
                 cap = self.dialect.cap(call.form)
                 low, high = (each * len(call.form.allowed) + 10 for each in TOKENS_A_QUESTION)

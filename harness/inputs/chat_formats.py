@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
+
+import orjson
 
 from harness.inputs.chat_parts import (
     content_parts,
@@ -48,9 +51,14 @@ def is_plainly_transcript(value: object) -> bool:
 
 def read_turns(messages: list[Any]) -> list[Turn]:
     """The turns, without thinking, and each tool's result under the name of its call."""
+    return list(_turns_of(orjson.dumps(messages)))
+
+
+@lru_cache(maxsize=2)  # an item's hash, its checks and its prompt all read the same transcript
+def _turns_of(messages: bytes) -> list[Turn]:
     turns: list[Turn] = []
     names: dict[str | None, str] = {}
-    for message in map(_unwrapped, messages):
+    for message in map(_unwrapped, orjson.loads(messages)):
         if message.keys() == {SIDE_CALLS}:
             aside = read_turns(_listed(message, SIDE_CALLS))
             turns += [replace(turn, role=f"side call, {turn.role}") for turn in aside]
@@ -63,7 +71,7 @@ def read_turns(messages: list[Any]) -> list[Turn]:
             if is_item and turns and turns[-1].role == turn.role == "assistant":
                 turns[-1] = replace(turns[-1], parts=turns[-1].parts + parts)
             else:
-                turns.append(replace(turn, parts=parts))
+                turns.append(Turn(turn.role, parts, turn.speaker))
     return turns
 
 
@@ -146,8 +154,8 @@ def _message_parts(role: str | None, message: dict[str, Any]) -> list[Part]:
         parts.append(Unread("audio"))
     # LangChain lists a call both among the content and beside it.
     made = {part.id for part in parts if isinstance(part, ToolCall) and part.id}
-    for key in _CALL_FIELDS:
-        parts += [c for c in _calls(message.get(key)) if getattr(c, "id", None) not in made]
+    for key in filter(message.get, _CALL_FIELDS):
+        parts += [c for c in _calls(message[key]) if getattr(c, "id", None) not in made]
     invoked = [
         {"type": "tool_invocation", "tool_invocation": each}
         for each in _listed(message, "tool_invocations")
@@ -189,5 +197,5 @@ def _holds_results(content: Any) -> bool:
 
 def _named(part: Part, names: dict[str | None, str]) -> Part:
     if isinstance(part, ToolResult) and part.call_id in names:
-        return replace(part, name=names[part.call_id])
+        return ToolResult(part.call_id, names[part.call_id], part.parts, part.is_error)
     return part

@@ -52,5 +52,9 @@ def _criterion(column: str, number: int, entry: Any) -> Question:
             f"entry {number} of {column} has the weight {quoted(given)}. Write a number."
         )
     # On one line, so that it cannot pass for further questions or rules in a prompt.
-    text = " ".join(text.split())
+    return _question(number, " ".join(text.split()), weight)
+
+
+@lru_cache(maxsize=MOST_CRITERIA)  # an item's criteria are read several times in a row
+def _question(number: int, text: str, weight: float) -> Question:
     return Question(id=criterion_id(number), text=text, weight=weight, required=False)

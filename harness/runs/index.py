@@ -2,14 +2,15 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import nan
 from pathlib import Path
 from sys import intern
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from harness.errors import InputError
 from harness.grading.calls import ORDERS, draw
@@ -168,9 +169,9 @@ class Index:
         return content_keys(self.contents)
 
     @cached_property
-    def rows(self) -> dict[str, int]:
+    def rows(self) -> Mapping[str, int]:
         """Each item's row, by its id."""
-        return {item_id: row for row, item_id in enumerate(self.ids)}
+        return _Rows(self.ids)
 
     def unworded(self, row: int) -> ItemQuestions:
         """The row's questions as the pass rule needs them, with nothing read from disk."""
@@ -196,6 +197,22 @@ class Index:
                         for at in offsets
                     ],
                 )
+
+
+class _Rows(Mapping[str, int]):
+    """In pandas' hash table, which takes half the memory of a dict and its numbers."""
+
+    def __init__(self, ids: list[str]) -> None:
+        self._ids = pd.Index(ids, dtype=object)
+
+    def __getitem__(self, item_id: str) -> int:
+        return cast(int, self._ids.get_loc(item_id))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
 
 
 def _damaged_items(folder: Path) -> InputError:

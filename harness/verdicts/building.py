@@ -155,7 +155,8 @@ def build_verdicts(
             name: pd.Series(column, dtype=column.dtype)
             for name, column in columns.items()
             if name in numbers or not name.startswith("human_")  # such as human_notes
-        }
+        },
+        copy=False,
     )
     verdicts = Verdicts(
         name=table,
