@@ -77,7 +77,8 @@ def first_labels():
 
 
 def reading():
-    yield Step(f"export {A} a.csv", lambda: harness.Run(A).export("a.csv"))
+    yield Step(f"export {A} a.csv", lambda: harness.Run(A).export("b.csv"))
+    yield Step(f"export {A} ./a.csv")  # over the last one, which is first searched for labels
     yield Step(None, lambda: harness.Run(A).to_pandas(), "run.to_pandas()")
     yield Step(f"report {A}", lambda: harness.report(A))
     yield Step(f"report {A} --html card.html", lambda: harness.report(A).to_html())

@@ -85,7 +85,8 @@ class Policy:
 
     def size(self, attempts: Attempts) -> int:
         """The most input tokens that a provider may bill."""
-        return input_tokens(attempts.messages, attempts.call, self._definition.model).most
+        size = attempts.call.size_with(attempts.messages)
+        return input_tokens(size, self._definition.model).most
 
     def to_send(self, attempts: Attempts, size: int) -> dict[str, Any]:
         """The parameters of the next attempt, as they are recorded. `size` is the call's."""

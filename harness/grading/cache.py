@@ -1,8 +1,8 @@
 """Replies by the hash of their whole request. Only replies with a verdict are kept."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import orjson
 
 from harness.errors import HarnessError
 from harness.grading import reading
-from harness.grading.calls import Call
+from harness.grading.calls import Call, PlannedCall
 from harness.grading.replies import GRADED, Reply
 from harness.storage.workspace import Workspace
 
@@ -25,7 +25,8 @@ class Cache:
         if path and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.with_name(".gitignore").write_text("*\n")
-        with _plain_errors(self._path):
+        self._plain_errors = _PlainErrors(path)
+        with self._plain_errors:
             self._db = sqlite3.connect(
                 path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
             )
@@ -41,34 +42,47 @@ class Cache:
         row = self._stored("reply", call, since)
         return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
 
-    def has(self, call: Call, since: float) -> bool:
+    def has(self, call: PlannedCall, since: float) -> bool:
         """Whether `recall` would find a stored reply."""
         return bool(self._stored("at", call, since))
 
-    def _stored(self, column: str, call: Call, since: float) -> Any:
+    def hold_still(self) -> None:
+        """For a cache that is only read: lock it once, and not for each look-up."""
+        self._db.execute("BEGIN")
+
+    def _stored(self, column: str, call: PlannedCall, since: float) -> Any:
         if call.fresh:
             return None
-        with _plain_errors(self._path):
+        with self._plain_errors:
             query = f"SELECT {column} FROM replies WHERE key = ? AND at >= ?"
-            return self._db.execute(query, (call.cache_key, since)).fetchone()
+            return self._db.execute(query, (_key(call), since)).fetchone()
 
     def remember(self, call: Call, reply: Reply) -> None:
         if call.fresh or reply.status != GRADED:
             return
-        with _plain_errors(self._path):
-            values = (call.cache_key, reply.at, orjson.dumps(reply))
+        with self._plain_errors:
+            values = (_key(call), reply.at, orjson.dumps(reply))
             self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", values)
 
     def close(self) -> None:
         self._db.close()
 
 
-@contextmanager
-def _plain_errors(path: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        raise HarnessError(
-            f"{path}: {error}. Check that the disk has room and the folder is writable. "
-            "A damaged cache can be deleted: runs keep their own replies."
-        ) from None
+def _key(call: PlannedCall) -> str:
+    """A check, a weight or a threshold changes the outcome, and not what the judge says."""
+    return call.call_id[-1].partition("-")[0]
+
+
+@dataclass
+class _PlainErrors:
+    path: Path | None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, sqlite3.DatabaseError):
+            raise HarnessError(
+                f"{self.path}: {error}. Check that the disk has room and the folder is writable. "
+                "A damaged cache can be deleted: runs keep their own replies."
+            ) from None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import orjson
 
@@ -16,7 +16,7 @@ from harness.grading.reply_form import ReplyForm
 from harness.grading.secrets import params_for_hashing
 from harness.grading.vision import check_sees, with_images
 from harness.inputs.columns import TEXTS
-from harness.inputs.fence import as_prompt_text, fence, fence_briefly
+from harness.inputs.fence import fence, fence_briefly
 from harness.inputs.images import images_of
 from harness.inputs.prompt import RUBRIC_VARIABLES, Message
 from harness.inputs.rubric import Rubric
@@ -48,6 +48,16 @@ _SHOWN_OF_RUBRIC: dict[str, Any] = {
 """What a prompt is given. One that prints it whole keeps its cache keys only if this stays."""
 
 
+class Size(NamedTuple):
+    """All that an estimate needs of a call."""
+
+    prompt_bytes: int
+    schema_bytes: int
+    images: int
+    questions: int
+    reply_tokens: int
+
+
 @dataclass(slots=True)
 class Call:
     id: str
@@ -63,24 +73,37 @@ class Call:
     """Ask the judge even if the cache has this request."""
     images: Sequence[str] = ()
     """The URL of each image that follows the messages."""
-    graded: str | None = None
-    """The item's own texts, where the judge's instructions spell out replies that it may match."""
+    graded: Sequence[Any] | None = None
+    """The item's own cells, where the judge's instructions spell out replies that it may match."""
 
     @property
     def call_id(self) -> CallId:
         return self.id, self.order, self.variant, self.key
 
     @property
-    def cache_key(self) -> str:
-        """A check, a weight or a threshold changes the outcome, and not what the judge says."""
-        return self.key.partition("-")[0]
+    def size(self) -> Size:
+        return self.size_with(self.messages)
+
+    def size_with(self, messages: list[Message]) -> Size:
+        """Of an attempt that sends other messages, such as a reminder."""
+        prompt = 0
+        for message in messages:
+            prompt += len(message["content"].encode())
+        form = self.form
+        return Size(prompt, len(form.schema_json), len(self.images), len(form.allowed), form.tokens)
 
     def rendered(self) -> "Call":
         return self
 
 
 class PlannedCall(Protocol):
-    """A call whose prompt need not be rendered to tell whether a log has it."""
+    """A call whose prompt need not be rendered to tell whether a log or the cache has it."""
+
+    @property
+    def fresh(self) -> bool: ...
+
+    @property
+    def size(self) -> Size: ...
 
     @property
     def call_id(self) -> CallId: ...
@@ -186,7 +209,7 @@ class CallMaker:
         variables = self._variables(values, order)
         messages = self.definition.prompt.render(variables | asking.variables)
         messages = with_examples(messages, self._examples)
-        ending = appendix(variables, self._appended)
+        ending = appendix(variables, self._appended) if self._appended else ""
         images = [image.url for image in images_of(values)] if asking.form.allowed else []
         if images:
             check_sees(self.definition, images)
@@ -203,7 +226,7 @@ class CallMaker:
         key = request + asking.key_ending
         graded = None
         if self._shows_replies:
-            graded = "\n".join(as_prompt_text(values[n]) for n in self._graded if n in values)
+            graded = [values[name] for name in self._graded if name in values]
         return Call(values["id"], order, messages, key, asking.form, variant, fresh, images, graded)
 
     def all_orders(

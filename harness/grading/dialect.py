@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from harness.grading.decision_form import DecisionForm, OneWordAnswers, TypedQuestions
+from harness.grading.decision_form import DecisionForm
 from harness.grading.definition import Definition
 from harness.grading.listing import traits_of
 from harness.grading.reply_form import ReplyForm
@@ -47,7 +47,8 @@ class Dialect:
 
     def __init__(self, definition: Definition) -> None:
         self._is_ollama = definition.model.startswith("ollama")
-        self._is_local = definition.is_local
+        is_hosted_word = definition.mode == "logprobs" and not definition.is_local
+        self._smallest_cap = SMALLEST_HOSTED_CAP if is_hosted_word else 0
         self._is_chat = definition.mode != "decision model"
         self._formats = ("json_schema", "json_object") if definition.mode == "reasons" else ()
         usual = {"temperature": 0} if self._is_chat and takes_temperature_zero(definition) else {}
@@ -72,11 +73,11 @@ class Dialect:
 
     def cap(self, form: ReplyForm) -> int:
         """The tokens that a reply may take at its first attempt."""
-        tokens = 256 + 128 * len(form.allowed)
-        if isinstance(form, OneWordAnswers):
-            tokens = form.tokens if self._is_local else max(form.tokens, SMALLEST_HOSTED_CAP)
-        elif isinstance(form, TypedQuestions):
-            tokens = form.tokens
+        return self.cap_for(form.tokens)
+
+    def cap_for(self, reply_tokens: int) -> int:
+        """The same, from the room that its form asks for."""
+        tokens = max(reply_tokens, self._smallest_cap)
         usual = min(self.thinking_room + tokens, self._models_limit)
         return max(self._learnt_cap, self._given_cap or int(usual))
 

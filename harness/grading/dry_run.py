@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.grading.budget import BATCH_DISCOUNT, token_cost
 from harness.grading.cache import Cache
-from harness.grading.calls import ORDERS, Call
+from harness.grading.calls import ORDERS, Call, PlannedCall
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
 from harness.grading.listing import price_of, warn_if_retiring
@@ -96,7 +96,7 @@ def estimate(
     definition: Definition,
     example: Call,
     items: int,
-    todo: Iterable[Sequence[Call]],
+    todo: Iterable[Sequence[PlannedCall]],
     *,
     validation_calls: Sequence[Sequence[Call]] = (),
     since: float = 0,
@@ -107,6 +107,7 @@ def estimate(
     dialect = Dialect(definition)
     needs = _Needs(definition.model, dialect)
     with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
+        cache.hold_still()
         needs.add(todo, cache, since)
         own = needs.calls
         cached = items * len(ORDERS[definition.kind]) - own - needs.unasked
@@ -145,14 +146,15 @@ class _Needs:
     output_high: int = 0
     caps: int = 0
 
-    def add(self, items: Iterable[Sequence[Call]], cache: Cache, since: float) -> None:
+    def add(self, items: Iterable[Sequence[PlannedCall]], cache: Cache, since: float) -> None:
         for call in chain.from_iterable(items):
-            if not call.form.allowed:
+            size = call.size
+            if not size.questions:
                 self.unasked += 1
             elif not cache.has(call, since):
-                tokens = input_tokens(call.messages, call, self.model)
-                cap = self.dialect.cap(call.form)
-                low, high = (each * len(call.form.allowed) + 10 for each in TOKENS_A_QUESTION)
+                tokens = input_tokens(size, self.model)
+                cap = self.dialect.cap_for(size.reply_tokens)
+                low, high = (each * size.questions + 10 for each in TOKENS_A_QUESTION)
                 self.calls += 1
                 self.input_low += tokens.low
                 self.input_high += tokens.high

@@ -11,6 +11,7 @@ from harness.grading.parsing import Unreadable, parse_reply
 from harness.grading.replies import GRADED, Reply
 from harness.grading.thresholds import apply_thresholds, outcome_sureness
 from harness.grading.wire import WINDOW_FULL, Cause, Completion, Fault
+from harness.inputs.fence import as_prompt_text
 from harness.verdicts import rules
 
 # No endpoint cuts a prompt below this, so shorter prompts need no check.
@@ -67,7 +68,7 @@ def _read(call: Call, reply: Reply, completion: Completion) -> None:
     cut_off = reply.finish_reason in ("length", WINDOW_FULL)
     # A system message matters only if it holds fenced text.
     texts = (m["content"] for m in call.messages if m["role"] == "user" or "</" in m["content"])
-    shown = "\n".join(texts) if call.graded is None else call.graded
+    shown = "\n".join(texts if call.graded is None else map(as_prompt_text, call.graded))
     try:
         if isinstance(call.form, DecisionForm):
             reply.distributions = read_distributions(call.form, completion)

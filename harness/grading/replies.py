@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
-from harness.grading.calls import Call, CallId, CallsByItem, Order
+from harness.grading.calls import Call, CallId, CallsByItem, Order, PlannedCall
 from harness.storage import journal
 from harness.storage.stored import check_format, damaged
 from harness.verdicts.rules import Choice, Kind
@@ -137,17 +137,19 @@ class ReplyLog:
         """Whether the call had its verdict when the log was opened."""
         return hash(call_id) in self._graded
 
-    def lacking(self, items: CallsByItem) -> Iterator[list[Call]]:
+    def unanswered(self, items: CallsByItem) -> Iterator[list[PlannedCall]]:
         """The calls that have no verdict, for each item that has such calls."""
         for calls in items:
-            if lacking := [call.rendered() for call in calls if not self.has(call.call_id)]:
-                yield lacking
+            if unanswered := [call for call in calls if not self.has(call.call_id)]:
+                yield unanswered
+
+    def lacking(self, items: CallsByItem) -> Iterator[list[Call]]:
+        """The same, ready to be sent."""
+        return ([call.rendered() for call in calls] for calls in self.unanswered(items))
 
     def count_lacking(self, items: CallsByItem) -> int:
         """How many items `lacking` would give."""
-        if self.is_empty:
-            return len(items)
-        return sum(not all(self.has(call.call_id) for call in calls) for calls in items)
+        return len(items) if self.is_empty else sum(1 for _ in self.unanswered(items))
 
     def append(self, reply: Reply) -> None:
         self._file = self._file or journal.Appender(self.path)

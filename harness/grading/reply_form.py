@@ -34,6 +34,11 @@ class ReplyForm:
         entries = (_example_entry(name, allowed) for name, allowed in self.allowed.items())
         return "{" + ", ".join(entries) + "}"
 
+    @property
+    def tokens(self) -> int:
+        """The room that a reply is given, apart from any thinking."""
+        return 256 + 128 * len(self.allowed)
+
     @cached_property
     def stored(self) -> str:
         """The form as text, for a call that waits on disk. `stored_form` reads it back."""

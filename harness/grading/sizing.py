@@ -1,9 +1,9 @@
 """How large a request is. The ceiling, the dry run and Ollama's window all measure it here."""
 
+from functools import cache
 from typing import NamedTuple
 
-from harness.grading.calls import Call
-from harness.inputs.prompt import Message
+from harness.grading.calls import Size
 
 FRAMING_TOKENS = 32
 """What the provider adds around the messages."""
@@ -18,11 +18,11 @@ class InputTokens(NamedTuple):
     """What a provider could bill at worst."""
 
 
-def input_tokens(messages: list[Message], call: Call, model: str) -> InputTokens:
-    """The tokens of a request that sends `messages` to `model`, with the call's images and form."""
-    prompt = sum(len(message["content"].encode()) for message in messages)
-    billable = prompt + len(call.form.schema_json)  # some providers bill the schema
-    images = len(call.images)
+def input_tokens(size: Size, model: str) -> InputTokens:
+    """The tokens of a request of this size to `model`."""
+    prompt = size.prompt_bytes
+    billable = prompt + size.schema_bytes  # some providers bill the schema
+    images = size.images
     each = _image_tokens(model)
     return InputTokens(
         low=prompt / BYTES_A_TOKEN[0] + images * each.low,
@@ -32,6 +32,7 @@ def input_tokens(messages: list[Message], call: Call, model: str) -> InputTokens
     )
 
 
+@cache
 def _image_tokens(model: str) -> InputTokens:
     """From a thumbnail to a large photograph. Its bytes say little, and an address says nothing."""
     if "gpt-4o-mini" in model:  # the dearest known: 2,833, and 5,667 for each of up to 8 tiles

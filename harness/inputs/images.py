@@ -42,6 +42,8 @@ def column_images(values: Mapping[str, Any]) -> list[Image]:
 
 def check_images(values: Mapping[str, Any], conversation: Conversation | None) -> None:
     """Raise a ValueError unless all that is given as an image can be sent without opening it."""
+    if not conversation and values.keys().isdisjoint(IMAGE_COLUMNS):
+        return
     for name, image in _in_columns(values):
         if not _can_be_sent(image):
             raise ValueError(

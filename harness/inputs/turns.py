@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+_JSON = json.JSONEncoder(ensure_ascii=False, sort_keys=True)
+
 
 @dataclass(frozen=True, slots=True)
 class Text:
@@ -100,9 +102,7 @@ def readable(value: Any) -> str:
 
     Keys are sorted, because an item is hashed by this text and a database may reorder them.
     """
-    return (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
-    )
+    return value if isinstance(value, str) else _JSON.encode(value)
 
 
 def _words(*words: str | None) -> str:

@@ -115,7 +115,7 @@ def _read(task: Task, lines: list[Row], problems: Problems) -> list[Filled]:
                 answers or is_skipped_line(line) or (line_note(line) and CheckCell.of(line).mark)
             ):
                 continue
-            item_id = line.values.get("id")
+            item_id = line.values.get("id") or ""
             if item_id not in places:
                 raise ValueError(
                     f"{task.run.folder} has no id {quoted(item_id)}. Correct or remove the row."

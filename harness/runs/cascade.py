@@ -124,7 +124,7 @@ class Cascade:
         self, plan: Plan, judge: Definition, stage: Stage, chosen: Mask, **options: Any
     ) -> DryRun:
         since = stage.since()
-        todo = ReplyLog(stage.path, since).lacking(Part(plan, chosen))
+        todo = ReplyLog(stage.path, since).unanswered(Part(plan, chosen))
         items = int(np.count_nonzero(chosen | stage.is_graded))
         example = plan.first_call()
         return estimate(self._workspace, judge, example, items, todo, since=since, **options)
@@ -163,7 +163,7 @@ class Cascade:
                     reply = Reply.parse(journal.read_at(log, offset), stage.path)
                     yield replace(
                         reply,
-                        key=call.key,
+                        key=call.call_id[-1],
                         cost=None if math.isnan(cost) else float(cost),
                         cached=True,
                         judged_by=names[stage] if reply.said else None,

@@ -191,7 +191,7 @@ def estimate_run(
         definition,
         plan.first_call(),
         len(plan),
-        ReplyLog(folder / REPLIES).lacking(plan),
+        ReplyLog(folder / REPLIES).unanswered(plan),
         validation_calls=validation_calls(plan.maker),
         since=changed_at(workspace, definition.fingerprint),
         batch=batch,

@@ -1,6 +1,7 @@
 """Checks every row and lines the items up, before anything is paid for."""
 
 import logging
+import struct
 import uuid
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ import orjson
 from numpy.typing import NDArray
 
 from harness.errors import InputError
-from harness.grading.calls import ORDERS, Call, CallId, CallMaker, draw, orders
+from harness.grading.calls import ORDERS, Call, CallId, CallMaker, Size, draw, orders
 from harness.inputs.conditions import AbsentColumns
 from harness.inputs.content import Keys, set_digest
 from harness.inputs.few_values import FewValues, Unreached
@@ -27,7 +28,7 @@ from harness.storage import journal
 Selection = Literal["all", "sample", "labelled"]
 SeedFor = Callable[[str, Selection], int]
 """Gives the seed, once the hash of the source's items is known."""
-_KEY_BYTES = 48
+_PACKED_CALL = struct.Struct(f"48s{len(Size._fields)}I")
 
 
 @dataclass(slots=True)
@@ -38,28 +39,31 @@ class _QueuedCall:
     file: IO[bytes]
     offset: int
     call_id: CallId
+    figures: list[int]
+    fresh = False
 
     @property
-    def key(self) -> str:
-        return self.call_id[-1]
+    def size(self) -> Size:
+        return Size._make(self.figures)
 
     def rendered(self) -> Call:
         line = journal.read_at(self.file, self.offset)
         return self.maker.make(line["values"], self.call_id[1], decided=line.get("decided", {}))
 
 
-class _KeyTable:
-    """The keys of each item's calls, packed, since a million texts would take twice the memory."""
+class _CallTable:
+    """The key and the size of each call, packed, so that a million need little memory."""
 
     def __init__(self) -> None:
         self._packed = bytearray()
 
-    def add(self, keys: list[str]) -> None:
-        for key in keys:
-            self._packed += key.encode().ljust(_KEY_BYTES, b"\0")
+    def add(self, calls: list[Call]) -> None:
+        for call in calls:
+            self._packed += _PACKED_CALL.pack(call.key.encode(), *call.size)
 
-    def by_item(self, kind: str) -> NDArray[np.bytes_]:
-        return np.frombuffer(self._packed, f"S{_KEY_BYTES}").reshape(-1, len(ORDERS[kind]))
+    def by_item(self, kind: str) -> NDArray[np.uint8]:
+        rows = np.frombuffer(self._packed, np.uint8)
+        return rows.reshape(-1, len(ORDERS[kind]) * _PACKED_CALL.size)
 
 
 @dataclass(frozen=True)
@@ -73,8 +77,8 @@ class Plan:
     """Where each item's line starts, in the seeded random order of grading."""
     ids: NDArray[Any]
     """By place in the queue."""
-    keys: NDArray[np.bytes_]
-    """By place in the queue and order. Those in the file may be another judge's."""
+    calls: NDArray[np.uint8]
+    """A `_CallTable`, by place in the queue. The keys in the file may be another judge's."""
     source_keys: Keys
     """Of every item in the source, also those that are not to be graded."""
     source_digest: str
@@ -91,22 +95,24 @@ class Plan:
         """Each item's calls, in the order of grading."""
         kind = self.maker.definition.kind
         with self.path.open("rb") as file:
-            for item_id, keys, offset in zip(self.ids, self.keys, self.queue, strict=True):
-                calls = []
-                for order in orders(kind, self.seed, item_id):
-                    key = keys[ORDERS[kind].index(order)].decode()
-                    calls.append(_QueuedCall(self.maker, file, offset, (item_id, order, None, key)))
-                yield calls
+            unpacked = _PACKED_CALL.iter_unpack(self.calls.data.cast("B"))
+            for item_id, offset in zip(self.ids, self.queue, strict=True):
+                calls = {}
+                for order in ORDERS[kind]:
+                    key, *figures = next(unpacked)
+                    call_id = item_id, order, None, key.rstrip(b"\0").decode()
+                    calls[order] = _QueuedCall(self.maker, file, offset, call_id, figures)
+                yield [calls[order] for order in orders(kind, self.seed, item_id)]
 
     def for_another_judge(self, maker: CallMaker) -> "Plan":
         """The same items in the same order, for a judge of the same rubric."""
-        key_table = _KeyTable()
+        call_table = _CallTable()
         with self.path.open("rb") as file:
             for offset in self.queue:
                 line = journal.read_at(file, offset)
                 calls = maker.all_orders(line["values"], decided=line.get("decided", {}))
-                key_table.add([call.key for call in calls])
-        return replace(self, maker=maker, keys=key_table.by_item(maker.definition.kind))
+                call_table.add(calls)
+        return replace(self, maker=maker, calls=call_table.by_item(maker.definition.kind))
 
     def as_labelled_set(self) -> "Plan":
         return replace(self, selection="labelled")
@@ -156,7 +162,7 @@ def _plan(
     definition = maker.definition
     offsets = array("q")
     ids = []
-    key_table = _KeyTable()
+    call_table = _CallTable()
     source_keys = array("Q")
     source_sum = kept_sum = 0
     left_out = size = 0
@@ -186,7 +192,7 @@ def _plan(
             except InputError as error:
                 raise _naming(item, error) from None
             keys = [call.key for call in calls]
-            key_table.add(keys)
+            call_table.add(calls)
             kept_sum += content
             offsets.append(size)
             ids.append(item.id)
@@ -219,7 +225,7 @@ def _plan(
         path,
         starts[ranks],
         np.array(ids, dtype=np.dtypes.StringDType())[ranks],
-        key_table.by_item(definition.kind)[ranks],
+        call_table.by_item(definition.kind)[ranks],
         np.array(source_keys),
         set_digest(source_sum),
         set_digest(kept_sum),
