@@ -68,16 +68,16 @@ def document(card: Card) -> Document:
         layout_lead.next_step(card),
         Section(layout_lead.failures_title(card), failures),
         Section("The figures", figures),
-        *layout_slices.sections(card),
+        *layout_slices.slice_sections(card),
         Section("Recommended actions", [_listed(card.recommended_actions)]),
         Section("Agreement with people", list(_agreement(card))),
         layout_raters.raters_section(card),
-        *layout_cheaper.sections(card),
+        *layout_cheaper.cheaper_sections(card),
         Section("Uncertainty", list(_uncertainty(card))),
         Section("Rubric questions", list(_questions(card))),
         layout_bias.section(card),
         Section("Limitations", [_listed(limitations)]),
-        layout_items.disagreements(card),
+        layout_items.disagreements_section(card),
     ]
     return Document(layout_lead.title(card), parts)
 

@@ -9,7 +9,7 @@ from harness.render.text import Cell, count, dollars, measured, number, with_int
 from harness.verdicts.findings import CascadeSummary
 
 
-def sections(card: Card) -> Iterator[Section]:
+def cheaper_sections(card: Card) -> Iterator[Section]:
     if card.cascade:
         yield Section("Cascade", list(_cascade(card.cascade, card.judge_model)))
     if card.by_probability:

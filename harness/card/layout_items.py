@@ -15,7 +15,7 @@ def failed(card: Card) -> Iterator[Part]:
     yield from _way_to_the_rest(card, card._failed_items, card._failures.items)
 
 
-def disagreements(card: Card) -> Section:
+def disagreements_section(card: Card) -> Section:
     if not card.disagreements:
         return Section("Disagreements", [])
     items = {each.id: each for each in card._disagreeing_items}

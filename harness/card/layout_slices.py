@@ -9,7 +9,7 @@ from harness.render import Part, Section, Sentence, Table
 from harness.render.text import Cell, measured, number
 
 
-def sections(card: Card) -> Iterator[Part]:
+def slice_sections(card: Card) -> Iterator[Part]:
     if len(card.bars) > 1:
         yield Section("Bars", [_bars(card)])
     if card.slices:
