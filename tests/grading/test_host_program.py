@@ -93,7 +93,7 @@ def test_the_hosts_settings_and_ours_never_meet(host, endpoint, theirs, first):
             replies = []
             for word in ("One", "Two"):
                 await litellm.acompletion({MODEL!r}, [{{"role": "user", "content": word}}])
-                os.mkdir(word)  # an empty workspace, so that our own cache cannot answer
+                os.makedirs(word + "/.git")  # another project, so that our cache cannot answer
                 os.chdir(word)
                 replies.append(await asyncio.to_thread(grade, "The same."))
                 os.chdir("..")
