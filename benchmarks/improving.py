@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.false_winners import equal_prompts
-from harness.api.improving.selection import Baseline, Proposal, best_of, confirm, try_on_dev
+from harness.api.improving.choosing import Baseline, Proposal, best_of, confirm, try_on_dev
 from harness.verdicts.rules import PAIR_NUMBERS
 from harness.verdicts.table import Verdicts
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from werkzeug.serving import BaseWSGIServer
 
 from harness.api.labelling import line_up, start_task
-from harness.app.labelling import labelling_pages
+from harness.app.labelling_page import labelling_pages
 from harness.app.server import add_pages
 from harness.errors import InputError
 from harness.runs.folder import Run

@@ -185,7 +185,7 @@ def _serve(task: "Task", port: int, no_browser: bool) -> None:
     import threading
     import webbrowser
 
-    from harness.app.labelling import make_page
+    from harness.app.labelling_page import make_page
 
     before = task.done_before()
     server, address = make_page(task, port)

@@ -20,8 +20,8 @@ from harness.inputs.content import Keys, content_keys, set_digest
 from harness.inputs.criteria import criterion_id, read_criteria
 from harness.inputs.fence import as_prompt_text
 from harness.inputs.few_values import LONGEST_CELL
-from harness.inputs.length import count_words
 from harness.inputs.rubric import Rubric
+from harness.inputs.word_counts import count_words
 from harness.runs.manifest import Manifest
 from harness.stats.arrays import Floats
 from harness.storage import journal

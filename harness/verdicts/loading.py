@@ -15,12 +15,12 @@ from harness.inputs import limits
 from harness.inputs.columns import ANSWERS, LENGTHS, TEXT_CHECK, TEXTS, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash
 from harness.inputs.items import repeated_id
-from harness.inputs.length import count_words
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.rubric import Question
 from harness.inputs.shared_ids import MODEL_SOURCES, SharedIds, model_of
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.inputs.values import Scale, as_plain, as_text
+from harness.inputs.word_counts import count_words
 from harness.verdicts.building import build_verdicts, with_question_names
 from harness.verdicts.cells import Cells
 from harness.verdicts.dialects import name_by_answer

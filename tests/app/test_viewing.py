@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import harness
 from harness.api.labelling import start_task
 from harness.api.shelf import Shelf
-from harness.app.labelling import make_page
+from harness.app.labelling_page import make_page
 from harness.app.viewing import make_viewer
 from harness.render.text import interval
 from tests.app.made_up_shop import careful, shop_rows

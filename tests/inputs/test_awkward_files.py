@@ -12,9 +12,9 @@ import harness
 from harness.cli import main
 from harness.errors import InputError
 from harness.inputs.content import content_hash
-from harness.inputs.length import count_words
 from harness.inputs.rubric import Rubric
 from harness.inputs.tables import read_rows
+from harness.inputs.word_counts import count_words
 from harness.verdicts.loading import read_verdicts
 from tests.inputs.test_importers import graded, result
 from tests.inputs.test_tables import save, values

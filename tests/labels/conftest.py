@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.app.labelling import make_page
+from harness.app.labelling_page import make_page
 from tests.evidence.conftest import judges, team  # noqa: F401
 
 

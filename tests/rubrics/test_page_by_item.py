@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 import harness
 from harness.api.labelling import start_task
-from harness.app.labelling import make_page
+from harness.app.labelling_page import make_page
 from tests.rubrics.made_up import CITES, POLITE, SHORT, graded, judge_of
 
 

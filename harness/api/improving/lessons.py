@@ -7,7 +7,7 @@ from heapq import nsmallest
 from itertools import chain, zip_longest
 from typing import Any
 
-from harness.api.improving.selection import Baseline
+from harness.api.improving.choosing import Baseline
 from harness.grading.calls import draw
 from harness.grading.definition import Definition
 from harness.grading.replies import Reply, reasons_of

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.api.improving.selection import Tried
+from harness.api.improving.choosing import Tried
 from harness.comparison.contrasts import Comparison, Contrast
 from harness.grading.progress import spend_text
 from harness.render import (

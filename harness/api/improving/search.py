@@ -13,10 +13,10 @@ import pandas as pd
 
 from harness.api.assembly import load_run
 from harness.api.improving import lessons, refitting, saving
+from harness.api.improving.choosing import Baseline, Proposal, Tried, best_of, confirm, try_on_dev
 from harness.api.improving.lessons import LabelledItems, RuleWriter
 from harness.api.improving.result import Improvement, ImprovementPlan
-from harness.api.improving.selection import Baseline, Proposal, Tried, best_of, confirm, try_on_dev
-from harness.api.improving.trials import TEST, TrialRuns, TrialStopped
+from harness.api.improving.trial_runs import TEST, TrialRuns, TrialStopped
 from harness.api.judge import Judge
 from harness.api.judge_settings import model_name
 from harness.errors import InputError
