@@ -2,10 +2,9 @@
 
     python benchmarks/memory.py [ITEMS]
 
-litellm makes the run's first 2,000 calls, to a local server, and its process stays to the end. A
-stand-in answers the rest. scale.py measures a run whose calls are all real. A peak is the sum of
-the peaks of the command's processes. Exits 1 if one is over 1 GB.
-A million items need 12 GB of disk.
+litellm makes the run's first 2,000 calls, to a local server, and a stand-in answers the rest.
+scale.py measures a run whose calls are all real. Exits 1 if a peak is over 1 GB. A million items
+need 12 GB of disk.
 """
 
 import sys

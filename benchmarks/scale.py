@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py
 
-Each figure is of the whole command, start-up and card included. Memory adds up the peaks of
+Each figure is of the whole command, start-up and card included. Memory is that of all
 its processes, litellm's and Ray's too. The driver's CPU is that of the command's own process.
 """
 

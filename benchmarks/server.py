@@ -237,7 +237,7 @@ class Usage:
     own_cpu_seconds: float
     """Without the processes that it started."""
     peak_megabytes: float
-    """The sum of the peaks of all its processes."""
+    """The most that all its processes held at once, looked at every 20 ms."""
     errors: str
 
 
@@ -248,7 +248,7 @@ class Failed(SystemExit):
 def measure(command: list[str], folder: Path, checkout: Path | None = None) -> Usage:
     """Run one whole process, with `harness` from `checkout` if one is given. Linux only."""
     environment = os.environ | QUIET | ({"PYTHONPATH": str(checkout)} if checkout else {})
-    kilobytes: dict[str, int] = {}
+    kilobytes = 0
     with tempfile.TemporaryFile() as errors:
         start = time.monotonic()
         process = subprocess.Popen(
@@ -256,7 +256,7 @@ def measure(command: list[str], folder: Path, checkout: Path | None = None) -> U
         )
         while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
             with suppress(OSError):  # a process has just ended
-                _note_peaks(str(process.pid), kilobytes)
+                kilobytes = max(kilobytes, _kilobytes(str(process.pid)))
             time.sleep(0.02)
         ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         _, status, usage = os.wait4(process.pid, 0)
@@ -266,17 +266,15 @@ def measure(command: list[str], folder: Path, checkout: Path | None = None) -> U
     if os.waitstatus_to_exitcode(status) not in (DECISIONS if "--bar" in command else (0,)):
         raise Failed(f"{' '.join(command)} failed:\n{said[-3000:]}")
     own = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-    megabytes = sum(kilobytes.values()) / 1024
-    return Usage(seconds, usage.ru_utime + usage.ru_stime, own, megabytes, said)
+    return Usage(seconds, usage.ru_utime + usage.ru_stime, own, kilobytes / 1024, said)
 
 
-def _note_peaks(process: str, kilobytes: dict[str, int]) -> None:
-    """Of a process and all that it started. Linux itself reports only the largest."""
-    if peak := re.search(r"VmHWM:\s*(\d+)", Path("/proc", process, "status").read_text()):
-        kilobytes[process] = int(peak[1])
-    for listing in Path("/proc", process).glob("task/*/children"):
-        for child in listing.read_text().split():
-            _note_peaks(child, kilobytes)
+def _kilobytes(process: str) -> int:
+    """What a process and all that it started hold now."""
+    held = re.search(r"VmRSS:\s*(\d+)", Path("/proc", process, "status").read_text())
+    listings = Path("/proc", process).glob("task/*/children")
+    children = [child for listing in listings for child in listing.read_text().split()]
+    return (int(held[1]) if held else 0) + sum(map(_kilobytes, children))
 
 
 @contextmanager

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
 _JUDGE_OPTIONS = ("model", "first", "api_base", "rubric", "prompt", "concurrency", "trust_record")
+_LARGE_RUN = 100_000
 _FORMS = ("as_json", "html", "markdown", "full")
 
 
@@ -89,6 +90,10 @@ def run(
         return
     with redirect_stdout(sys.stderr):  # Ray and some providers print, which would corrupt --json
         graded = judge.run(items, **options)
+    if graded.items.total > _LARGE_RUN:
+        from harness.grading.client.process import stop_litellm
+
+        stop_litellm()  # the card needs its memory
     code: int = ExitCode.DONE
     try:
         card = report(graded, bar=bar, by=by)

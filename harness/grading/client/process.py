@@ -145,6 +145,7 @@ def litellm_process() -> LitellmProcess:
 
 
 @atexit.register
-def _stop() -> None:
+def stop_litellm() -> None:
+    """End the child, if there is one. The next call starts another."""
     if process := _children.get(os.getpid()):
         process.stop()
