@@ -59,7 +59,8 @@ def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, 
     numbers += [name for name in frame.columns if name.startswith(BY_CODE)]
     numbers = [n for n in numbers if not n.startswith("human") or frame[n].notna().any()]
     copied = [name for name in ("status", "split", JUDGED_BY) if name in frame]
-    if run.rubric.item_columns:  # a reader could not work the hash out from the texts alone
+    item_columns = run.rubric.item_columns
+    if item_columns:  # a reader could not work the hash out from the texts alone
         copied.append("content")
     facts = _facts(verdicts)
     own = [name for name in run.index.columns if not _is_replaced(name) and name not in facts]
@@ -91,7 +92,7 @@ def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, 
         ):
             errors = [reply.detail for reply in replies if reply and reply.detail]
             kept = {name: values.get(name) for name in own} | {"error": "; ".join(errors) or None}
-            kept[TEXT_CHECK] = text_check(kept)
+            kept[TEXT_CHECK] = text_check(kept, item_columns)
             if content in noted:  # after any note that the item's own file has
                 notes = [as_text(values.get("note")), book.notes_cell(content)]
                 kept["note"] = "\n".join(filter(None, notes))

@@ -46,7 +46,7 @@ def content_hash(
         texts["images"] = digest([image.url for image in images])
     if columns:
         others = [name for name in columns if name not in ALWAYS_PART]
-        texts |= plain_texts({name: _untyped(values.get(name)) for name in others}, others)
+        texts |= plain_texts({name: untyped(values.get(name)) for name in others}, others)
     return digest(texts)
 
 
@@ -76,7 +76,7 @@ def plain_texts(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, st
     return texts
 
 
-def _untyped(cell: Any) -> str:
+def untyped(cell: Any) -> str:
     """A CSV file holds a list, a number or a truth value as text."""
     text = _sorted_json(as_structure(cell))
     return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text

@@ -1,12 +1,15 @@
 """An export's verdicts and labels are about the texts that it was written with."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote, unquote
 from zlib import crc32
 
-from harness.inputs.columns import TEXT_CHECK, TEXTS
-from harness.inputs.content import plain_texts
+from harness.inputs.columns import IMAGE_COLUMNS, TEXT_CHECK, TEXTS
+from harness.inputs.content import ALWAYS_PART, plain_texts, untyped
+from harness.inputs.images import column_images
 from harness.inputs.values import as_text
 from harness.render.text import count
 from harness.verdicts.counted_sample import MOST_CHANGED
@@ -16,22 +19,41 @@ from harness.verdicts.table import Verdicts
 CHECKED = (*TEXTS, "messages")
 
 
-def text_check(values: Mapping[str, Any]) -> str:
-    """A short hash of each of the row's texts, such as `question-3f9a answer-71c`."""
-    return " ".join(_marks(values).values())
+def text_check(values: Mapping[str, Any], item_columns: Iterable[str] = ()) -> str:
+    """A short hash of each part of the row's item, such as `question-3f9a answer-71c`.
+
+    Args:
+        values: The row.
+        item_columns: The rubric's. A reader has no rubric, so even a blank one gets its hash.
+    """
+    return " ".join(f"{quote(name)}-{mark}" for name, mark in _marks(values, item_columns).items())
 
 
 def has_other_texts(values: Mapping[str, Any]) -> bool:
-    """Whether a text differs from the row's check. A column that was taken out does not."""
-    then = {mark.partition("-")[0]: mark for mark in as_text(values[TEXT_CHECK]).split()}
-    return _marks(values) != {name: mark for name, mark in then.items() if name in values}
+    """Whether a part differs from the row's check. A column that was taken out does not."""
+    parts = (each.rpartition("-") for each in as_text(values[TEXT_CHECK]).split())
+    then = {unquote(name): mark for name, _, mark in parts}
+    return _marks(values, then) != {name: mark for name, mark in then.items() if name in values}
 
 
-def _marks(values: Mapping[str, Any]) -> dict[str, str]:
+def _marks(values: Mapping[str, Any], item_columns: Iterable[str]) -> dict[str, str]:
+    texts = plain_texts(values, CHECKED)
+    for name in filter(values.__contains__, IMAGE_COLUMNS):
+        if images := column_images({name: values[name]}):
+            texts[name] = " ".join(image.url for image in images)
+    for name in item_columns:
+        if name in values and name not in ALWAYS_PART:
+            texts[name] = _cell_text(values[name])
     return {
-        name: f"{name}-{crc32(text.encode(errors='replace')) % 2**16:x}"
-        for name, text in plain_texts(values, CHECKED).items()
+        name: f"{crc32(text.encode(errors='replace')) % 2**16:x}" for name, text in texts.items()
     }
+
+
+def _cell_text(cell: Any) -> str:
+    text = plain_texts({"cell": untyped(cell)}, ["cell"]).get("cell", "")
+    with suppress(ValueError):  # pandas saves 2 as 2.0 in a column that has a blank
+        return repr(float(text))
+    return text
 
 
 def with_other_texts(export: Verdicts, rows: int) -> Verdicts:
