@@ -21,6 +21,7 @@ from harness.grading.session import Session
 from harness.grading.transport import direct_transport
 from harness.inputs.items import Item
 from harness.inputs.needs import with_needs_met
+from harness.inputs.pairing import Dropped
 from harness.inputs.tables import Source, source_name
 from harness.labels.first_hashes import items_as_labelled
 from harness.labels.leftover_column import remember_labels
@@ -107,8 +108,9 @@ class RunRequest:
     def _planned(self, scratch: Path) -> Iterator[tuple[Plan, Path, JudgeStatus]]:
         if self.sample is not None and self.sample < 1:
             raise InputError("--sample must be at least 1.")
+        dropped = Dropped()
         items = items_as_labelled(
-            self.workspace, self.items, self.columns, self.mapping, self.against
+            self.workspace, self.items, self.columns, self.mapping, self.against, dropped
         )
         first = next(items)
         maker = self.maker_for(first)
@@ -147,7 +149,8 @@ class RunRequest:
             sample=self.sample,
             is_labelled=wanted,
         ) as plan:
-            yield plan, folder_for(plan.source_digest, plan.selection), status
+            folder = folder_for(plan.source_digest, plan.selection)
+            yield plan.with_dropped(dropped), folder, status
 
 
 def _ask_in_batches(session: Session, calls: CallsByItem, log: ReplyLog, _title: str) -> None:

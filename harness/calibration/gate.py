@@ -17,7 +17,7 @@ from harness.stats.rounding import round_up_count
 from harness.stats.same_run import Strata
 from harness.stats.sequential import FOUR_IN_FIVE, MOST_LABELS, labels_to_decide, stratum_priors
 from harness.stats.transfer import Transfer
-from harness.verdicts.counted_sample import CountedSample, Decision, decide
+from harness.verdicts.counted_sample import CountedSample, Decision, decide, with_dropped
 
 MOST_GROWTH = 100
 """No plan asks for more than this many times the present items."""
@@ -58,7 +58,8 @@ def gate_of(evidence: Evidence, correction: Correction | None) -> Gate | None:
     has_drifted = evidence.target.verdicts.validation.status == "drifted"
     if correction and isinstance(correction.counts, Transfer) and not has_drifted:
         cascades = (each.verdicts.cascade for each in (evidence.target, evidence.labels))
-        return Gate(*shifted_interval(correction.counts, *cascades), 1 - ALPHA, 1)
+        interval = shifted_interval(correction.counts, *cascades)
+        return Gate(*with_dropped(interval, evidence.target.verdicts.dropped), 1 - ALPHA, 1)
     if evidence.basis == "record" and not evidence.may_ship:  # it gives no rate, but labels would
         return Gate(0.0, 1.0, 1 - ALPHA, 1)
     return None
@@ -112,7 +113,7 @@ def _by_growth(sample: CountedSample, bar: float, alpha: float) -> Needed:
         room = FOUR_IN_FIVE * math.sqrt(1 - 1 / max(items, labels))
         stricter = 2 * float(ndtr(-critical_z(alpha) - room))
         grown = strata.scaled(items=items, labels=labels)
-        intervals = sample.widened(grown.interval(stricter)), sample.gate_on(grown)
+        intervals = sample.at_worst(grown.interval(stricter)), sample.gate_on(grown)
         return all(decide(interval, bar) != "undecided" for interval in intervals)
 
     within_reach = 1 + max(MOST_LABELS / labels, 1)

@@ -115,6 +115,7 @@ class _DrawnRows:
     groups: Codes | None
     excused: Mask
     """The rows on which raters say that the question does not apply."""
+    dropped: float
 
     @classmethod
     def of(cls, verdicts: Verdicts, quantity: Quantity, of_every_drawn: bool) -> "_DrawnRows":
@@ -147,7 +148,10 @@ class _DrawnRows:
                 excused = ~drawn
             stratum = np.where(known == INAPPLICABLE, -1, stratum)
         groups = stated_groups(frame)
-        return cls(stratum, outcomes, drawn, weights, copy_codes(frame), groups, excused & drawn)
+        copies = copy_codes(frame)
+        return cls(
+            stratum, outcomes, drawn, weights, copies, groups, excused & drawn, verdicts.dropped
+        )
 
     def counted(self, keep: Mask) -> dict[str, Any]:
         """The fields of a CountedSample that follow from some of the rows."""
@@ -181,7 +185,15 @@ class _DrawnRows:
             counts[f"{FOR_GATE}human"] = as_counts(without_excused(count, outcomes, excused))
         labels = self._distinct(places[~np.isnan(outcomes)])
         unknown = self._distinct(places[drawn & ~excused]) - labels
-        return {"counts": counts, "labels": labels, "unknown": unknown, "room": room}
+        # Every dropped item may be one of these rows.
+        dropped = self.dropped * len(keep) / max(len(places), 1)
+        return {
+            "counts": counts,
+            "labels": labels,
+            "unknown": unknown,
+            "room": room,
+            "dropped": dropped,
+        }
 
     def _distinct(self, places: Codes) -> int:
         return len(places) if self.copies is None else len(np.unique(self.copies[places]))

@@ -154,6 +154,11 @@ def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
         yield f"It rests on the judge's error rates in {whose}, and allows for them shifting."
     if sample and sample.unknown:
         yield f"It counts {count(sample.unknown, 'drawn item')} without a label both ways."
+    if dropped := evidence.target.verdicts.dropped:
+        yield (
+            f"The new file lacks {dropped / (1 + dropped):.1%} of the items, which count both "
+            "ways. Answer those, or take them out of the --against file."
+        )
     if card.needed and card.needed.labels and not card.needed.both:
         more = " more" if sample and sample.is_own else ""
         yield f"About {card.needed.labels:,}{more} labels would probably settle it."

@@ -12,7 +12,7 @@ from harness.inputs.content import HASH, DefaultIds, content_hash, repeated_id, 
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import IMAGE_COLUMNS, check_images, with_files_read
 from harness.inputs.listed_answers import answer_turns, unshowable
-from harness.inputs.pairing import paired
+from harness.inputs.pairing import Dropped, paired
 from harness.inputs.problems import Problems, listed, quoted, suggestion
 from harness.inputs.shared_ids import MODEL_SOURCES, SharedIds, model_of
 from harness.inputs.tables import Row, Source, read_rows, source_name
@@ -47,6 +47,7 @@ def read_items(
     against: Source | None = None,
     columns: Sequence[str] = (),
     keeps_first_hash: Callable[[str], bool] | None = None,
+    dropped: Dropped | None = None,
 ) -> Iterator[Item]:
     """Stream the items. After a faulty row nothing more is yielded, and the error names them all.
 
@@ -57,12 +58,13 @@ def read_items(
         columns: Those that the rubric makes part of an item.
         keeps_first_hash: Takes an item's hash, where the first release gave it another, and says
             whether that one is to stay.
+        dropped: Collects the rows of `against` that `source` lacks.
     """
     problems, default_ids = Problems(), DefaultIds()
     rows = _as_the_rubric_spells(_answered(source, mapping, problems), columns)
     if against is not None:
         others = _as_the_rubric_spells(_answered(against, mapping, problems), columns)
-        rows = paired(rows, others, problems)
+        rows = paired(rows, others, problems, dropped or Dropped())
     else:
         rows = _with_own_ids(rows, source, mapping)
     numbers: dict[str, int] = {}

@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import takewhile
+from dataclasses import dataclass, field, replace
+from itertools import chain, takewhile
 from typing import Any
 
 from harness.errors import InputError
 from harness.inputs.columns import TOOLS_CALLED, canonical, is_verdict
 from harness.inputs.content import DefaultIds, repeated_id, texts_hash
 from harness.inputs.conversation import conversation_of
+from harness.inputs.few_values import FewValues
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import images_of
 from harness.inputs.listed_answers import steps_text
@@ -22,6 +23,18 @@ CONTEXT_BY_SIDE = "context_by_side"
 _SHARED = ("question", "context", "reference")
 _BY_SIDE = ("answer", "model", "length")
 _ABOUT_ONE_ANSWER = (*_BY_SIDE, "messages", "status", "reason", "content", "label_weight")
+
+
+@dataclass
+class Dropped:
+    """The rows that only the --against table has. It is complete once every pair has been read."""
+
+    rows: int = 0
+    values: FewValues = field(default_factory=FewValues)
+
+    def add(self, row: Row) -> None:
+        self.rows += 1
+        self.values.see({name: cell for name, cell in row.values.items() if _is_carried(name)})
 
 
 def _keyed(rows: Iterator[Row]) -> Iterator[tuple[str, Row]]:
@@ -46,7 +59,9 @@ def _keyed(rows: Iterator[Row]) -> Iterator[tuple[str, Row]]:
         yield key, row
 
 
-def paired(firsts: Iterator[Row], seconds: Iterator[Row], problems: Problems) -> Iterator[Row]:
+def paired(
+    firsts: Iterator[Row], seconds: Iterator[Row], problems: Problems, dropped: Dropped
+) -> Iterator[Row]:
     # Only rows that are out of step wait in memory, so files in the same order stream.
     waiting: dict[str, Row] = {}
     others = _keyed(seconds)
@@ -76,18 +91,19 @@ def paired(firsts: Iterator[Row], seconds: Iterator[Row], problems: Problems) ->
             )
         elif not problems:
             yield _pair(first, second, images)
-    unmatched = len(waiting) + sum(1 for _ in others)
+    for _, row in chain(waiting.items(), others):
+        dropped.add(row)
     problems.raise_any()
     if not pairs:
         raise InputError(
             "--against found no pairs, because the two tables share no id. "
             "Give both the same ids, or give neither any, to join them by question and context."
         )
-    if alone or unmatched:
+    if alone or dropped.rows:
         logging.getLogger("harness").warning(
             "Paired %d items. Left out %d that only the first table has, "
             "and %d that only the --against table has.",
-            *(pairs, alone, unmatched),
+            *(pairs, alone, dropped.rows),
         )
 
 

@@ -164,6 +164,7 @@ class DrawnSample:
             unknown=int((self.taken & ~self.known).sum()),
             room=int(unlisted + np.count_nonzero(~self.taken & (self._is_graded | graded_since))),
             changed=self.changed and min(self.changed / self._least_applicable(), 1.0),
+            dropped=verdicts.dropped,
             priors=self.draw.priors if self.is_sequential else None,
             looks=self.draw.looks,
         )

@@ -16,6 +16,7 @@ import orjson
 from harness.errors import InputError
 from harness.inputs.first_reading import first_texts
 from harness.inputs.items import Item, read_items
+from harness.inputs.pairing import Dropped
 from harness.inputs.tables import Source
 from harness.labels.draws import read_files
 from harness.labels.draws_format_1 import Format1Draw
@@ -34,6 +35,7 @@ def items_as_labelled(
     columns: Sequence[str],
     mapping: Mapping[str, str] | None = None,
     against: Source | None = None,
+    dropped: Dropped | None = None,
 ) -> Iterator[Item]:
     """`read_items`, under the hashes that this working folder's labels know the items by."""
     labelled = cache(partial(_first_labels, workspace))
@@ -45,7 +47,9 @@ def items_as_labelled(
     read = partial(read_items, rereadable(source), mapping, other, columns)
     # Worked out only on meeting an item whose hash has changed, which most tables never do.
     keeping = cache(lambda: _keeping(workspace, read(), columns, labelled()))
-    return read(keeps_first_hash=lambda content: bool(labelled()) and content in keeping())
+    return read(
+        keeps_first_hash=lambda content: bool(labelled()) and content in keeping(), dropped=dropped
+    )
 
 
 def _first_labels(workspace: Workspace) -> set[tuple[str, str]]:

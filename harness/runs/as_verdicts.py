@@ -75,6 +75,7 @@ def run_verdicts(run: Run) -> Verdicts:
         instructions=instructions_of(run.prompt.text, run.rubric),
         cost=None if index.unpriced and not index.cost else index.cost,
         unreached=unreached,
+        dropped=run.manifest.dropped / run.manifest.source_items,
         population=run.manifest.source_items if run.manifest.selection == "sample" else None,
     )
 

@@ -106,6 +106,8 @@ class Manifest(Stored):
     seed: int
     left_out: int = 0
     """Rows of the source that are no items of the set, since no deciding question applies."""
+    dropped: int = 0
+    """Rows of the --against table that the source lacks."""
     unreached: Unreached | None = None
     """What the run's items lack of the source's columns. The first release did not record it."""
     spent: float | None = 0.0

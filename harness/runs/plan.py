@@ -21,6 +21,7 @@ from harness.inputs.conditions import AbsentColumns
 from harness.inputs.content import Keys, set_digest
 from harness.inputs.few_values import FewValues, Unreached
 from harness.inputs.items import Item, check_labels
+from harness.inputs.pairing import Dropped
 from harness.runs.index import describes_item
 from harness.runs.manifest import left_out_note
 from harness.storage import journal
@@ -87,6 +88,8 @@ class Plan:
     left_out: int = 0
     """Rows of the source that are no items of the set, since no deciding question applies."""
     unreached: Unreached = field(default_factory=dict)
+    dropped: int = 0
+    """Rows of the --against table that the source lacks."""
 
     def __len__(self) -> int:
         return len(self.queue)
@@ -113,6 +116,20 @@ class Plan:
                 calls = maker.all_orders(line["values"], decided=line.get("decided", {}))
                 call_table.add(calls)
         return replace(self, maker=maker, calls=call_table.by_item(maker.definition.kind))
+
+    def with_dropped(self, dropped: Dropped) -> "Plan":
+        """A slice that only the dropped rows are in is a slice that was not reached."""
+        if not dropped.rows:
+            return self
+        taken = _values_in(self.path)
+        columns = {name for name, values in taken.by_column().items() if values}
+        unreached = dict(self.unreached)
+        for name, values in _unreached(dropped.values, taken).items():
+            known = unreached.get(name, [])
+            # A blank may only mean that the other table has no such column.
+            if name in columns and known is not None and values != [""]:
+                unreached[name] = values and sorted({*known, *filter(None, values)})
+        return replace(self, dropped=dropped.rows, unreached=unreached)
 
     def as_labelled_set(self) -> "Plan":
         return replace(self, selection="labelled")
@@ -231,14 +248,18 @@ def _plan(
         set_digest(kept_sum),
         selection,
         left_out,
-        {} if selection == "all" and not left_out else _unreached(in_source, path),
+        {} if selection == "all" and not left_out else _unreached(in_source, _values_in(path)),
     )
 
 
-def _unreached(in_source: FewValues, path: Path) -> Unreached:
+def _values_in(path: Path) -> FewValues:
     taken = FewValues()
     for _, line in journal.read(path):
         taken.see(line["values"])
+    return taken
+
+
+def _unreached(in_source: FewValues, taken: FewValues) -> Unreached:
     lacking = in_source.lacking_in(taken)
     return {name: values for name, values in lacking.items() if describes_item(name)}
 

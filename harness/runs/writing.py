@@ -84,6 +84,7 @@ def start(workspace: Workspace, folder: Path, plan: Plan, source: str) -> Plan:
         items_digest=plan.items_digest,
         seed=plan.seed,
         left_out=plan.left_out,
+        dropped=plan.dropped,
         unreached=plan.unreached,
     )
     if earlier:

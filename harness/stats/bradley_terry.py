@@ -50,8 +50,7 @@ def bradley_terry(first: Codes, second: Codes, outcomes: Tally, clusters: Codes)
     # The errors come from a fit with one more win each way, so that no clean sweep looks certain.
     smoothed = _fit(wins + met)
     chances = _chances(smoothed)
-    slopes = chances * (1 - chances)
-    to_rates = _laplacian(slopes) / (count - 1) @ np.linalg.pinv(_laplacian(slopes * games))
+    to_rates = _rates_by_wins(chances, games)
     residuals = outcomes.values - chances[first, second]
     cells = (np.tile(clusters, 2), np.concatenate([first, second]))
     by_cluster = sparse.csr_array((np.concatenate([residuals, -residuals]), cells))
@@ -61,6 +60,47 @@ def bradley_terry(first: Codes, second: Codes, outcomes: Tally, clusters: Codes)
     rates = (_chances(log_odds).sum(axis=1) - 0.5) / (count - 1)
     freedom = max(min(seen, outcomes.labels or seen) - 1, 1)
     return Strengths(log_odds, Joint(rates, to_rates @ spread @ to_rates.T, freedom))
+
+
+def at_stake(
+    strengths: Strengths, sides: Codes, known: Floats, unknown: Floats
+) -> tuple[Floats, Floats]:
+    """How far each win rate could fall, and how far it could rise, on games of unknown outcome.
+
+    It is the fit's first-order response, which is exact for two models and needs no further fit.
+
+    Args:
+        strengths: The fit of the known games.
+        sides: Each pair's two models.
+        known: How many known games each pair stands for.
+        unknown: How many others.
+    """
+    count = len(strengths.log_odds)
+
+    def by_matchup(games: Floats) -> Floats:
+        one_way = np.zeros((count, count))
+        np.add.at(one_way, tuple(sides.T), games)
+        return one_way + one_way.T
+
+    chances = _chances(strengths.log_odds)
+    open_games = by_matchup(unknown)
+    to_rates = _rates_by_wins(chances, by_matchup(known + unknown))
+    winners, losers = np.nonzero(open_games)
+    expected = (open_games * chances)[winners, losers]
+    falls = np.zeros(count)
+    rises = np.zeros(count)
+    for model, by_wins in enumerate(to_rates):
+        if_lost = expected * (by_wins[losers] - by_wins[winners])
+        falls[model] = -if_lost[if_lost < 0].sum()
+        rises[model] = if_lost[if_lost > 0].sum()
+    return falls, rises
+
+
+def _rates_by_wins(chances: Floats, games: Floats) -> Floats:
+    """How each win rate moves with each model's number of wins."""
+    slopes = chances * (1 - chances)
+    to_strengths = np.linalg.pinv(_laplacian(slopes * games))
+    return np.asarray(_laplacian(slopes) / (len(games) - 1) @ to_strengths)
 
 
 def _fit(wins: Floats) -> Floats:

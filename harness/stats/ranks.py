@@ -35,7 +35,7 @@ class Joint:
         return cls(np.array([tally.value for tally in tallies]), covariance, freedom)
 
     def rank_ranges(
-        self, alpha: float = ALPHA, at_stake: Floats | float = 0.0
+        self, alpha: float = ALPHA, falls: Floats | float = 0.0, rises: Floats | float = 0.0
     ) -> list[tuple[int, int]]:
         """Each estimate's best and worst rank, where 1 is the highest.
 
@@ -44,7 +44,8 @@ class Joint:
 
         Args:
             alpha: The chance that some range misses.
-            at_stake: How far each estimate could fall on what is not known. A lead must outlast it.
+            falls: How far each estimate could fall on what is not known.
+            rises: How far each could rise. A lead must outlast both.
         """
         count = len(self.values)
         variances = np.diag(self.covariance)
@@ -55,7 +56,7 @@ class Joint:
         for system in range(count):
             largest = np.maximum(largest, ((noise - noise[:, [system]]) / errors[system]).max(1))
         largest /= np.sqrt(random.chisquare(self.freedom, DRAWS) / self.freedom)
-        leads = (self.values - at_stake)[:, None] - self.values
+        leads = (self.values - falls)[:, None] - (self.values + rises)
         beats = leads > np.quantile(largest, 1 - alpha) * errors
         best = 1 + beats.sum(axis=0)
         worst = count - beats.sum(axis=1)

@@ -207,6 +207,7 @@ def _with_evidence(verdicts: Verdicts, cell: Any, filled: set[str]) -> Verdicts:
         is_as_exported=is_as_exported,
         unreached=evidence.unreached,
         population=evidence.population,
+        dropped=evidence.dropped,
         cascade=evidence.cascade,
     )
     if evidence.checksum == drawn_checksum(verdicts.frame):

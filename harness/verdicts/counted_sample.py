@@ -37,6 +37,8 @@ class CountedSample(BaseModel):
     """Items that could still be drawn."""
     changed: float | None = None
     """For a sample of another set: the share of rows that were added, changed or removed."""
+    dropped: float = 0.0
+    """As in `Verdicts`. They are outside the rate, and count against the decision."""
     priors: list[tuple[float, float]] | None = None
     """Set when the decision may be read after every label."""
     looks: int = 1
@@ -80,8 +82,8 @@ class CountedSample(BaseModel):
             low, _ = strata.interval(ALPHA / self.looks)
             _, high = strata.interval(ALPHA / self.looks / self.chances)
             # Jeffreys' end errs 2.5% of the time on average, and up to 8% at some true rates.
-            return self.widened((min(low, strata.exact_low(1 / THRESHOLD), key=float), high))
-        return self.widened(gate_interval(strata, np.array(self.priors), self.chances))
+            return self.at_worst((min(low, strata.exact_low(1 / THRESHOLD), key=float), high))
+        return self.at_worst(gate_interval(strata, np.array(self.priors), self.chances))
 
     def labels_to_decide(self, bar: float, priors: list[tuple[float, float]]) -> int | None:
         """How many more labels would probably decide on `bar`. None if too many."""
@@ -92,14 +94,30 @@ class CountedSample(BaseModel):
         guessed = PRIOR_IN_PLANS * betas[:, 0] / betas.sum(axis=1)
         expected = (known.labels * known.rates + guessed) / (known.labels + PRIOR_IN_PLANS)
         room = self.room + self.unknown
+        if self.dropped:  # the rest must clear the bar, or miss it, by enough to cover those
+            rate = float(np.average(expected, weights=known.items))
+            side = decide(with_dropped((rate, rate), self.dropped), bar)
+            if side == "undecided":
+                return None
+            bar = bar * (1 + self.dropped) - self.dropped * (side == "hold")
         labels = labels_to_decide(known, betas, bar, room, expected_rates=expected)
         return None if labels is None else max(labels, self.unknown, 1)
+
+    def at_worst(self, interval: tuple[object, object]) -> Interval:
+        """With all that the sample cannot speak for."""
+        return with_dropped(self.widened(interval), self.dropped)
 
     def widened(self, interval: tuple[object, object]) -> Interval:
         """The rows that differ from the sample's own set may all fail, or all pass."""
         low, high = np.array(interval, dtype=float).tolist()
         changed = self.changed or 0
         return max(low - changed, 0.0), min(high + changed, 1.0)
+
+
+def with_dropped(interval: Interval, dropped: float) -> Interval:
+    """The `dropped` items, so many for each that is there, may all be lost or all be won."""
+    low, high = interval
+    return low / (1 + dropped), (high + dropped) / (1 + dropped)
 
 
 def as_counts(strata: Strata) -> dict[str, list[float]]:

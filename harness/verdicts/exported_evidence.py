@@ -42,6 +42,7 @@ class ExportedEvidence(BaseModel):
     record: ExportedRecord | None
     unreached: Unreached = {}
     population: int | None = None
+    dropped: float = 0.0
     cascade: CascadeSummary | None = None
 
     @classmethod
@@ -67,6 +68,7 @@ class ExportedEvidence(BaseModel):
             record=record,
             unreached=verdicts.unreached,
             population=verdicts.population,
+            dropped=verdicts.dropped,
             cascade=verdicts.cascade,
         )
 

@@ -95,6 +95,8 @@ class Verdicts:
     cascade: CascadeSummary | None = None
     unreached: Unreached = field(default_factory=dict)
     """The slices of the file that a sample or a stopped run has no row of."""
+    dropped: float = 0.0
+    """With --against: the old answers that have no new one, for each pair of the file."""
     experiments: tuple[Experiment, ...] = ()
     validation: Validation = field(default_factory=Validation)
     calibration: "Verdicts | None" = None

@@ -30,7 +30,7 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
         tallies = [reading.observed() for reading in readings]
     joint = Joint.of(tallies, questions)
     # No system may win by leaving out the questions that it would have failed.
-    ranges = joint.rank_ranges(at_stake=joint.values * shares_left_out(systems, questions))
+    ranges = joint.rank_ranges(falls=joint.values * shares_left_out(systems, questions))
     k = None if readings[0].scale else _samples_of_a_question(systems, questions)
     standings = []
     for system, reading, tally, codes, (best, worst) in zip(

@@ -15,7 +15,7 @@ from harness.errors import InputError
 from harness.render.text import count
 from harness.stats import Estimate, NoEstimate
 from harness.stats.arrays import Codes
-from harness.stats.bradley_terry import Strengths, bradley_terry
+from harness.stats.bradley_terry import Strengths, at_stake, bradley_terry
 from harness.stats.tally import Tally, count_items, share_estimate
 from harness.verdicts.table import Sampled, Verdicts
 
@@ -60,6 +60,13 @@ def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
         values = np.concatenate([tally.values for tally in tallies])[used]
         unseen = sum(tally.unseen * (len(tally.values) / len(judge)) ** 2 for tally in tallies)
         best = _fitted(sides, Tally(values, unseen, count_items(labelled, items)), questions)
+    # No model may lead on failed calls, or on dropped answers, that would have been its losses.
+    dropped = np.concatenate([np.full(len(each.frame), each.dropped) for each in sources])
+    unknown = np.isnan(judge) + dropped
+    rivals = models[:, 0] != models[:, 1]
+    all_sides = pd.Index(names).get_indexer(pd.Index(models[rivals].ravel())).reshape(-1, 2)
+    falls, rises = at_stake(best, all_sides, 1.0 * used[rivals], unknown[rivals])
+    ranges = best.win_rates.rank_ranges(falls=falls, rises=rises)
     standings = [
         Standing(
             name=str(names[model]),
@@ -72,12 +79,14 @@ def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
             labels=int(labels[model]) * corrected,
             strength=float(best.log_odds[model]),
         )
-        for model, (best_rank, worst_rank) in enumerate(best.win_rates.rank_ranges())
+        for model, (best_rank, worst_rank) in enumerate(ranges)
     ]
     standings.sort(key=lambda standing: -standing.estimate.value)
     notes = [MEANING]
     if left_out := int((~used).sum()):
         notes.append(f"Left out: {count(left_out, 'pair')} with no verdict, or of one model.")
+    if unknown[rivals].any():
+        notes.append("A lead counts only if it would outlast any outcome of the missing pairs.")
     warnings = list(opinion_warning(standings))
     return Ranking(measure="win rate", systems=standings, warnings=warnings, notes=notes)
 
