@@ -274,7 +274,13 @@ def _kilobytes(process: str) -> int:
     held = re.search(r"VmRSS:\s*(\d+)", Path("/proc", process, "status").read_text())
     listings = Path("/proc", process).glob("task/*/children")
     children = [child for listing in listings for child in listing.read_text().split()]
-    return (int(held[1]) if held else 0) + sum(map(_kilobytes, children))
+    # Until a new process runs its own program, it shows its parent's memory as its own.
+    started = [child for child in children if _program(child) != _program(process)]
+    return (int(held[1]) if held else 0) + sum(map(_kilobytes, started))
+
+
+def _program(process: str) -> bytes:
+    return Path("/proc", process, "cmdline").read_bytes()
 
 
 @contextmanager
