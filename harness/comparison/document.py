@@ -40,6 +40,11 @@ TONES: dict[str, Tone] = {
     "differs": "neutral",
 }
 IN_UNITS = {"points": ", in points", "number": ""}
+BASES = {
+    None: ", in the judge's opinion",
+    "shared error rates": ", if the judge errs alike on both",
+    "own labels": "",
+}
 SLICES_IN_HEADLINE = 3
 SLICES_IN_CHART = 12
 
@@ -74,16 +79,21 @@ def _headline(comparison: Comparison, contrast: Contrast) -> Headline:
     relation = (
         "undecided against" if contrast.verdict == "undecided" else f"{contrast.verdict} than"
     )
-    text = f"{contrast.name} is {relation} {comparison.baseline}."
+    text = f"{contrast.name} is {relation} {comparison.baseline}"
     tone = TONES[contrast.verdict]
+    claims: list[Contrast | MeasuredChange] = [contrast] * (contrast.verdict != "undecided")
     fallen = contrast.worse_slices
     if fallen and contrast.verdict != "worse":
         others = f", and in {count(len(fallen) - 1, 'other slice')}" * (len(fallen) > 1)
-        text = f"{contrast.name} is worse than {comparison.baseline} {_where(fallen[0])}{others}."
+        text = f"{contrast.name} is worse than {comparison.baseline} {_where(fallen[0])}{others}"
+        claims = [fallen[0]]
         tone = "bad"
     elif (score := contrast.mean_score) and score.verdict not in ("undecided", contrast.verdict):
-        text = f"{text[:-1]} in {comparison.measure}, and {score.verdict} in mean score."
+        text = f"{text} in {comparison.measure}, and {score.verdict} in mean score"
+        claims.append(score)
         tone = "warning"
+    corrections = {claim.correction for claim in claims if comparison.kind == "systems"}
+    text += next((basis for name, basis in BASES.items() if name in corrections), "") + "."
     sentences = [
         f"Worse {_where(each)}: {_figure(each, unit, comparison.kind)}, {p_text(each.p_value)}."
         for each in fallen[:SLICES_IN_HEADLINE]

@@ -26,6 +26,7 @@ ONLY_DEV = (
     "Warning: every label is from the dev split. A prompt that was tuned on them looks better "
     "here than it is, so confirm the result on a test split."
 )
+UNCONFIRMED = "A gain on dev labels alone names no winner. Label a test split, and compare again."
 
 
 def study_judges(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
@@ -54,11 +55,12 @@ def study_judges(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
     has_both = (usable & dev).any() and (usable & ~dev).any()
     deciding = ~dev if has_both else np.ones_like(dev)
     paired = on(deciding)
+    unconfirmed = UNCONFIRMED if dev[usable].all() else None
 
     def change_on(rows: Rows) -> Change:
         within = on(deciding & rows.new)
         lost_lead = lead_hidden_by_failures(was_right, is_right, weights * (deciding & rows.new))
-        return Change(within, within, lost_lead=lost_lead)
+        return Change(within, within, lost_lead=lost_lead or unconfirmed)
 
     def marks_on(whole: Matched) -> tuple[Floats, Floats, Floats]:
         """Where each judge is right, and the weight of each row that decides."""
@@ -88,11 +90,11 @@ def study_judges(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
         dev_difference=on(dev).difference if has_both else None,
         slices=by_slice,
         uncompared_slices=slices.uncompared(by_slice),
-        warnings=[ONLY_DEV] if dev[usable].all() else [],
+        warnings=[ONLY_DEV] if unconfirmed else [],
     )
     withheld = labels.unusable or lead_hidden_by_failures(was_right, is_right, weights * deciding)
     if paired.difference.value > 0:
-        withheld = withheld or slices.hidden_fall(at_worst)
+        withheld = withheld or unconfirmed or slices.hidden_fall(at_worst)
         withheld = withheld or lead_hidden_by_missing(pair, *marks_on(pair.widened))
     return Study(
         contrast, paired, withheld, "labelled test items" if has_both else "labelled items"

@@ -30,6 +30,8 @@ class Change:
     useless_judge: bool = False
     lost_lead: str | None = None
     """Set when the version ahead could lose its lead on its own failed calls."""
+    contradiction: str | None = None
+    """Set when the new version's labels say otherwise than the judge."""
 
     @classmethod
     def of(cls, pair: Matched, old: Reading, new: Reading, rows: Rows) -> Self:

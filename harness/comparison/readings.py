@@ -23,6 +23,8 @@ class Reading:
     judge: Floats
     human: Floats
     """Only the labels of a random sample of these very items."""
+    any_label: Floats
+    """Every label, however its row was chosen."""
     weights: Floats
     skipped: float
     """The share of that sample whose label is not known."""
@@ -41,7 +43,12 @@ class Reading:
         target = evidence.target
         whole = Sample.whole(target.verdicts).about(target.question)
         labels = evidence.labels
-        return cls._of(evidence, whole.outcomes(whole.judge), labels.outcomes(labels.human))
+        return cls._of(
+            evidence,
+            whole.outcomes(whole.judge),
+            whole.outcomes(whole.human),
+            labels.outcomes(labels.human),
+        )
 
     @classmethod
     def of_scores(cls, evidence: Evidence) -> "Reading | None":
@@ -52,17 +59,17 @@ class Reading:
             return None
         low, high = score_range(target)
         labels = scores_of(evidence.labels) or scores
-        judge, human = ((values - low) / (high - low) for values in (scores[0], labels[1]))
-        return replace(cls._of(evidence, judge, human), scale=(low, high))
+        shares = ((values - low) / (high - low) for values in (*scores, labels[1]))
+        return replace(cls._of(evidence, *shares), scale=(low, high))
 
     @classmethod
-    def _of(cls, evidence: Evidence, judge: Floats, labels: Floats) -> "Reading":
+    def _of(cls, evidence: Evidence, judge: Floats, any_label: Floats, labels: Floats) -> "Reading":
         human = np.full(len(judge), np.nan)
         weights = np.full(len(judge), np.nan)
         question = evidence.target.question
         copies = copy_codes(evidence.target.verdicts.frame)
         if not _has_own_sample(evidence) or (question and question.check):
-            return cls(judge, human, weights, 0.0, copies=copies)
+            return cls(judge, human, any_label, weights, 0.0, copies=copies)
         human[evidence.labels.rows] = labels
         weights[evidence.labels.rows] = evidence.labels.weights
         # A label may give an overall verdict and no score.
@@ -72,7 +79,8 @@ class Reading:
         skipped = sample.unknown / max(sample.labels + sample.unknown, 1) if sample else 0.0
         is_drawn = sample and sample.origin == "drawn"
         fewest = min(evidence.labels.distinct(drawn), FEWEST_LABELS) if is_drawn else FEWEST_LABELS
-        reading = cls(judge, human, weights, min(skipped + unscored, 1.0), fewest, copies=copies)
+        unknown = min(skipped + unscored, 1.0)
+        reading = cls(judge, human, any_label, weights, unknown, fewest, copies=copies)
         return reading._with_certain(is_unasked(evidence.target.verdicts.frame))
 
     def _with_certain(self, rows: Mask) -> "Reading":
@@ -93,6 +101,7 @@ class Reading:
             self,
             judge=self.judge[rows],
             human=self.human[rows],
+            any_label=self.any_label[rows],
             weights=self.weights[rows],
             copies=None if self.copies is None else self.copies[rows],
         )

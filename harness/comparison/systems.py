@@ -12,6 +12,7 @@ from harness.calibration import Evidence, Unmeasured, choose_evidence, measure
 from harness.card import Card, make_card
 from harness.card.winner_warnings import Contestant, bias_warnings, unprobed_warning
 from harness.comparison import differences
+from harness.comparison.contradicting import checked_by_labels
 from harness.comparison.contrasts import Contrast, QuestionChange, ScoreChange, Version
 from harness.comparison.deciding import Study, verdict_of, verdicts_of
 from harness.comparison.matching import Matched, Rows, Side
@@ -72,7 +73,7 @@ class System:
         # A row that it lacks has no label either, so only the verdicts are left to compare.
         blank = np.full(len(rows), np.nan)
         judge = np.where(rows >= 0, found.judge, np.nan)
-        return replace(found, judge=judge, human=blank, weights=blank, copies=None)
+        return replace(found, judge=judge, human=blank, any_label=blank, weights=blank, copies=None)
 
     def version(self) -> Version:
         return replace(
@@ -99,7 +100,8 @@ def study_systems(pair: Matched, old: System, new: System, slicer: Slicer) -> St
     distrust = _distrust(change, old, new)
 
     def change_on(some: Rows) -> Change:
-        return Change.of(pair, before, after, some & rows)
+        within = Change.of(pair, before, after, some & rows)
+        return replace(within, lost_lead=within.lost_lead or change.contradiction)
 
     def at_worst(whole: Matched) -> ChangeOn:
         baseline = old.reading(None, whole.old)
@@ -146,7 +148,9 @@ def study_systems(pair: Matched, old: System, new: System, slicer: Slicer) -> St
 def _doubt(slices: PairSlices, before: Reading, after: Reading, change: Change) -> str | None:
     """Why the change may come from failed calls or from other items, and not from the versions."""
     change_on = partial(Change.of, slices.pair, before, after)
-    return change.lost_lead or explained_by_mix(slices.cuts, change, change_on)
+    return (
+        change.contradiction or change.lost_lead or explained_by_mix(slices.cuts, change, change_on)
+    )
 
 
 def _lead_left_out(pair: Matched, old: System, new: System, dev: Rows | None) -> str | None:
@@ -184,11 +188,11 @@ def _own_change(pair: Matched, before: Reading, after: Reading, rows: Rows) -> C
 def _change(
     pair: Matched, old: System, new: System, question: Question | None, rows: Rows
 ) -> Change:
-    change = _own_change(
-        pair, old.reading(question, pair.old), new.reading(question, pair.new), rows
-    )
+    readings = old.reading(question, pair.old), new.reading(question, pair.new)
+    change = _own_change(pair, *readings, rows)
     if change.correction:
         return change
+    change = checked_by_labels(change, pair, readings, rows, old.error_rates(question))
     known = filter(None, (system.error_rates(question) for system in (old, new)))
     if rates := max(known, key=lambda rates: rates[0].n + rates[1].n, default=None):
         with suppress(NoEstimate):
@@ -209,7 +213,9 @@ def _score_change(
     if not before or not after or before.scale != after.scale:
         return None
     try:
-        change = _own_change(pair, before, after, rows)
+        change = checked_by_labels(
+            _own_change(pair, before, after, rows), pair, (before, after), rows
+        )
     except NoEstimate:
         return None
     ((verdict, p_value),) = verdicts_of([change.best], tests)

@@ -24,7 +24,8 @@ def test_a_slice_that_fell_comes_first_and_fails_the_job(cli):
         table.to_csv(name, index=False)
     result = cli("compare", "old.csv", "new.csv", "--fail-on-worse", "--html", "page.html")
     assert result.exit_code == 1
-    assert "new is worse than old where language is de." in result.stdout.splitlines()[:5]
+    headline = "new is worse than old where language is de, in the judge's opinion."
+    assert headline in result.stdout.splitlines()[:5]
     (found,) = json.loads(cli("compare", "old.csv", "new.csv", "--json").stdout)["comparisons"]
     assert found["verdict"] == "undecided"
     assert found["difference"]["low"] > 0
