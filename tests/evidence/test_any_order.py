@@ -1,32 +1,15 @@
-"""A team does its work in any order, on releases whose true rate is known.
+"""A team does its work in any order, on releases whose true rate is known."""
 
-JUDGE_TEAM_STORIES=300 makes it long, and JUDGE_TEAM_SEED tells other stories.
-"""
-
-import os
-import random
-import re
-import shutil
-import tempfile
-from collections import Counter
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
+from hypothesis.stateful import initialize, rule
 
 import harness
 from harness import HarnessError, Run, report
 from harness.api.labelling import start_task
 from harness.inputs.tables import read_rows
+from tests.evidence.stories import CLEARLY, MARGIN, Story, chances, ends, tell
 from tests.evidence.team import (
     BAR,
     LENIENT,
@@ -42,11 +25,6 @@ from tests.evidence.team import (
 )
 from tests.releases import truth
 
-STORIES = int(os.environ.get("JUDGE_TEAM_STORIES", "4"))
-SEED = int(os.environ.get("JUDGE_TEAM_SEED", "0"))
-FAR_BELOW = BAR - 0.15
-MARGIN = 0.1
-"""A gate misses the truth now and then, but not by this much."""
 ITEMS = 160
 RUBRIC_EDITS = [
     ('"1.0"', '"1.1"'),
@@ -54,8 +32,6 @@ RUBRIC_EDITS = [
     ('right?"}', 'right?", required: false}'),
     ("name: support", "name: support\nrules: [Be strict.]"),
 ]
-chances = st.integers(0, 2**32).map(random.Random)
-"""One seed for a step's choices, since hypothesis would otherwise favour the first of each."""
 
 
 @dataclass
@@ -68,25 +44,14 @@ class Graded:
     sample: int | None
 
 
-class Story(RuleBasedStateMachine):
+class TeamStory(Story):
     def __init__(self, judges, start, tally):
-        super().__init__()
+        super().__init__(tally)
         self.judges = judges
-        self.tally = tally
-        self.folder = Path(tempfile.mkdtemp(dir="."))
         self.start = start
         self.teams = [Team(self.folder / name) for name in ("ours", "theirs")]
-        self.runs = []
-        self.names = (f"run-{number}" for number in range(10**6))
         self.given = {team: set() for team in self.teams}
         """The answers that have a label in each folder, with the rubric that it was given under."""
-
-    @invariant()
-    def count_the_step(self):
-        self.tally["steps"] += 1
-
-    def teardown(self):
-        shutil.rmtree(self.folder)
 
     @initialize(chance=chances)
     def begin(self, chance):
@@ -216,20 +181,8 @@ class Story(RuleBasedStateMachine):
             harness.validate(run.folder, progress=False)
         self._check(self._pick(chance))
 
-    def _pick(self, chance):
-        return self.runs[-1] if chance.random() < 0.7 else chance.choice(self.runs)
-
     def _rater(self, chance, run):
         return f"rater-{chance.choice([1, 1, 2])}-{run.team.folder.name}"
-
-    @contextmanager
-    def _step(self):
-        """A step ends in a result or in a HarnessError."""
-        self.tally["actions"] += 1
-        try:
-            yield
-        except HarnessError as error:
-            self.tally[" ".join(re.sub(r"\S*[/\d]\S*", "", str(error)).split()[:9])] += 1
 
     def _note(self, run, rows):
         self.given[run.team] |= {(row["answer"], run.rubric) for row in rows}
@@ -258,7 +211,7 @@ class Story(RuleBasedStateMachine):
             self.tally["refused"] += 1
             return None
         self.tally[f"{card.decision} on {card.rests_on}"] += 1
-        assert card.decision != "ship" or true_rate(run.rows) > FAR_BELOW, card.summary
+        assert card.decision != "ship" or true_rate(run.rows) > BAR - CLEARLY, card.summary
         if card.rests_on in ("own", "carried"):
             assert card.gate.low - MARGIN < true_rate(run.rows) < card.gate.high + MARGIN
 
@@ -269,8 +222,8 @@ class Story(RuleBasedStateMachine):
         except HarnessError as error:
             raise AssertionError("The run has a card, and its export has none.") from error
         assert (exported.decision, exported.rests_on) == (card.decision, card.rests_on)
-        assert _ends(exported.gate) == _ends(card.gate)
-        assert _ends(exported.corrected_rate) == _ends(card.corrected_rate)
+        assert ends(exported.gate) == ends(card.gate)
+        assert ends(exported.corrected_rate) == ends(card.corrected_rate)
 
         for row in (line.values for line in read_rows(export)):
             if (row["answer"], run.rubric) in self.given[run.team]:
@@ -278,21 +231,7 @@ class Story(RuleBasedStateMachine):
         return card
 
 
-def _ends(interval):
-    return interval and (round(interval.low, 9), round(interval.high, 9))
-
-
 def test_a_team_in_any_order(team, judges):
     team.validated()
-    tally = Counter()
-    run_state_machine_as_test(
-        seed(SEED)(lambda: Story(judges, team, tally)),
-        settings=settings(
-            max_examples=STORIES,
-            stateful_step_count=14,
-            phases=[Phase.generate],
-            suppress_health_check=list(HealthCheck),
-        ),
-    )
-    print(*sorted(tally.items()), sep="\n")
+    tally = tell(lambda tally: TeamStory(judges, team, tally), stories=4, steps=14)
     assert tally["checks"] > 5 * tally["refused"]
