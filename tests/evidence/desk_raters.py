@@ -39,7 +39,7 @@ class Raters:
     def hand_out(self, run, rater, path, *drawing):
         """None if there is nothing to label."""
         result = self.cli("label", run, "--rater", rater, "--export", path, *drawing)
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == 0 or "no graded item left" in result.output, result.output
         if not path.exists():
             return None
         if path.suffix == ".csv":

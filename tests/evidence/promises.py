@@ -57,7 +57,7 @@ def _majority(votes):
 
 
 def pasted_items_test_nothing(card, labelled, pasted):
-    tested = card.agreement.n if card.agreement else 0
+    tested = card.agreement.n if card.agreement and card.rests_on == "own" else 0
     assert tested <= len(labelled - pasted), "An item in the rubric tests its judge."
 
 

@@ -1,6 +1,7 @@
 """Slices, cascades, criteria, raters, transcripts, probes and improved judges, in any order."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -26,6 +27,7 @@ ITEMS = 120
 ITEMS_OF_A_CASCADE = 270
 """Both judges grade the first 200."""
 BY = "market"
+LOST_REPLY = "A paid reply was lost."
 
 
 @dataclass
@@ -47,6 +49,8 @@ class DeskStory(Story):
         self.raters = Raters(cli, judges.tickets)
         self.handouts = []
         self.has_record = False
+        self.bought = Counter()
+        """The calls that grading has made, and that the cache should hold."""
         (self.folder / "judge.yaml").touch()
         # One viewer stays open, as a user's does, so a page that has gone stale shows.
         self.server, address = make_viewer(Shelf(self.folder))
@@ -212,22 +216,24 @@ class DeskStory(Story):
             judge.run(rows, out=folder, max_cost=ceiling, progress=False)
         assert not judge.run(rows, out=folder, progress=False).stopped
         # A record's drift check asks again on purpose.
-        again = [call for call in self.judges.paid - before if self.judges.paid[call] > 1]
-        assert self.has_record or not again, "A paid reply was lost."
+        self.bought += self.judges.paid - before
+        assert self.has_record or max(self.bought.values(), default=1) == 1, LOST_REPLY
         if chance.random() < 0.3:
             Run(folder).workspace.cache.unlink()
-            self.judges.paid.clear()
-            judge.run(rows, out=folder, progress=False)
-            assert not self.judges.paid, "A paid reply was lost."
+            self.bought.clear()
+            self._pay_nothing(lambda: judge.run(rows, out=folder, progress=False))
         self.runs.append(Graded(folder, tickets, judge, pasted))
         return self.runs[-1]
 
     def _pay_once(self, command):
         result = command()
+        self._pay_nothing(command)
+        return result
+
+    def _pay_nothing(self, command):
         paid = self.judges.paid.total()
         command()
-        assert self.judges.paid.total() == paid, "A paid reply was lost."
-        return result
+        assert self.judges.paid.total() == paid, LOST_REPLY
 
     def _validate(self, run):
         with self._step():
