@@ -5,7 +5,7 @@ import random
 import re
 from collections import Counter
 
-from harness.grading.wire import Completion
+from harness.grading.wire import Cause, Completion, Fault
 from harness.inputs.settings import Price
 from tests.endpoint import Request
 from tests.evidence.desk import NOT_APPLICABLE, SMALL_MARKET
@@ -28,6 +28,7 @@ class DeskJudges:
     def __init__(self):
         self.tickets = {}
         self.errs = 0
+        self.refuses = lambda ticket: False
         self.paid = Counter()
 
     def __call__(self, definition):
@@ -41,6 +42,8 @@ class DeskJudges:
             return request.says("no", rule_1="yes")
         graded = _TICKET.findall(request.prompt)[-1]
         ticket = self.tickets[graded]
+        if self.refuses(ticket):
+            raise Fault(Cause.FILTERED, "The reply was filtered.")
         is_quoted = graded in _TICKET.findall(request.body["messages"][0]["content"])
         is_unsure = self.is_hard(ticket) and model != SHARP and not is_quoted
         flaw = ticket.misread() if is_unsure else ticket.flaw

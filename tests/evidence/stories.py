@@ -1,6 +1,6 @@
 """What the stateful tests share: seeded choices, a tally of what happened, and how long they run.
 
-JUDGE_TEAM_STORIES=300 makes them long, and JUDGE_TEAM_SEED tells other stories.
+JUDGE_TEAM_STORIES=30 makes them long, and JUDGE_TEAM_SEED tells other stories.
 """
 
 import os
@@ -18,6 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, run_state_mach
 
 from harness import HarnessError
 
+STORIES = int(os.environ.get("JUDGE_TEAM_STORIES", "0"))
 SEED = int(os.environ.get("JUDGE_TEAM_SEED", "0"))
 CLEARLY = 0.15
 """A truth this far below its bar never ships."""
@@ -61,7 +62,7 @@ def tell(make_story, *, stories, steps):
     run_state_machine_as_test(
         seed(SEED)(lambda: make_story(tally)),
         settings=settings(
-            max_examples=int(os.environ.get("JUDGE_TEAM_STORIES", stories)),
+            max_examples=STORIES or stories,
             stateful_step_count=steps,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),

@@ -1,6 +1,7 @@
 """Slices, cascades, criteria, raters, transcripts, probes and improved judges, in any order."""
 
 import json
+import random
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,18 +17,22 @@ from harness import Judge, Run, report
 from harness.api.shelf import Shelf
 from harness.app.viewing import make_viewer
 from harness.inputs.tables import read_rows
+from harness.validation import repeat
 from tests.endpoint import write_jsonl
 from tests.evidence import promises
 from tests.evidence.desk import RELEASES, SMALL_MARKET, Desk
 from tests.evidence.desk_judges import CHEAP, DEAR, PRICE_OF_A_CALL, SHARP, DeskJudges
 from tests.evidence.desk_raters import CARELESS, Raters
-from tests.evidence.stories import Story, chances, tell
+from tests.evidence.stories import SEED, STORIES, Story, chances, tell
 
-ITEMS = 120
-ITEMS_OF_A_CASCADE = 270
+ITEMS = 150
+ITEMS_OF_A_CASCADE = 260
 """Both judges grade the first 200."""
 BY = "market"
 LOST_REPLY = "A paid reply was lost."
+DRIFT_CALLS = 2 * repeat.SIZE
+"""What a record's drift check may ask again on purpose, of a cascade's two judges."""
+REFUSALS = [lambda ticket: ticket.flaw == "right", lambda ticket: ticket.market == SMALL_MARKET]
 
 
 @dataclass
@@ -49,12 +54,12 @@ class DeskStory(Story):
         self.raters = Raters(cli, judges.tickets)
         self.handouts = []
         self.has_record = False
-        self.bought = Counter()
+        self.bought = set()
         """The calls that grading has made, and that the cache should hold."""
         (self.folder / "judge.yaml").touch()
         # One viewer stays open, as a user's does, so a page that has gone stale shows.
         self.server, address = make_viewer(Shelf(self.folder))
-        self.overview = f"{urlsplit(address).path}run/"
+        self.viewer = urlsplit(address).path
 
     def teardown(self):
         self.server.server_close()
@@ -162,6 +167,7 @@ class DeskStory(Story):
     @rule(chance=chances)
     def validate_and_gate_the_next_release(self, chance):
         run = self._pick(chance)
+        self._label_enough(chance, run)
         self._validate(run)
         tickets = self._release(chance, chance.choice(["good", "bad"]))
         self._check(chance, self._grade(chance, tickets, run.judge, run.pasted), ["0.8"], None)
@@ -170,8 +176,7 @@ class DeskStory(Story):
     def improve(self, chance):
         run = self._pick(chance)
         self._label(chance, run, "rater-1", "-n", 30, "--split", "dev")
-        if sum(ticket.id in self.raters.seen for ticket in run.tickets) < 70:
-            self._label(chance, run, "rater-1", "-n", 60)
+        self._label_enough(chance, run)
         if chance.random() < 0.5:
             self._validate(run)
         with self._step():
@@ -188,6 +193,7 @@ class DeskStory(Story):
     @rule(chance=chances)
     def paste_test_items_into_the_rubric(self, chance):
         run = self._pick(chance)
+        self._label_enough(chance, run)
         wrong = [t for t in run.tickets if self.judges.is_hard(t) and t.id in self.raters.seen]
         rubric = self.desk.rubric | {"rules": [f"{t.text} has the flaw {t.flaw}." for t in wrong]}
         if chance.random() < 0.5:
@@ -201,6 +207,15 @@ class DeskStory(Story):
         self._validate(run)
         self._check(chance, run)
 
+    @rule(chance=chances)
+    def browse_and_compare(self, chance):
+        old = chance.choice(self.runs).folder
+        new = self._pick(chance).folder
+        assert self._view("").status_code == 200
+        assert self._view(f"items/{new.name}", people="labelled").status_code == 200
+        assert self._view("compare", old=old.name, new=new.name).status_code < 500
+        self.cli("compare", old, new, "--by", BY)
+
     def _release(self, chance, kind):
         count = ITEMS_OF_A_CASCADE if self.is_cascade else ITEMS
         tickets = self.desk.release(f"{next(self.names)}-{chance.randrange(10**6)}", kind, count)
@@ -210,30 +225,34 @@ class DeskStory(Story):
     def _grade(self, chance, tickets, judge, pasted):
         rows = [ticket.row for ticket in tickets]
         folder = self.folder / "runs" / next(self.names)
-        before = self.judges.paid.copy()
+        sample = len(rows) * 4 // 5 if chance.random() < 0.15 else None
+
+        def grade(**options):
+            before = self.judges.paid.copy()
+            judge.run(rows, out=folder, sample=sample, progress=False, **options)
+            calls = self.judges.paid - before
+            again = calls.total() - len(calls.keys() - self.bought)
+            assert again <= DRIFT_CALLS * self.has_record, LOST_REPLY
+            self.bought |= calls.keys()
+
         if chance.random() < 0.3:
-            ceiling = chance.choice([30, 230]) * PRICE_OF_A_CALL
-            judge.run(rows, out=folder, max_cost=ceiling, progress=False)
-        assert not judge.run(rows, out=folder, progress=False).stopped
-        # A record's drift check asks again on purpose.
-        self.bought += self.judges.paid - before
-        assert self.has_record or max(self.bought.values(), default=1) == 1, LOST_REPLY
+            grade(max_cost=chance.choice([30, 230]) * PRICE_OF_A_CALL)
+        self.judges.refuses = chance.choice([*[lambda ticket: False] * 8, *REFUSALS])
+        grade()
         if chance.random() < 0.3:
             Run(folder).workspace.cache.unlink()
+            grade()
             self.bought.clear()
-            self._pay_nothing(lambda: judge.run(rows, out=folder, progress=False))
+        self.judges.refuses = lambda ticket: False
         self.runs.append(Graded(folder, tickets, judge, pasted))
         return self.runs[-1]
 
     def _pay_once(self, command):
         result = command()
-        self._pay_nothing(command)
-        return result
-
-    def _pay_nothing(self, command):
         paid = self.judges.paid.total()
         command()
         assert self.judges.paid.total() == paid, LOST_REPLY
+        return result
 
     def _validate(self, run):
         with self._step():
@@ -253,6 +272,13 @@ class DeskStory(Story):
     def _label(self, chance, run, rater, *drawing):
         if handout := self._hand_out(chance, run, rater, *drawing):
             self._send_back(chance, handout)
+
+    def _label_enough(self, chance, run):
+        if sum(ticket.id in self.raters.seen for ticket in run.tickets) < 100:
+            self._label(chance, run, "rater-1", "-n", 100)
+
+    def _view(self, page, **query):
+        return Client(self.server.app).get(self.viewer + page, query_string=query)
 
     def _goal(self, chance):
         more = chance.choice([[], [], ["right=0.9"], ["cites=0.9"], ["score=0.85"]])
@@ -275,8 +301,7 @@ class DeskStory(Story):
         rows = Run(run.folder).to_pandas().to_dict("records")
         promises.no_label_lost(rows, self.judges.tickets, self.raters.seen)
 
-        query = {"bar": " ".join(bars), "by": by or ""}
-        page = Client(self.server.app).get(self.overview + run.folder.name, query_string=query)
+        page = self._view(f"run/{run.folder.name}", bar=" ".join(bars), by=by or "")
         promises.viewer_agrees(card, page)
         if chance.random() < 0.2:
             source = chance.choice([run.folder, export])
@@ -298,4 +323,20 @@ def desk_judges(monkeypatch):
 
 
 def test_features_in_any_order(cli, desk_judges):
-    tell(lambda tally: DeskStory(cli, desk_judges, tally), stories=2, steps=6)
+    tell(lambda tally: DeskStory(cli, desk_judges, tally), stories=2, steps=3)
+
+
+@pytest.mark.parametrize("number", range(STORIES or 1))
+def test_every_step_once(cli, desk_judges, number):
+    """Hypothesis dwells on a few steps in each story. The first of these has every feature."""
+    chance = random.Random(f"{SEED} {number}")
+    steps = [step for step in vars(DeskStory).values() if hasattr(step, "hypothesis_stateful_rule")]
+    assert DeskStory.improve in steps
+    story = DeskStory(cli, desk_judges, Counter(), None if number else (True, True, True))
+    try:
+        for step in [DeskStory.begin, *chance.sample(steps, len(steps))]:
+            print(step.__name__)
+            step(story, chance)
+    finally:
+        story.teardown()
+    print(*sorted(story.tally.items()), sep="\n")
