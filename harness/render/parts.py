@@ -71,13 +71,13 @@ class Table:
 
     @classmethod
     def of(cls, rows: Mapping[str, Mapping[str, Cell]], corner: str = "") -> "Table":
-        """From each row's cells by column. A column with no value is left out."""
+        """From each row's cells by column, which may differ. A column with no value is left out."""
         columns = [
             column
-            for column in next(iter(rows.values()), ())
-            if any(cells[column] is not None for cells in rows.values())
+            for column in dict.fromkeys(column for cells in rows.values() for column in cells)
+            if any(cells.get(column) is not None for cells in rows.values())
         ]
-        filled = [[name, *(cells[column] for column in columns)] for name, cells in rows.items()]
+        filled = [[name, *map(cells.get, columns)] for name, cells in rows.items()]
         return cls([corner, *columns], filled)
 
 
