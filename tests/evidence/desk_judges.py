@@ -77,4 +77,4 @@ class _Transport:
         request = Request({"messages": messages}, {})
         text = self.judges.reply(self.model, request, params)
         self.judges.paid[self.model, request.prompt] += 1
-        return Completion(text, "stop", self.model, 900, 9, PRICE_OF_A_CALL)
+        return Completion(text, "stop", self.model, len(request.prompt) // 4, 9, PRICE_OF_A_CALL)
