@@ -1,5 +1,6 @@
 """The unattended check: ask the judge again about a few labelled items, past the cache."""
 
+import math
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -69,7 +70,8 @@ def check_judge(
     """An unfinished run is not checked twice in a day.
 
     A cascade is checked at the cut that this run has set. If its dear judge has changed, that cut
-    sends most items on to it, where an earlier cut would hide it behind the first judge.
+    sends most items on to it, where an earlier cut would hide it behind the first judge. A first
+    judge may differ from the dear one, so where it differs from the record the dear one decides.
     """
     last = next((check for check in reversed(checks_in(Run(run))) if check.verdicts), None)
     is_fresh = last and last.at > max(record.at, datetime.now(UTC) - FRESH_FOR)
@@ -83,11 +85,22 @@ def check_judge(
         # One item always goes on, to show which model the provider now answers with.
         return calls if judge is grader.definition else calls[1:]
 
-    calls, rows = sample(grader.workspace, CallMaker(grader.definition), record, variant)
+    maker = CallMaker(grader.definition)
+    calls, rows = sample(grader.workspace, maker, record, variant)
     with closing(ReplyLog(run / "repeat" / "replies.jsonl", grader.since)) as log:
         grader.experiment(calls_of, log, "Checking for drift", cut)
-    latest = {reply.call_id: reply for reply in log}
-    replies = [[latest.get(call.call_id) for call in each] for each in calls]
+    replies = _replies_to(calls, log)
+    if doubted := [
+        row
+        for row, (each, before) in enumerate(zip(replies, rows["before"], strict=True))
+        if any(reply and reply.judged_by for reply in each) and _verdict(each) != before
+    ]:
+        again, _ = sample(grader.workspace, maker, record, f"{variant}, sent on")
+        sent_on = [again[row] for row in doubted]
+        with closing(ReplyLog(log.path, grader.since)) as log:
+            grader.experiment(lambda _: sent_on, log, "Checking for drift", math.inf)
+        for row, each in zip(doubted, _replies_to(sent_on, log), strict=True):
+            replies[row] = each
     rows["after"] = [_verdict(each) for each in replies]
     rows = rows.dropna()
     own = (reply for each in replies for reply in each if reply and not reply.judged_by)
@@ -158,6 +171,11 @@ def _compared(
     if check.drifted:
         check.file(workspace.checks)
     return check
+
+
+def _replies_to(calls: list[list[Call]], log: ReplyLog) -> list[list[Reply | None]]:
+    latest = {reply.call_id: reply for reply in log}
+    return [[latest.get(call.call_id) for call in each] for each in calls]
 
 
 def _verdict(replies: list[Reply | None]) -> float:
