@@ -1,9 +1,10 @@
 """A winner is named only on evidence that could have said otherwise, and its basis is stated."""
 
+import numpy as np
 import pytest
 
 import harness
-from tests.comparison.tables import two_judges
+from tests.comparison.tables import two_judges, two_systems
 from tests.evidence.team import answers
 
 
@@ -55,9 +56,10 @@ def test_labels_that_were_not_drawn_overrule_the_judge_on_their_rows(team):
     assert verdict(old, new) == "undecided"
 
 
-def test_a_fall_that_the_new_versions_labels_rule_out_is_not_called_worse(team):
-    old = team.validated().grade(answers("old", 0.7, 300), "old")
-    new = team.grade(answers("new", 0.95, 300, tpr=0.5), "new")
+def test_a_fall_that_the_new_versions_labels_rule_out_is_not_called_worse():
+    rows = np.arange(300)
+    old, new = two_systems(1 * (rows % 10 < 3), 1 * (rows % 10 < 1))
+    old["human"] = old["judge"].where(rows < 100)
     assert verdict(old, new) == "worse"
-    team.label(new, 60)
+    new["human"] = np.where(rows < 9, 1, np.nan)
     assert verdict(old, new) == "undecided"
