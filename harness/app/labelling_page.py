@@ -70,10 +70,12 @@ class LabellingSteps:
         left = [each for each in task.queue if task.is_open(each)]
         shown = self._items(left[:1] if row is None else [row])
         total = self._done_before + len(task.queue)
+        decision = None if left else task.decision()
         return {
             "done": total - len(left),
             "total": total,
-            "decision": task.decision() if not left else None,
+            # Not which way, since the rater can still change their labels.
+            "is_decided": decision and decision != "undecided",
             "is_open_ended": task.is_open_ended and bool(left),
             "labelled": [r for r in task.own_work() if r not in left[:1]],
             "item": shown[0] if shown else None,

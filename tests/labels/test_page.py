@@ -119,7 +119,7 @@ def test_the_page_stops_as_soon_as_the_decision_is_made(project, browser):
                 break
             page.keyboard.press("a")
             page.keyboard.press("Enter")
-        expect(page.locator("#end")).to_contain_text("clears the bar")
+        expect(page.locator("#end")).to_contain_text("enough labels to decide")
     finally:
         server.shutdown()
 

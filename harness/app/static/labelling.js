@@ -1,8 +1,7 @@
 // The labelling page. `store` keeps the labels, through the server or in the browser.
 const ENDINGS = {
-  ship: "That decides it: the rate clears the bar.",
-  hold: "That decides it: the rate is below the bar.",
-  undecided: "That is all for now, and it does not decide yet.",
+  true: "That is enough labels to decide.",
+  false: "That is all for now, and it does not decide yet.",
 };
 const KEYS = { yes: "y", no: "n", first: "1", second: "2", tie: "t", "n/a": "x" };
 
@@ -97,7 +96,7 @@ function show(next) {
   byId("undo").disabled = !tab.steps.length;
   byId("back").disabled = place() === 0;
   byId("next").disabled = place() === state.labelled.length;
-  byId("end").textContent = `${ENDINGS[state.decision] ?? "That is the whole sample."} ${store.ending}, or go back to correct a label.`;
+  byId("end").textContent = `${ENDINGS[state.is_decided] ?? "That is the whole sample."} ${store.ending}, or go back to correct a label.`;
   showList(false);
   word = null;
   if (!item) return;

@@ -7,8 +7,7 @@ function typeDigit(key) {
   const longer = words.some((word) => word !== number && word.startsWith(number));
   if (!longer && !words.includes(number)) {
     if (!digits) return;
-    // The number before was whole, so this digit is for the next question.
-    moveTo(words.includes(digits) ? current + 1 : current);
+    endNumber();
     return press(key);
   }
   const index = current;
@@ -17,6 +16,12 @@ function typeDigit(key) {
     moveTo(index);
     digits = number;
   }
+}
+
+// A key that does not continue the number is for the next question, if the number was whole.
+function endNumber() {
+  const isWhole = state.item.questions[current].options.some(([word]) => word === digits);
+  moveTo(isWhole ? current + 1 : current);
 }
 
 function commandFor(key) {
@@ -45,11 +50,13 @@ async function onKey(key, at) {
   if (document.activeElement === note) {
     return key === "Enter" ? note.blur() : key.length === 1 && addToNote(key);
   }
+  if (key === " ") return addSpace(at);
   const command = key.toLowerCase();
   if (!state.item || !isLetter(key)) {
     word = null;
     return press(command);
   }
+  if (digits) endNumber();
   if (!word || at - word.at > WORD_GAP) word = { text: "", answers: { ...draft.answers }, current };
   Object.assign(word, { text: word.text + key, at });
   const leaves = command === "s" || command === "u";
@@ -61,6 +68,11 @@ async function onKey(key, at) {
   note.focus();
   addToNote(word.text);
   word = null;
+}
+
+// "A" is a command and a word, so only what follows its space tells which was meant.
+function addSpace(at) {
+  if (word && at - word.at <= WORD_GAP) Object.assign(word, { text: `${word.text} `, at });
 }
 
 function addToNote(text) {
@@ -80,7 +92,8 @@ addEventListener("keydown", (event) => {
   const isArrow = key.startsWith("Arrow");
   if (target.matches("button, summary") && (key === "Enter" || key === " ")) return;
   if (target.matches("[tabindex]") && isArrow) return; // the records scroll
-  if ((key === " " && !isBusy) || (key.length > 1 && key !== "Enter" && !isArrow)) return;
+  if (key === " " && !isBusy) return addSpace(event.timeStamp); // and the page scrolls
+  if (key.length > 1 && key !== "Enter" && !isArrow) return;
   event.preventDefault();
   if (event.repeat) return;
   if (isLetter(key)) lastLetterAt = event.timeStamp;
