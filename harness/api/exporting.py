@@ -16,6 +16,7 @@ from harness.inputs.columns import (
     FIRST_LABEL,
     IN_PROMPT,
     JUDGED_BY,
+    MEDIAN_OF,
     PROBABILITY,
     RUN_FACTS,
     TEXT_CHECK,
@@ -58,6 +59,7 @@ def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, 
     numbers = [name for name in frame.columns if is_verdict(name) or _is_figure(name)]
     numbers += [name for name in frame.columns if name.startswith(BY_CODE)]
     numbers = [n for n in numbers if not n.startswith("human") or frame[n].notna().any()]
+    numbers = [name for name in numbers if not _repeats_its_label(frame, name)]
     copied = [name for name in ("status", "split", JUDGED_BY) if name in frame]
     item_columns = run.rubric.item_columns
     if item_columns:  # a reader could not work the hash out from the texts alone
@@ -120,8 +122,13 @@ def _facts(verdicts: Verdicts) -> dict[str, str | None]:
 
 def _is_figure(column: str) -> bool:
     return column in _OF_THE_DRAW or column.startswith(
-        (WEIGHT_OF, SCORE_OF, PROBABILITY, FIRST_LABEL)
+        (WEIGHT_OF, SCORE_OF, MEDIAN_OF, PROBABILITY, FIRST_LABEL)
     )
+
+
+def _repeats_its_label(frame: pd.DataFrame, column: str) -> bool:
+    label = column.removeprefix(MEDIAN_OF)
+    return label != column and not (frame[column] - frame[label]).abs().gt(0).any()
 
 
 def _is_replaced(column: str) -> bool:

@@ -127,7 +127,8 @@ def measure(
             kappa = attempt("kappa", lambda: _kappa(labels, labels.judge, labels.human))
         if target.scale:
             weighted_kappa = attempt(
-                "weighted kappa", lambda: _kappa(labels, labels.judge, labels.human, ordinal=True)
+                "weighted kappa",
+                lambda: _kappa(labels, labels.judge, labels.human_score, ordinal=True),
             )
             generosity = attempt("generosity", lambda: _generosity(labels))
     if target.pairs and target.question is None:
@@ -223,7 +224,7 @@ def _kappa(labels: Sample, judge: Floats, human: Floats, *, ordinal: bool = Fals
 
 
 def _generosity(labels: Sample) -> Estimate:
-    excess = labels.judge - labels.human
+    excess = labels.judge - labels.human_score
     return stats.mean(excess, groups=labels.groups, weights=labels.weights, step=1)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from harness.inputs.columns import IN_PROMPT
+from harness.inputs.columns import IN_PROMPT, MEDIAN_OF
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.verdicts.by_item import is_unasked, says_inapplicable
@@ -107,6 +107,12 @@ class Sample:
     @cached_property
     def human(self) -> Floats:
         return np.where(self.weights > 0, self.column(f"human{self.suffix}"), np.nan)
+
+    @cached_property
+    def human_score(self) -> Floats:
+        """On a scale, the raters' exact median. `human` is rounded, or marks a split."""
+        median = self.column(f"{MEDIAN_OF}human{self.suffix}")
+        return np.where(np.isnan(median + self.human), self.human, median)
 
     @property
     def has_label(self) -> Mask:

@@ -35,7 +35,7 @@ def scored_questions(sample: Sample) -> list[Question]:
 def _scores(sample: Sample, side: str) -> Floats | None:
     questions = sample.verdicts.questions
     if sample.scale:
-        return sample.column(f"{side}{sample.suffix}")
+        return sample.human_score if side == "human" else sample.judge
     is_named = sample.verdicts.criteria or sample.verdicts.pass_score
     if sample.pairs or sample.question or (len(scored_questions(sample)) < 2 and not is_named):
         return None

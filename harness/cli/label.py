@@ -163,6 +163,8 @@ def _say_what_was_stored(stored: "StoredLabels") -> None:
     from harness.render.text import count
 
     click.echo(f"Stored new labels for {count(stored.new, 'item')}, as the rater {stored.rater}.")
+    if stored.made_for:
+        click.echo(f"The file was made for {' and '.join(stored.made_for)}.")
     if stored.replaced:
         click.echo(
             f"They replace that rater's earlier answers on {count(stored.replaced, 'item')}. If "

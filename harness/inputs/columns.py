@@ -46,7 +46,9 @@ _PLAIN = (
 )
 RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence", "rubric_pass_at")
 """What an export says of its whole run, beside `rubric.<question>`."""
-BY_ITEM = ("by_code", "weight_of", "score_of", "not_applicable")
+BY_ITEM = ("by_code", "weight_of", "score_of", "median_of", "not_applicable")
+MEDIAN_OF = "median_of."
+"""Before a final label on a scale: the raters' exact median, which is what a mean takes."""
 IN_PROMPT = "in_judge_prompt"
 """The column that is 1 on a labelled item whose text is in the judge's own instructions."""
 PROBABILITY = "probability."

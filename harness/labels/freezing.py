@@ -23,7 +23,7 @@ from harness.errors import InputError
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import ITEM_FIELDS, NOT_GRADED, Draw, Items, items_file_name
 from harness.labels.labelled_run import LabelledRun
-from harness.labels.store import column
+from harness.labels.store import kept_columns
 from harness.stats.allocation import draw_order
 from harness.stats.arrays import Codes, Mask
 from harness.stats.sequential import stratum_priors
@@ -193,10 +193,10 @@ def _with_file_labels(labelled: LabelledRun, items: Items, earlier: DrawnSample 
         before = pd.DataFrame(earlier.items).set_index("key").reindex(items["key"])
         kept = {str(name): before[name] for name in before if name not in dict(ITEM_FIELDS)}
     labels = labelled.from_file.reindex(items["key"])
-    for question, wording in labelled.book.wordings.items():
-        if column(question) in labels:
-            now = labels[column(question)].where(items["given"])
-            kept[wording] = now.fillna(kept[wording]) if wording in kept else now
+    for key, name in kept_columns(labelled.book.wordings).items():
+        if name in labels:
+            now = labels[name].where(items["given"])
+            kept[key] = now.fillna(kept[key]) if key in kept else now
     whole = np.zeros(len(items), dtype=[*ITEM_FIELDS, *((name, "<f4") for name in sorted(kept))])
     for name, _ in ITEM_FIELDS:
         whole[name] = items[name]

@@ -5,10 +5,10 @@ from itertools import compress, count, dropwhile
 import numpy as np
 import pandas as pd
 
-from harness.inputs.columns import FIRST_LABEL, is_label
+from harness.inputs.columns import FIRST_LABEL, MEDIAN_OF, is_label
 from harness.inputs.content import Keys, content_keys
 from harness.labels.draws import Items
-from harness.labels.store import OVERALL, LabelBook, column
+from harness.labels.store import OVERALL, LabelBook, column, kept_columns
 from harness.stats.arrays import Codes, Floats
 from harness.verdicts import by_item
 from harness.verdicts.derived import UNFINISHED, derive
@@ -23,7 +23,8 @@ _DERIVED = [UNFINISHED, by_item.SCORE_OF + "human"]
 
 def file_labels(frame: pd.DataFrame, keys: Keys) -> pd.DataFrame:
     """The labels that came with a run's items, by key. Copies of an item share theirs."""
-    names = [name for name in map(str, frame.columns) if is_label(name) or name in _DERIVED]
+    every = map(str, frame.columns)
+    names = [name for name in every if is_label(name.removeprefix(MEDIAN_OF)) or name in _DERIVED]
     labels = by_item.as_stored(frame)[names].set_axis(pd.Index(keys)).dropna(how="all")
     if labels.index.is_unique:
         return labels
@@ -110,7 +111,8 @@ def _without_rises(
     """The final labels, with the first `most` rises of each undone. `later_votes` says why."""
     undone = {}
     for name in columns.keys() & earlier.keys():
-        if name.removeprefix(by_item.SCORE_OF).partition(".")[0] == "human":
+        label = name.removeprefix(by_item.SCORE_OF).removeprefix(MEDIAN_OF)
+        if label.partition(".")[0] == "human":
             rose = (columns[name] > earlier[name]) & (earlier[name] != INAPPLICABLE)
             rows = order[rose[order]][:most]
             undone[name] = columns[name].copy()
@@ -147,7 +149,11 @@ def _with_kept(from_file: pd.DataFrame, items: Items, book: LabelBook) -> pd.Dat
     fields = items.dtype.names or ()
     gone = items[items["given"]]
     gone = gone[from_file.index.get_indexer(pd.Index(gone["key"])) < 0]
-    columns = {column(n): gone[w].astype(float) for n, w in book.wordings.items() if w in fields}
+    columns = {
+        name: gone[key].astype(float)
+        for key, name in kept_columns(book.wordings).items()
+        if key in fields
+    }
     if not len(gone) or not columns:
         return from_file
     if not book.rubric.differs_by_item:  # otherwise only the overall label that was kept counts
@@ -157,7 +163,7 @@ def _with_kept(from_file: pd.DataFrame, items: Items, book: LabelBook) -> pd.Dat
 
 def _file_votes(known: pd.DataFrame) -> dict[str, Floats]:
     """The file's raters or, on a row that names none, its final label."""
-    names = list(map(str, known.columns))
+    names = [name for name in map(str, known.columns) if not name.startswith(MEDIAN_OF)]
     votes = {name: known[name].to_numpy(dtype=float) for name in names if name.startswith("human_")}
     has_raters = known[list(votes)].notna().any(axis=1).to_numpy()
     for name in set(names) - votes.keys():

@@ -29,10 +29,13 @@ def _unsettled(labels: pd.DataFrame, kind: Kind) -> Keys:
         rater, _, question = name.partition(".")
         if rater.startswith("human_"):
             by_question.setdefault(question, []).append(name)
-    for names in by_question.values():
+    for question, names in by_question.items():
         votes = labels[names]
         voters = votes.count(axis=1)
         alike = pd.concat([votes.eq(votes[name], axis=0).sum(axis=1) for name in names], axis=1)
-        is_split |= (voters > 0) & (voters % 2 == 0) & (2 * alike.max(axis=1) <= voters)
+        is_even = (voters > 0) & (voters % 2 == 0) & (2 * alike.max(axis=1) <= voters)
+        final = labels.reindex(columns=["human", f"human.{question}"])
+        is_settled_by_pass = final.eq(1).all(axis=1) & votes.eq(0).any(axis=1)
+        is_split |= is_even & ~is_settled_by_pass
     keys: Keys = labels.index[is_split].sort_values().to_numpy()
     return keys

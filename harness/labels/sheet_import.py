@@ -44,6 +44,8 @@ class Imported:
     """Items whose labels count in no rate, since the tool did not draw them."""
     outdated: int
     """Rows from an offline page that were left, since their rater has worked on the item since."""
+    made_for: list[str]
+    """The other raters for whom rows were exported."""
 
 
 def read_sheet(source: Source) -> list[Row]:
@@ -74,6 +76,9 @@ def import_sheet(
     problems = Problems()
     read = _read(task, lines, problems)
     _check_settled_in_order(task, read, problems)
+    made_for = _rows_of_others(task, read)
+    for other, rows in made_for.items():
+        _refuse_copy(task, other, rows)
     labels = []
     outdated = 0
     for line, row, given in _with_early_fails(task, read, problems):
@@ -100,7 +105,7 @@ def import_sheet(
         chosen &= ~np.isin(labelled.keys, own.items["key"][own.taken])
     undrawn = 0 if labelled.is_labelled_set else int(chosen.sum())
     new = sum(bool(label.answers) for label in labels)
-    return Imported(task.rater, new, replaced, undrawn, outdated)
+    return Imported(task.rater, new, replaced, undrawn, outdated, sorted(made_for))
 
 
 def _read(task: Task, lines: list[Row], problems: Problems) -> list[Filled]:
@@ -153,6 +158,31 @@ def _new_label(
     given = _without_contradictions(task.run.index.unworded(row), stored, given)
     own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
     return task.label(row, given, note=note, split=own_split, is_imported=True)
+
+
+def _rows_of_others(task: Task, read: list[Filled]) -> dict[str, list[Filled]]:
+    """The rows that were exported for another rater, by that rater."""
+    rows: dict[str, list[Filled]] = {}
+    for each in read:
+        rater = CheckCell.of(each[0]).rater
+        if rater and rater_key(rater) != rater_key(task.rater):
+            rows.setdefault(rater, []).append(each)
+    return rows
+
+
+def _refuse_copy(task: Task, other: str, rows: list[Filled]) -> None:
+    """One person's labels under two names would pass for two raters who always agree."""
+    alike = [
+        given.items() <= held.items()
+        for _, row, given in rows
+        if given and (held := task.book.answers(task.run.index.contents[row]).get(rater_key(other)))
+    ]
+    if alike and all(alike):
+        raise InputError(
+            f"{rows[0][0].table} was made for {other}, who already has these labels, so they would "
+            f"count twice. Leave out --rater or, for a second opinion, export a sheet with "
+            f"--rater {task.rater}."
+        )
 
 
 def _check_settled_in_order(task: Task, read: list[Filled], problems: Problems) -> None:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from harness.inputs.columns import is_label
+from harness.inputs.columns import MEDIAN_OF, is_label
 from harness.inputs.criteria import MOST_CRITERIA, criterion_id
 from harness.inputs.items import Item
 from harness.inputs.rubric import Rubric
@@ -83,7 +83,8 @@ class ItemLabels:
     first_at: dict[str, datetime] = field(default_factory=dict)
     """When each rater first worked on the item."""
     last_at: dict[str, datetime] = field(default_factory=dict)
-    questions: set[str] = field(default_factory=set)
+    named: set[tuple[str, str]] = field(default_factory=set)
+    """The id and the wording of each question that was ever answered."""
     skipped_by: set[str] = field(default_factory=set)
     skipped_on: set[str] = field(default_factory=set)
     """The wordings of the questions that were then asked."""
@@ -96,12 +97,23 @@ class ItemLabels:
     """As in `Label`, for each later rater in the order of their votes."""
     by_code: ByCode | None = None
 
+    @property
+    def questions(self) -> set[str]:
+        """The ids of those with an answer that still stands, under any wording."""
+        standing = {wording for said in self.by_rater.values() for wording in said}
+        return {name for name, wording in self.named if wording in standing}
+
 
 def append(workspace: Workspace, rater: str, labels: Sequence[Label]) -> None:
-    """On disk before this returns. A file for each rater keeps git merges free of conflicts."""
+    """On disk before this returns.
+
+    Labels are read in the order of their times, so git may merge a file by keeping every line.
+    """
     name = re.sub(r"[^\w.@-]+", "-", rater).strip(".-")[:80] or "rater"
     with closing(journal.Appender(workspace.labels / f"{name}.jsonl", sync=True)) as file:
         file.append(*(label.model_dump(mode="json", exclude_none=True) for label in labels))
+    if not (attributes := workspace.labels / ".gitattributes").exists():
+        journal.replace(attributes, b"/*.jsonl merge=union\n")
 
 
 class LabelBook:
@@ -215,7 +227,7 @@ class LabelBook:
             answers.pop(label.wordings[name], None)
             if value is not None:
                 answers[label.wordings[name]] = value
-                item.questions.add(name)
+                item.named.add((name, label.wordings[name]))
         if not answers:
             item.passed_over.pop(rater, None)
         elif label.passed_over is not None:
@@ -252,6 +264,15 @@ def wordings(rubric: Rubric) -> dict[str, str]:
         rule.append(f"{question.wording_hash}:{question.pass_at}{more or ''}")
     by_score = [str(rubric.pass_at), str(rubric.criteria)] if rubric.pass_at else []
     return by_id | {OVERALL: digest([*sorted(rule), *by_score])}
+
+
+def kept_columns(by_question: dict[str, str]) -> dict[str, str]:
+    """The columns of final labels, by the key that a file keeps each under, from `wordings`."""
+    return {
+        prefix + wording: prefix + column(question)
+        for question, wording in by_question.items()
+        for prefix in ("", MEDIAN_OF)
+    }
 
 
 def rated_wordings(rubric: Rubric, *, deciding: bool = False) -> list[str]:

@@ -13,6 +13,7 @@ from harness.errors import InputError
 
 BUFFER_BYTES = 1 << 18
 """For going through a whole file, where Python's own buffer holds only a few records."""
+_CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 
 class Appender:
@@ -49,6 +50,12 @@ def read(path: Path) -> Iterator[tuple[int, Any]]:
             try:
                 yield offset, orjson.loads(line)
             except orjson.JSONDecodeError:
+                if line.startswith(_CONFLICT_MARKERS):
+                    raise InputError(
+                        f"{path}, line {number}: this is a git conflict marker. Keep the records "
+                        "of both sides, and delete only the lines that begin with <<<<<<<, "
+                        "|||||||, ======= or >>>>>>>."
+                    ) from None
                 if line.strip() and not line.startswith(b"{"):
                     raise InputError(
                         f"{path}, line {number}: this is not a record. Delete the line."

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harness.inputs.columns import MEDIAN_OF
 from harness.inputs.rubric import Question
+from harness.inputs.values import half_label
 from harness.stats.arrays import Floats, Mask
 from harness.stats.significance import BEYOND_CHANCE, fisher_test
 from harness.verdicts import by_item, rules
@@ -50,7 +52,10 @@ def derive(
         columns[name] = np.where(np.isnan(known), values, known)
 
     def combine(suffix: str, is_scale: bool, pass_at: float | None) -> None:
-        if votes := [columns[rater + suffix] for rater in raters if has(rater + suffix)]:
+        votes = [columns[rater + suffix] for rater in raters if has(rater + suffix)]
+        if is_scale:
+            _fill_median(columns, f"human{suffix}", votes, pass_at)
+        if votes:
             label = rules.majority(np.array(votes), is_scale=is_scale, pass_at=pass_at)
             if not suffix:  # a rater who found that nothing applies has voted too
                 voters = np.count_nonzero(~np.isnan(votes), axis=0)
@@ -107,10 +112,50 @@ def derive(
             fill_overall(base)
     combine("", bool(scale), pass_at)
     fill_overall("human")
+    if kind == "single" and not scale:
+        _settle_by_pass(columns, questions)
     for side in ("judge", "human") if is_scored else ():
         if own := [columns[name] for q in questions if has(name := f"{side}.{q.id}")]:
             scores = rules.score(questions, answers_of(side), weights)
             columns[SCORE_OF + side] = np.where(np.isnan(own).all(axis=0), np.nan, scores)
+
+
+def _fill_median(
+    columns: dict[str, Floats], name: str, votes: list[Floats], pass_at: float | None
+) -> None:
+    """The score behind the final label `name`, before its blanks are filled from the `votes`.
+
+    A score that the table itself gives stands. But one that marks a split is none, and a column
+    that is the raters' rounded median throughout was made from theirs.
+    """
+    kept = columns.pop(MEDIAN_OF + name, None)
+    if not votes and (kept is None or name not in columns):
+        return
+    given = columns.get(name, np.nan)
+    is_split = given == (np.nan if pass_at is None else half_label(pass_at))
+    median = label = np.asarray(given)
+    if votes:
+        voted = rules.majority(np.array(votes), is_scale=True, pass_at=pass_at)
+        label = np.where(np.isnan(given), voted, given)
+        is_made_from_votes = not (np.abs(label - voted) > 0).any()
+        is_theirs = (label == voted) & (np.isnan(given) | is_split | is_made_from_votes)
+        median = np.where(is_theirs, rules.median_score(np.array(votes)), given)
+    if kept is not None:  # in an export, whose label someone may have changed since
+        median = np.where((is_split & ~np.isnan(kept)) | (np.round(kept) == given), kept, median)
+    columns[MEDIAN_OF + name] = np.where(label == INAPPLICABLE, np.nan, median)
+
+
+def _settle_by_pass(columns: dict[str, Floats], questions: Sequence[Question]) -> None:
+    """An item that people pass has a yes on each required question over which they split.
+
+    One rater's pass is no vote on the questions. Their fail could not be one, so the questions'
+    rates would only ever rise.
+    """
+    for question in questions:
+        name = f"human.{question.id}"
+        if question.required and not question.scale and {name, "human"} <= columns.keys():
+            is_settled = (columns["human"] == 1) & (columns[name] == rules.TIE)
+            columns[name] = np.where(is_settled, 1.0, columns[name])
 
 
 def _label_by_code(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.inputs.columns import FIRST_LABEL, IN_PROMPT, LENGTHS, PROBABILITY
+from harness.inputs.columns import FIRST_LABEL, IN_PROMPT, LENGTHS, MEDIAN_OF, PROBABILITY
 from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.values import BLANKS, as_number, as_plain, as_text, as_word
@@ -44,11 +44,11 @@ def _length(value: Any) -> float | None:
 def take_item_columns(
     columns: dict[str, Cells], kind: Kind, place: Place, problems: Problems
 ) -> dict[str, Floats]:
-    """Take out what code knows of each item. What followed from that is worked out afresh."""
+    """Take out what code knows of each item, and its medians. The rest is worked out afresh."""
     read_result = label_reader(kind, None, None, encoded=True, can_be_inapplicable=True)
     numbers = {}
     for name in list(columns):
-        if name.startswith((BY_CODE, WEIGHT_OF)):
+        if name.startswith((BY_CODE, WEIGHT_OF, MEDIAN_OF)):
             read = read_result if name.startswith(BY_CODE) else _number
             cells = Coded.of(columns.pop(name)).convert(read, name, place, problems)
             numbers[name] = cells.astype(float)

@@ -14,7 +14,7 @@ from harness.inputs.shared_ids import MODEL_SOURCES
 from harness.inputs.values import as_text, half_label
 from harness.stats.arrays import Floats
 from harness.verdicts.cells import Cells, Coded
-from harness.verdicts.rules import majority
+from harness.verdicts.rules import majority, median_score
 
 _RATER = re.compile(r"(annotator|rater|labell?er|reviewer|worker)[\s_-]?(id|name)?", re.IGNORECASE)
 _OF_THE_ITEM = ("content", *MODEL_SOURCES)
@@ -76,7 +76,7 @@ def fill_median_fractions(numbers: dict[str, Floats], pass_at: float | None) -> 
         if rater.startswith("human_"):
             votes.setdefault(f"human{dot}{question}", []).append(column)
     for name, columns in votes.items():
-        median = pd.DataFrame(np.transpose(columns)).median(axis=1).to_numpy()
+        median = median_score(np.array(columns))
         if pass_at is not None:
             rounded = majority(np.array(columns), is_scale=True, pass_at=pass_at)
             median = np.where(rounded == half_label(pass_at), rounded, median)

@@ -136,26 +136,38 @@ def majority(votes: Floats, *, is_scale: bool = False, pass_at: float | None = N
     """The label of each item, from a row of `votes` for each rater. Raters are equal.
 
     It is the most common vote, and an even split is a half. On a scale it is the median, in
-    which a half rounds to the even score unless the raters split over the pass mark. A question
-    does not apply if most raters say so, and otherwise the others decide.
+    which a half rounds to the even score unless the raters split over the pass mark. That serves
+    to pass an item and to match a verdict, and a mean takes `median_score`. A question does not
+    apply if most raters say so, and otherwise the others decide.
     """
     abstain = votes == INAPPLICABLE
     if abstain.any():
         others = majority(np.where(abstain, np.nan, votes), is_scale=is_scale, pass_at=pass_at)
         are_most = 2 * abstain.sum(axis=0) > np.count_nonzero(~np.isnan(votes), axis=0)
         return np.where(are_most, INAPPLICABLE, others)
-    voters = np.count_nonzero(~np.isnan(votes), axis=0)
     if is_scale:
-        middle = np.array([(voters - 1) // 2, voters // 2])
-        low, high = np.take_along_axis(np.sort(votes, axis=0), middle, axis=0)
+        low, high = _middle_votes(votes)
         median: Floats = np.where(low == high, low, np.round((low + high) / 2))
         if pass_at is None:
             return median
         return np.where((low < pass_at) & (high >= pass_at), half_label(pass_at), median)
+    voters = np.count_nonzero(~np.isnan(votes), axis=0)
     choices = np.array([A_WINS, TIE, B_WINS])
     counts = np.array([np.count_nonzero(votes == choice, axis=0) for choice in choices])
     is_clear = np.count_nonzero(counts == counts.max(axis=0), axis=0) == 1
     return np.where(voters == 0, np.nan, np.where(is_clear, choices[counts.argmax(axis=0)], TIE))
+
+
+def median_score(votes: Floats) -> Floats:
+    """The exact median of each item's scores, from a row of `votes` for each rater."""
+    return np.asarray(_middle_votes(np.where(votes == INAPPLICABLE, np.nan, votes)).mean(axis=0))
+
+
+def _middle_votes(votes: Floats) -> Floats:
+    """Two rows, which differ only where the number of votes is even."""
+    voters = np.count_nonzero(~np.isnan(votes), axis=0)
+    middle = np.array([(voters - 1) // 2, voters // 2])
+    return np.take_along_axis(np.sort(votes, axis=0), middle, axis=0)
 
 
 def meaning(said: Mapping[str, Choice], order: str | None) -> dict[str, Choice]:
