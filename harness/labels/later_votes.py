@@ -18,11 +18,14 @@ from harness.verdicts.rules import TIE
 
 
 def with_passed_over(labelled: LabelledRun, labels: Sequence[Label]) -> list[Label]:
-    """One rater's `labels`, about to be stored, with each later vote on a drawn item marked so."""
+    """One rater's `labels`, about to be stored, with each later vote on a drawn item marked so.
+
+    Those from a sheet come with its blank rows as `passed_over`, which then count at the least.
+    """
     book = labelled.book
     votes = {label.item for label in labels if label.answers}
     if not labelled.labels.index.isin(content_keys(list(votes))).any():
-        return list(labels)
+        return [label.model_copy(update={"passed_over": None}) for label in labels]
     rater = rater_key(labels[0].rater)
     waiting = [
         content for content in _labelled_in_sample(labelled) if rater not in book.answers(content)
@@ -31,14 +34,22 @@ def with_passed_over(labelled: LabelledRun, labels: Sequence[Label]) -> list[Lab
     contents = labelled.run.index.contents
     splits = {contents[row] for row in split_rows(labelled)}
     passed_over: dict[str, list[str]] = {}
+    in_sheet = [each for label in labels for each in (*(label.passed_over or ()), label.item)]
     # A sheet may hold both kinds, which are each handed out in an order of their own.
-    for kind in filter(None, (later & splits, later - splits)):
+    for pool in (splits.intersection(waiting), set(waiting) - splits):
+        if not (kind := later & pool):
+            continue
         orders = (order for order in _orders(labelled, waiting, splits) if kind <= set(order))
         readings = (_gaps_before(kind, order, votes) for order in orders)
-        passed_over |= min(readings, key=lambda gaps: sum(map(len, gaps.values())))
+        seen = _gaps_before(kind, [content for content in in_sheet if content in pool], votes)
+        passed_over |= max(min(readings, key=_count), seen, key=_count)
     return [
         label.model_copy(update={"passed_over": passed_over.get(label.item)}) for label in labels
     ]
+
+
+def _count(gaps: dict[str, list[str]]) -> int:
+    return sum(map(len, gaps.values()))
 
 
 def _gaps_before(wanted: set[str], order: list[str], answered: set[str]) -> dict[str, list[str]]:
