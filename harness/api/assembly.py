@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 
+from harness.inputs.columns import IN_PROMPT
 from harness.labels.counting import with_samples
 from harness.labels.labelled_run import LabelledRun
 from harness.probes.saved_results import load_experiments
@@ -51,9 +52,11 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
         if each.name not in known
     )
     validated = labelled_set.as_verdicts(run.workspace, status.record, run.rubric)
+    if IN_PROMPT not in status.record.verdicts:  # the first release did not look for them
+        validated = _with_seen_labels(replace(validated, instructions=verdicts.instructions))
     return replace(
         verdicts,
-        calibration=_with_seen_labels(replace(validated, instructions=verdicts.instructions)),
+        calibration=validated,
         experiments=(*verdicts.experiments, *inherited),
     )
 

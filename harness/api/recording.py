@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from harness.api.assembly import load_run
+from harness.calibration.sample import is_in_prompt
 from harness.calibration.seen_labels import is_test_spent
 from harness.card import make_card
 from harness.errors import InputError
 from harness.grading.calls import CallMaker
-from harness.inputs.columns import JUDGED_BY
+from harness.inputs.columns import IN_PROMPT, JUDGED_BY
 from harness.labels.first_hashes import items_as_labelled
 from harness.labels.store import rated_wordings
 from harness.render import Document, Headline, Printable, Sentence, Table
+from harness.render.text import count
 from harness.runs import writing
 from harness.runs.folder import Run, locked
 from harness.runs.grader import Grader
@@ -54,9 +56,16 @@ class ValidationResult(Printable):
         shown = {"Before": self.earlier, "Now": self.record}
         records = {name: record for name, record in shown.items() if record}
         table = Table(["", *records], record_rows(list(records.values())))
-        keep = Sentence("Commit labels/ and validations/, so that later runs can use them.")
+        notes = [Sentence("Commit labels/ and validations/, so that later runs can use them.")]
+        if self.record.seen:
+            caution = (
+                f"The judge's prompt, rubric or examples hold {count(self.record.seen, 'item')} "
+                "of the labelled set. These figures leave such items out, which may flatter the "
+                "judge, so a gate on this record allows for any verdict on them."
+            )
+            notes.insert(0, Sentence(caution))
         return Document(
-            "Validation record", [headline, table, keep], judge_title(self.record.judge)
+            "Validation record", [headline, table, *notes], judge_title(self.record.judge)
         )
 
 
@@ -94,13 +103,17 @@ def file_record(
             "Run the command that graded them again."
         )
     items = labelled_set.no_older_than(not_before, labelled_set.from_run(run, verdicts))
+    seen = is_in_prompt(verdicts)[rows]
+    is_test = np.array([item.values["split"] == "test" for item in items])
+    if verdicts.instructions:
+        frame = frame.assign(**{IN_PROMPT: seen.astype(float)})
     record = Record(
         judge=run.manifest.judge,
         run=run.workspace.name_of(run.folder),
         sampled_at=labelled_set.sampled_at(items),
         reported_models=sorted(filter(None, run.index.reported_models)),
         labelled_set=labelled_set.save(run.workspace, items),
-        labels=sum(item.values["split"] == "test" for item in items),
+        labels=int((is_test & ~seen).sum()),
         **{name: getattr(card, name) for name in ("agreement", "kappa", "tpr", "tnr")},
         false_passes=card.false_passes,
         false_fails=card.false_fails,
@@ -111,7 +124,7 @@ def file_record(
         verdicts={
             name: [None if np.isnan(cell) else cell for cell in frame[name].tolist()]
             for name in frame.columns
-            if name.startswith(("judge", BY_CODE, WEIGHT_OF)) and name != JUDGED_BY
+            if name.startswith(("judge", BY_CODE, WEIGHT_OF, IN_PROMPT)) and name != JUDGED_BY
         },
     )
     record.file(run.workspace.records)

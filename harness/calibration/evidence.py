@@ -4,7 +4,7 @@ A release ships on a random sample of its own items, labelled by people, with ev
 accounted for. The numbers in the comments are those of the rules in docs/evidence.md.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,8 +15,8 @@ from harness.calibration.bars import Bar
 from harness.calibration.clearing import Hurdle
 from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import AmbiguousSampling, ambiguity, differ, how_drawn
-from harness.calibration.sample import Sample
-from harness.calibration.seen_labels import is_test_spent
+from harness.calibration.sample import Sample, is_in_prompt
+from harness.calibration.seen_labels import as_if_unseen, with_extreme_verdicts
 from harness.calibration.slices import Slice
 from harness.calibration.table_sample import counted_by_item, slice_samples, table_sample
 from harness.inputs.rubric import Question
@@ -89,6 +89,21 @@ class Evidence:
             return replace(asked, sample=None)
         sample = table_sample(labels.verdicts, Quantity(question), of_every_drawn=False)
         return replace(asked, sample=sample)
+
+    def with_seen_at_extremes(self) -> Iterator["Evidence"]:
+        """7. What the judge would say of an item that it had not been shown is unknown.
+
+        People paste in what a judge got wrong, so the labels that remain flatter its error rates.
+        A rate is lowest if it would have passed all of those items, and highest if none.
+        """
+        source = self.labels.verdicts
+        if not (seen := is_in_prompt(source)).any():
+            return
+        whole = as_if_unseen(source)
+        labels = calibration_sets.labels_of(whole, self.target.verdicts, self.sampled)[0]
+        labels = labels.about(self.labels.question)
+        if (seen[labels.rows] & labels.labelled).any():
+            yield from (replace(self, labels=each) for each in with_extreme_verdicts(labels, seen))
 
     def sample_of(self, quantity: Quantity) -> CountedSample | None:
         """4. The sample, counted for a rate or a mean. A drawn item that lacks it is unknown."""
@@ -193,6 +208,6 @@ def _transferred(
         drawn,
         origin,
         # 7. Labels that a judge was tuned on never test it.
-        may_ship=may_ship and not labels.uses_dev and not is_test_spent(other),
+        may_ship=may_ship and not labels.uses_dev,
         unusable=unusable,
     )

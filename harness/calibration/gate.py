@@ -12,12 +12,12 @@ from harness.calibration.correction import Correction
 from harness.calibration.evidence import Evidence
 from harness.calibration.table_sample import APART, NO_VERDICT, STRATA, verdict_strata
 from harness.stats.arrays import Floats
-from harness.stats.estimate import ALPHA, critical_z
+from harness.stats.estimate import ALPHA, NoEstimate, critical_z
 from harness.stats.rounding import round_up_count
 from harness.stats.same_run import Strata
 from harness.stats.sequential import FOUR_IN_FIVE, MOST_LABELS, labels_to_decide, stratum_priors
 from harness.stats.transfer import Transfer
-from harness.verdicts.counted_sample import CountedSample, Decision, decide, with_dropped
+from harness.verdicts.counted_sample import CountedSample, Decision, Interval, decide, with_dropped
 
 MOST_GROWTH = 100
 """No plan asks for more than this many times the present items."""
@@ -57,12 +57,23 @@ def gate_of(evidence: Evidence, correction: Correction | None) -> Gate | None:
         return Gate.of(sample)
     has_drifted = evidence.target.verdicts.validation.status == "drifted"
     if correction and isinstance(correction.counts, Transfer) and not has_drifted:
-        cascades = (each.verdicts.cascade for each in (evidence.target, evidence.labels))
-        interval = shifted_interval(correction.counts, *cascades)
+        cases = [evidence, *evidence.with_seen_at_extremes()]
+        lows, highs = zip(*map(_transferred_interval, cases), strict=True)
+        interval = min(lows), max(highs)
         return Gate(*with_dropped(interval, evidence.target.verdicts.dropped), 1 - ALPHA, 1)
     if evidence.basis == "record" and not evidence.may_ship:  # it gives no rate, but labels would
         return Gate(0.0, 1.0, 1 - ALPHA, 1)
     return None
+
+
+def _transferred_interval(evidence: Evidence) -> Interval:
+    try:
+        counts = Correction.of(evidence).counts
+    except NoEstimate:
+        return 0.0, 1.0
+    assert isinstance(counts, Transfer)
+    cascades = (each.verdicts.cascade for each in (evidence.target, evidence.labels))
+    return shifted_interval(counts, *cascades)
 
 
 def decision_on(bar: float, gate: Gate, evidence: Evidence) -> Decision:

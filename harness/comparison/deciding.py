@@ -15,6 +15,11 @@ LOST_LEAD = (
     "The version ahead has no verdict on enough items to lose its lead. Grade those again, and "
     "compare once more."
 )
+HELD_LEAD = (
+    "The lead does not outlast the labelled items in a judge's prompt, rubric or examples: the "
+    "judge ahead is counted wrong on those that it was shown. Take them out and tune on dev items, "
+    "or compare on other items."
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Study:
     floor: float = 0.0
     """The variance that would remain if every item had a label."""
     is_score: bool = False
+    p_despite_held: float = 0.0
+    """With the items in its prompt counted against the judge that is ahead."""
 
 
 def verdict_of(paired: Paired, p_value: float) -> Conclusion:
@@ -79,10 +86,14 @@ def unpaired_lead_hidden(old: Floats, new: Floats) -> str | None:
 
 
 def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Contrast:
+    is_significant = p_value < ALPHA
+    p_value = max(p_value, min(1.0, study.p_despite_held * ALPHA / alpha))
     contrast = replace(
         study.contrast, difference=paired.difference, p_value=p_value, raw_p_value=paired.p_value
     )
     verdict = verdict_of(paired, p_value)
+    if is_significant and verdict == "undecided":
+        return replace(contrast, conclusion=HELD_LEAD)
     if verdict == "better" and contrast.worse_slices and not study.withheld:
         conclusion = "The total rose, but a version that is worse in a slice is not called better."
         return replace(contrast, conclusion=conclusion)

@@ -96,9 +96,25 @@ def study_judges(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
     if paired.difference.value > 0:
         withheld = withheld or unconfirmed or slices.hidden_fall(at_worst)
         withheld = withheld or lead_hidden_by_missing(pair, *marks_on(pair.widened))
-    return Study(
-        contrast, paired, withheld, "labelled test items" if has_both else "labelled items"
-    )
+    sample = "labelled test items" if has_both else "labelled items"
+    doubt = _p_value_despite_held(pair, labels, paired.difference.value, deciding)
+    return Study(contrast, paired, withheld, sample, p_despite_held=doubt)
+
+
+def _p_value_despite_held(pair: Matched, labels: Labels, lead: float, deciding: Mask) -> float:
+    """The lead's p-value if the judge ahead is wrong on every item that it was shown.
+
+    People paste in a judge's mistakes, so leaving those out may remove all that it would lose.
+    """
+    if not labels.with_held:
+        return 0.0
+    keys = pair.old.rows.index
+    _, was_right, is_right = _marks(pair, labels.with_held)
+    ahead, marks = (pair.new, is_right) if lead > 0 else (pair.old, was_right)
+    marks[keys.isin(labels.held[ahead.name]) & ~np.isnan(marks)] = 0.0
+    weights = labels.with_held.table["weight"].reindex(keys).to_numpy() * deciding
+    at_worst = paired_difference(was_right, is_right, groups=pair.groups, weights=weights)
+    return at_worst.p_value if at_worst.difference.value * lead > 0 else 1.0
 
 
 def with_changes(contrast: Contrast, pair: Matched, labels: Labels) -> Contrast:

@@ -1,7 +1,7 @@
 """The human labels of answers that several judges graded, with the weights of their draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from harness.calibration.sample import is_in_prompt
 from harness.comparison.matching import Side, some
 from harness.errors import InputError
 from harness.render.text import count
-from harness.stats.arrays import Floats
+from harness.stats.arrays import Floats, Mask
 from harness.verdicts.seen import with_seen_marked
 from harness.verdicts.table import Sampled, Verdicts
 
@@ -26,14 +26,32 @@ class Labels:
     """`human`, `weight` and `dev`, by the key that joins the sources."""
     notes: list[str]
     unusable: str | None = None
+    held: dict[str, set[str]] = field(default_factory=dict)
+    """By a side's name, the labelled items that its judge was shown."""
+    with_held: "Labels | None" = None
+    """If there are any: the labels with those items left in."""
 
     @classmethod
     def pooled(cls, sides: Sequence[Side], sampled: Sampled | None) -> "Labels":
         """A label on any side serves them all."""
         given = pd.concat([side.rows["human"] for side in sides], axis=1, sort=False)
         human = given.max(axis=1)
+        held: dict[str, set[str]] = {side.name: set() for side in sides}
+        for side in sides:
+            held[side.name].update(_in_prompt(side, human))
+        seen = human.index.isin([key for keys in held.values() for key in keys])
+        labels = cls._without(seen, given, sides, sampled)
+        if not seen.any():
+            return labels
+        whole = cls._without(np.zeros_like(seen), given, sides, sampled)
+        return replace(labels, held=held, with_held=whole)
+
+    @classmethod
+    def _without(
+        cls, seen: Mask, given: pd.DataFrame, sides: Sequence[Side], sampled: Sampled | None
+    ) -> "Labels":
+        human = given.max(axis=1)
         conflict = human > given.min(axis=1)
-        seen = human.index.isin([key for side in sides for key in _in_prompt(side, human)])
         table = pd.DataFrame({"human": human.mask(conflict | seen), "weight": 1.0, "dev": False})
         for side in sides:
             table["dev"] |= table.index.isin(side.rows.index[side.words("split") == "dev"])

@@ -70,6 +70,7 @@ def run_verdicts(run: Run) -> Verdicts:
             "parameters": yaml.safe_dump(judge.params | judge.deciding),
         },
         read_texts=partial(_read_texts, run),
+        read_items=index.values,
         rules=run.rubric.rules,
         cascade=_cascade(run),
         instructions=instructions_of(run.prompt.text, run.rubric),

@@ -185,6 +185,11 @@ class Index:
             ((values, _),) = self.entries([row])
         return ItemQuestions.of(self._rubric, self._kind, values, self._decided[row])
 
+    def values(self, ids: Iterable[str]) -> Iterator[dict[str, Any]]:
+        with (self._folder / ITEMS).open("rb") as items:
+            for row in map(self.rows.__getitem__, ids):
+                yield journal.read_at(items, self._item_offsets[row])["values"]
+
     def entries(self, rows: Iterable[int]) -> Iterator[tuple[dict[str, Any], list[Reply | None]]]:
         """Each row's values, and its latest reply in each order."""
         with (self._folder / ITEMS).open("rb") as items, (self._folder / REPLIES).open("rb") as log:

@@ -10,8 +10,9 @@ import orjson
 import pandas as pd
 
 from harness.calibration import Sample
+from harness.calibration.seen_labels import as_if_unseen
 from harness.errors import InputError
-from harness.inputs.columns import is_verdict
+from harness.inputs.columns import IN_PROMPT, is_verdict
 from harness.inputs.images import without_unsendable
 from harness.inputs.rubric import Rubric
 from harness.labels.store import column, wordings
@@ -28,6 +29,7 @@ from harness.verdicts.table import Verdicts
 
 DRAWN_AT = "label_drawn_at"
 """A column of the items, so that their age goes with them when they are graded again."""
+_OF_ONE_RUN = ("label_weight", IN_PROMPT)
 
 
 class LabelledItem(Stored):
@@ -39,10 +41,13 @@ class LabelledItem(Stored):
 
 
 def sample_of(verdicts: Verdicts) -> tuple[list[int], list[float]]:
-    """The labelled rows of the set's own sample, one for each item, and their weights."""
+    """The labelled rows of the set's own sample, one for each item, and their weights.
+
+    Items in the judge's prompt stay in the set: gates allow for them, and they test other judges.
+    """
     if verdicts.sampled in ("undrawn", "carried-over"):
         return [], []
-    sample = Sample.held_out(verdicts).one_for_each_item()
+    sample = Sample.held_out(as_if_unseen(verdicts)).one_for_each_item()
     rows = np.flatnonzero(sample.labelled)
     return np.flatnonzero(sample.rows)[rows].tolist(), sample.weights[rows].tolist()
 
@@ -61,7 +66,7 @@ def from_run(run: Run, verdicts: Verdicts) -> list[LabelledItem]:
             for wording_hash, cells in columns.items()
             if not math.isnan(cells[place])
         }
-        values = {n: v for n, v in values.items() if not is_verdict(n) and n != "label_weight"}
+        values = {n: v for n, v in values.items() if not is_verdict(n) and n not in _OF_ONE_RUN}
         values["split"] = "dev" if splits[place] == "dev" else "test"
         if verdicts.sampled_at:
             values[DRAWN_AT] = verdicts.sampled_at.isoformat()

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import orjson
 from pydantic import BaseModel, Field, model_validator
 
+from harness.inputs.columns import IN_PROMPT
 from harness.runs.manifest import JudgeRecord
 from harness.stats.estimate import Estimate
 from harness.stats.significance import BEYOND_CHANCE
@@ -74,7 +75,7 @@ class Record(Filed):
     """The probes' results without their examples, for the cards of later runs."""
     wordings: list[str]
     verdicts: dict[str, list[float | None]]
-    """The judge's verdict columns, in the order of the set."""
+    """The judge's verdict columns, in the order of the set, and which items its prompt holds."""
     cascade: CascadeSummary | None = None
     """For a cascade: how far the run that gave those verdicts was from its dear judge."""
 
@@ -92,6 +93,11 @@ class Record(Filed):
         if len(sizes) != 1 or self.labels > min(sizes):
             raise ValueError("the record's counts do not fit its verdicts")
         return self
+
+    @property
+    def seen(self) -> int:
+        """How many of the set's items are in the judge's prompt, and in none of the figures."""
+        return sum(map(bool, self.verdicts.get(IN_PROMPT, ())))
 
     @property
     def is_provisional(self) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from harness.inputs.columns import is_label
+from harness.inputs.columns import IN_PROMPT, is_label
 from harness.inputs.few_values import Unreached
 from harness.inputs.shared_ids import MODELS
 from harness.storage.digest import digest
@@ -16,19 +16,24 @@ from harness.verdicts.table import Verdicts
 
 EVIDENCE = "draw_evidence"
 RECORD_COLUMNS = ("judge", "human", "label_weight", "group", "split")
+CountedRow = tuple[int, float | None, float | None, float | None, int | None, str | None]
 
 
 class ExportedRecord(BaseModel):
     name: str
     detail: str | None
-    rows: list[tuple[int, float | None, float | None, float | None, int | None, str | None]]
+    rows: list[CountedRow]
     """Each distinct row of RECORD_COLUMNS, after the number of times that it occurs."""
+    seen_rows: list[CountedRow] = []
+    """The same for the items that are in the judge's prompt."""
     cascade: CascadeSummary | None = None
 
     def frame(self) -> pd.DataFrame:
-        rows = [row for times, *row in self.rows for _ in range(times)]
+        rows = [row for times, *row in (*self.rows, *self.seen_rows) for _ in range(times)]
         frame = pd.DataFrame(rows, columns=list(RECORD_COLUMNS), dtype=object)
         frame = frame.astype(dict.fromkeys(RECORD_COLUMNS[:3], float))
+        if self.seen_rows:
+            frame[IN_PROMPT] = 1.0 * (frame.index >= sum(times for times, *_ in self.rows))
         return frame.assign(id=[f"row-{number + 1}" for number in range(len(frame))])
 
 
@@ -52,12 +57,12 @@ class ExportedEvidence(BaseModel):
             frame = verdicts.calibration.frame.reindex(columns=RECORD_COLUMNS)
             shared = frame["group"].notna() & frame["group"].duplicated(keep=False)
             frame["group"] = pd.Series(pd.factorize(frame["group"])[0]).where(shared)
-            counted = frame.value_counts(dropna=False, sort=False).reset_index().astype(object)
-            counted = counted.where(counted.notna(), None)[["count", *RECORD_COLUMNS]]
+            seen = verdicts.calibration.frame.reindex(columns=[IN_PROMPT])[IN_PROMPT] > 0
             record = ExportedRecord(
                 name=verdicts.calibration.name,
                 detail=verdicts.validation.detail,
-                rows=counted.to_numpy().tolist(),
+                rows=_counted(frame[~seen]),
+                seen_rows=_counted(frame[seen]),
                 cascade=verdicts.calibration.cascade,
             )
         return cls(
@@ -71,6 +76,12 @@ class ExportedEvidence(BaseModel):
             dropped=verdicts.dropped,
             cascade=verdicts.cascade,
         )
+
+
+def _counted(frame: pd.DataFrame) -> list[CountedRow]:
+    counted = frame.value_counts(dropna=False, sort=False).reset_index().astype(object)
+    counted = counted.where(counted.notna(), None)[["count", *RECORD_COLUMNS]]
+    return list(counted.itertuples(index=False, name=None))
 
 
 def unrecorded_values(frame: pd.DataFrame) -> Unreached:

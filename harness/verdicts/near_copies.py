@@ -11,6 +11,10 @@ LEAST_SAME = 35
 PAST_OPENING = 400
 """How many characters further on a text is searched for another text's phrases."""
 MOST_PLACES = 8
+SIFTED_WORDS = 10
+"""A near copy keeps some phrase among this many of its first words."""
+SLACK = 2
+"""How many of those it may lose or gain."""
 
 Phrase = tuple[str, str, str]
 
@@ -28,16 +32,13 @@ def near_copies(
         openings: By text, the lengths of it that someone may have pasted, longest first.
     """
     words = passage.split()
-    places: defaultdict[Phrase, list[int]] = defaultdict(list)
-    for place, phrase in enumerate(_phrases(words)):
-        places[phrase].append(place)
+    sieve = Sieve(passage, LEAST_SAME)
+    places = sieve.places
     owners: Counter[Phrase] = Counter()
-    candidates = []
-    for text, (longest, *_) in openings.items():
-        shared = places.keys() & _phrases(text[: len(longest) + PAST_OPENING].split())
-        owners.update(shared)
-        if shared:
-            candidates.append(text)
+    candidates = [text for text, (longest, *_) in openings.items() if sieve.passes(longest)]
+    for text in candidates:
+        reach = len(openings[text][0]) + PAST_OPENING
+        owners.update(places.keys() & _phrases(text[:reach].split()))
 
     def end_of_copy(opening: list[str]) -> int | None:
         for offset, phrase in enumerate(_phrases(opening)):
@@ -51,6 +52,40 @@ def near_copies(
         ends = (end_of_copy(opening.split()) for opening in openings[text])
         if end := next(filter(None, ends), None):
             yield text, words[end:]
+
+
+class Sieve:
+    """Dismisses, in a few microseconds, most of the texts that a passage holds no opening of."""
+
+    def __init__(self, passage: str, lead: int) -> None:
+        """`lead` is the length of the shortest opening that counts, in characters."""
+        self._passage = passage
+        self._lead = lead
+        self._words = passage.split()
+        self.places = _places(self._words)
+
+    def passes(self, text: str) -> bool:
+        """Whether a phrase of `text` is in the passage, with most of its first words before it."""
+        words = text.split(None, SIFTED_WORDS)[:SIFTED_WORDS]
+        first = words[: text.count(" ", 0, self._lead)]
+        if len(first) < 3:
+            return f" {' '.join(first)} " in self._passage
+        if self.places.keys().isdisjoint(_phrases(words)):
+            return False
+        for offset, phrase in enumerate(_phrases(words)):
+            for place in self.places.get(phrase, ()):
+                start = place - offset
+                window = self._words[max(start - SLACK, 0) : start + len(first) + SLACK]
+                if len(set(first).difference(window)) <= SLACK:
+                    return True
+        return False
+
+
+def _places(words: list[str]) -> dict[Phrase, list[int]]:
+    places: defaultdict[Phrase, list[int]] = defaultdict(list)
+    for place, phrase in enumerate(_phrases(words)):
+        places[phrase].append(place)
+    return dict(places)
 
 
 def _phrases(words: list[str]) -> Iterator[Phrase]:

@@ -1,10 +1,8 @@
 """Finds the items whose text is in the judge's own instructions, and so cannot test it."""
 
-import html
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -16,10 +14,12 @@ import numpy as np
 from harness.inputs import shipped
 from harness.inputs.columns import ANSWERS, IN_PROMPT
 from harness.inputs.rubric import Rubric
+from harness.inputs.rubric_examples import NOTE
 from harness.inputs.values import as_text
 from harness.stats.arrays import Mask
-from harness.verdicts.near_copies import LEAST_SAME, near_copies
-from harness.verdicts.table import Verdicts
+from harness.verdicts.near_copies import LEAST_SAME, Sieve, near_copies
+from harness.verdicts.plain_words import plain_words
+from harness.verdicts.table import Instruction, Verdicts
 
 OPENING = 80
 """A text is known by this many characters, since what people paste is often cut short."""
@@ -29,18 +29,19 @@ GAP = 30
 """Room between a pasted question and its answer, for such words as "The model answered"."""
 TELLING = 20
 """A shorter answer, such as "Paris", could be anywhere, so it counts only beside its question."""
+MOST_SHARING = 10
+"""A question or context that more items have is part of the task, and points to none of them."""
+HEAD = 100
+"""How much of a text is read to tell that it cannot be in the instructions."""
 
-_ESCAPE = re.compile(r"\\+(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5}))")
-_BETWEEN_WORDS = re.compile(r"(?:\\[nrt]|[\W_])+")
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n\u3002\uff01\uff1f]")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
-def instructions_of(prompt: str, rubric: Rubric) -> tuple[str, ...]:
+def instructions_of(prompt: str, rubric: Rubric) -> tuple[Instruction, ...]:
     """What the user has told the judge: the prompt and the rubric together, and each example."""
     texts = [prompt, *rubric.rules, *(question.text for question in rubric.questions)]
     own = "\n".join(text for text in texts if text not in _built_in_texts())
-    return tuple(filter(None, [own, *map(example_text, rubric.examples)]))
+    return tuple(filter(None, [own, *rubric.examples]))
 
 
 def with_seen_marked(verdicts: Verdicts, rows: Mask) -> Verdicts:
@@ -48,7 +49,10 @@ def with_seen_marked(verdicts: Verdicts, rows: Mask) -> Verdicts:
     ids = verdicts.frame["id"]
     if not verdicts.instructions or not rows.any():
         return verdicts
-    if not (seen := seen_ids(verdicts.instructions, verdicts.texts(ids[rows]))):
+    wanted = ids[rows].tolist()
+    read = verdicts.read_items
+    items = zip(wanted, read(wanted), strict=True) if read else verdicts.texts(wanted).items()
+    if not (seen := _seen_among(verdicts.instructions, items)):
         return verdicts
     marks = np.where(ids.isin(seen), 1.0, np.nan)
     return replace(verdicts, frame=verdicts.frame.assign(**{IN_PROMPT: marks}))
@@ -58,16 +62,72 @@ def example_text(example: Mapping[str, Any]) -> str:
     return "\n".join(map(as_text, example.values()))
 
 
-def seen_ids(instructions: Iterable[str], items: Mapping[str, Mapping[str, Any]]) -> set[str]:
+def seen_ids(
+    instructions: Sequence[Instruction], items: Mapping[str, Mapping[str, Any]]
+) -> set[str]:
     """Those of `items`, which are by id, that one of the `instructions` holds.
 
     Case, spacing, punctuation and escapes count for nothing. An opening may also have lost or
     changed a word, or stop at the end of a sentence.
+
+    A question or context alone gives away the few items that have it, unless it is there as part
+    of another item: an example, or one of `items` whose answer is there too.
     """
-    passages = list(map(_words, instructions))
-    if not passages:
-        return set()
-    texts = {item_id: _ItemText.of(values) for item_id, values in items.items()}
+    return _seen_among(instructions, items.items()) if instructions else set()
+
+
+def _seen_among(
+    instructions: Sequence[Instruction], items: Iterable[tuple[str, Mapping[str, Any]]]
+) -> set[str]:
+    passages, free_texts = zip(*map(_whole_and_free, instructions), strict=True)
+    anywhere = Sieve("".join(passages), GLIMPSE)
+    sieves = dict.fromkeys(("question", *ANSWERS), anywhere)
+    sieves["context"] = Sieve("".join(free_texts), GLIMPSE)
+    texts = {key: _ItemText.of(values) for key, values in items if _may_be_seen(values, sieves)}
+    telling = _telling_settings(texts.values())
+    seen = set()
+    for free_text, whole_items in zip(free_texts, _held_with_answers(passages, texts), strict=True):
+        seen |= whole_items
+        if not free_text.strip():
+            continue
+        alone = {setting for setting, (opening,) in telling.items() if opening in free_text}
+        alone.update(setting for setting, _ in near_copies(free_text, telling))
+        alone.difference_update(*(texts[key].setting for key in whole_items))
+        seen.update(key for key, text in texts.items() if not alone.isdisjoint(text.setting))
+    return seen
+
+
+def _whole_and_free(told: Instruction) -> tuple[str, str]:
+    """All of its words, and those in which a question may stand without its answer."""
+    if isinstance(told, str):
+        return plain_words(told), plain_words(told)
+    return plain_words(example_text(told)), plain_words(as_text(told.get(NOTE)))
+
+
+def _may_be_seen(values: Mapping[str, Any], sieves: Mapping[str, Sieve]) -> bool:
+    for name, sieve in sieves.items():
+        if name in values:
+            head = plain_words(as_text(values[name])[:HEAD])
+            if len(head) > (1 if name == "question" else TELLING) and sieve.passes(head):
+                return True
+    return False
+
+
+def _telling_settings(texts: Iterable["_ItemText"]) -> dict[str, list[str]]:
+    """The questions and contexts that point to a few items, each with its opening."""
+    distinct = {(text.setting, *text.answers): text for text in texts}.values()
+    sharing = Counter(setting for text in distinct for setting in set(text.setting))
+    return {
+        setting: [opening]
+        for setting, opening in _openings(sharing, OPENING).items()
+        if len(setting.strip()) >= TELLING and sharing[setting] <= MOST_SHARING
+    }
+
+
+def _held_with_answers(
+    passages: Sequence[str], texts: Mapping[str, "_ItemText"]
+) -> Iterator[set[str]]:
+    """For each passage, the items whose answer it holds."""
     questions_of: defaultdict[str, set[str]] = defaultdict(set)
     answers_to: defaultdict[str, set[str]] = defaultdict(set)
     for text in texts.values():
@@ -112,7 +172,6 @@ def seen_ids(instructions: Iterable[str], items: Mapping[str, Mapping[str, Any]]
 
     answers = pasted_forms(answer_openings)
     questions = pasted_forms(question_openings)
-    seen = set()
     for passage in passages:
         copied = {answer for answer, _ in near_copies(passage, answers) if is_telling(answer)}
         # An edited question is put right, and must then stand beside its answer like any other.
@@ -120,47 +179,40 @@ def seen_ids(instructions: Iterable[str], items: Mapping[str, Mapping[str, Any]]
             question: f"{question}{' '.join(rest)} "
             for question, rest in near_copies(passage, questions)
         }
-        seen |= {
+        yield {
             item_id
             for item_id, text in texts.items()
             if holds(passage, text)
             or not copied.isdisjoint(text.answers)
             or (text.question in mended and holds(mended[text.question], text))
         }
-    return seen
 
 
 @dataclass(frozen=True)
 class _ItemText:
     question: str
     answers: list[str]
+    context: str
     sentences: dict[str, list[str]]
-    """For each of those, its openings that end with a sentence."""
+    """For the question and each answer, its openings that end with a sentence."""
+
+    @property
+    def setting(self) -> tuple[str, str]:
+        return self.question, self.context
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "_ItemText":
         given = [values.get("question"), *(values[name] for name in ANSWERS if name in values)]
         raw = list(map(as_text, given))
-        question, *answers = words = list(map(_words, raw))
+        question, *answers = words = list(map(plain_words, raw))
         sentences = dict(zip(words, map(_first_sentences, raw), strict=True))
-        return cls(question, list(filter(str.strip, answers)), sentences)
+        context = plain_words(as_text(values.get("context")))
+        return cls(question, list(filter(str.strip, answers)), context, sentences)
 
 
 def _first_sentences(text: str) -> list[str]:
     ends = [found.end() for found in _SENTENCE_END.finditer(text, LEAST_SAME, 2 * OPENING)]
-    return [_words(text[:end]) for end in reversed(ends[:2])]
-
-
-def _words(text: str) -> str:
-    """With a space at each end, so that "answer 1" is not found in "answer 12"."""
-    plain = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", _unescaped(text)))
-    return _BETWEEN_WORDS.sub(" ", f" {plain} ").casefold()
-
-
-def _unescaped(text: str) -> str:
-    """A row may be pasted as JSON, YAML, Python or HTML writes it."""
-    units = _ESCAPE.sub(lambda found: chr(int("".join(found.groups("")), 16)), html.unescape(text))
-    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins surrogates
+    return [plain_words(text[:end]) for end in reversed(ends[:2])]
 
 
 def _openings(texts: Iterable[str], least: int) -> dict[str, str]:

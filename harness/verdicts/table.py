@@ -1,6 +1,6 @@
 """The in-memory table that a run or a table of verdicts becomes. Every statistic reads this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +16,8 @@ from harness.verdicts.rules import Kind
 
 Sampled = Literal["random", "by-verdict", "by-label", "carried-over", "undrawn"]
 """The last two are for labels that were drawn from another set, and that were never drawn."""
+Instruction = str | Mapping[str, Any]
+"""Free text that a judge is given, or one of its rubric's examples."""
 COPY_OF = "copy_of"
 """The column that numbers the distinct items, where some rows are copies of others."""
 STRATUM = "label_stratum"
@@ -84,7 +86,7 @@ class Verdicts:
     definition: dict[str, str] = field(default_factory=dict)
     """The judge as text, for diffs: `prompt`, `rubric` and `parameters`."""
     rules: tuple[str, ...] = ()
-    instructions: tuple[str, ...] = ()
+    instructions: tuple[Instruction, ...] = ()
     """What the user told the judge. An item that these hold cannot test it."""
     cost: float | None = None
     """Dollars that the replies cost when they were first paid for. None is unknown."""
@@ -105,6 +107,8 @@ class Verdicts:
     """Limitations found while loading, which the card repeats."""
     read_texts: Callable[[list[str]], Iterable[dict[str, Any]]] | None = None
     """For a run, whose texts stay on disk: reads those of some ids, in order."""
+    read_items: Callable[[list[str]], Iterable[dict[str, Any]]] | None = None
+    """For a run: the same without the judge's reasons, which is much quicker."""
     read_notes: Callable[[str], dict[str, str]] | None = None
     """For a run: each rater's note on the item with this `content`."""
 

@@ -27,7 +27,7 @@ ITEMS = {
         (FIRST, {"long"}),
         (FIRST.replace("Sunday", "Monday"), {"long"}),
         (f"Q: {QUESTION.replace('city', 'town')} A: Paris", {"short"}),
-        (QUESTION.replace("city", "town"), set()),
+        (QUESTION.replace("city", "town"), {"short", "other answer"}),
         ("A voucher can't be used after it expires. We will send a new one.", set()),
         ("Yes, it is in stock now.", set()),
     ],

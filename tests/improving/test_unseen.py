@@ -9,6 +9,7 @@ import yaml
 
 import harness
 from harness.errors import InputError
+from harness.inputs.columns import IN_PROMPT
 from harness.verdicts.seen import seen_ids
 from tests.evidence.team import USUAL, answers
 from tests.improving.conftest import by_looks, by_truth, is_in_own_prompt
@@ -55,18 +56,20 @@ def test_pasted_disagreements_count_for_nothing(team, memorising, place):
 def test_the_error_rates_of_such_a_judge_ship_no_other_items(team, memorising):
     new = tuned("rules", WRONG)
     unlabelled = harness.Judge.from_run(new).run(answers("rc2", 0.99, tpr=1), progress=False)
-    assert harness.report(unlabelled, calibration=new, bar=0.3).decision != "ship"
+    assert harness.report(unlabelled, calibration=new, bar=0.9).decision != "ship"
 
 
 def test_nor_does_a_record_that_was_filed_before_this_was_checked(team, memorising, monkeypatch):
     new = tuned("rules", WRONG)
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("harness.verdicts.seen.seen_ids", lambda *_: set())
-        harness.validate(new)
+        unchecked.setattr("harness.verdicts.seen._seen_among", lambda *_: set())
+        filed = harness.validate(new)
+        del filed.record.verdicts[IN_PROMPT]
+        filed.record.save(filed.path)
         rows = answers("rc2", 0.99, tpr=1)
         unlabelled = harness.Judge.from_run(new).run(rows, progress=False)
-        assert harness.report(unlabelled, trust_record=True, bar=0.3).decision == "ship"
-    assert harness.report(unlabelled, trust_record=True, bar=0.3).decision == "undecided"
+        assert harness.report(unlabelled, trust_record=True, bar=0.9).decision == "ship"
+    assert harness.report(unlabelled, trust_record=True, bar=0.9).decision == "undecided"
 
 
 def test_one_stray_item_is_left_out_of_the_record(team, memorising):

@@ -14,6 +14,7 @@ from harness.comparison.contrasts import Comparison, Contrast
 from harness.comparison.labels import Labels
 from harness.comparison.matching import Side, keyed
 from harness.grading.calls import draw
+from harness.inputs.columns import IN_PROMPT
 from harness.stats.estimate import ALPHA
 from harness.verdicts.table import Verdicts
 
@@ -47,14 +48,21 @@ class Baseline:
     """`human`, `weight` and `dev`, by id."""
     unusable: str | None
     """Why the test labels can name no winner."""
+    whole_test: "pd.Series[float]"
+    """The weight of each test label, with those of the items that the judge's prompt holds."""
 
     @classmethod
     def of(cls, verdicts: Verdicts) -> Self:
         (side,), _ = keyed([verdicts])
         pooled = Labels.pooled([side], None)
-        table = pooled.table
-        counts = table["human"].notna() & (table["weight"] > 0) & side.rows["judge"].notna()
-        return cls(side, table[counts], pooled.unusable)
+
+        def counting(table: pd.DataFrame) -> pd.DataFrame:
+            return table[
+                table["human"].notna() & (table["weight"] > 0) & side.rows["judge"].notna()
+            ]
+
+        whole = counting((pooled.with_held or pooled).table)
+        return cls(side, counting(pooled.table), pooled.unusable, whole["weight"][~whole["dev"]])
 
     @cached_property
     def dev(self) -> list[str]:
@@ -140,15 +148,15 @@ def confirm(baseline: Baseline, chosen: Verdicts, tried: int, turn: int = 1) -> 
 
     Args:
         baseline: The old judge.
-        chosen: The new judge's verdicts on the test items.
+        chosen: The new judge's verdicts on the test items, less those that its prompt holds.
         tried: How many changes it was chosen from. Where dev and test share groups, luck on dev
             carries over to test, so the p-value is multiplied by this.
         turn: How many judges these labels have now tested. The p-value is multiplied by its
             square, which keeps the chance of any false gain under 5% however many follow.
     """
     whole = baseline.side.verdicts
-    labels = baseline.labels.loc[baseline.test]
-    rows = baseline.side.rows.loc[baseline.test].assign(label_weight=labels["weight"])
+    weights = baseline.whole_test
+    rows = baseline.side.rows.loc[weights.index].assign(label_weight=weights)
     old = replace(
         whole,
         frame=rows.reset_index(drop=True),
@@ -156,9 +164,10 @@ def confirm(baseline: Baseline, chosen: Verdicts, tried: int, turn: int = 1) -> 
         samples=(),
         experiments=(),
         notes=(),
+        instructions=(),  # the rows are marked already
         cost=whole.cost and whole.cost * len(rows) / len(whole.frame),
     )
-    comparison = compare(old, chosen, kind="judges")
+    comparison = compare(old, _with_held(chosen, old), kind="judges")
     (found,) = comparison.comparisons
     found = replace(found, split="test", chosen_on_dev=True, changed_items=[], changed_count=0)
     if turn > 1:
@@ -166,6 +175,16 @@ def confirm(baseline: Baseline, chosen: Verdicts, tried: int, turn: int = 1) -> 
     if tried > 1 and baseline.splits_share_groups:
         found = _allowing_for(found, tried, "some groups have both dev and test labels")
     return replace(comparison, comparisons=[found])
+
+
+def _with_held(chosen: Verdicts, old: Verdicts) -> Verdicts:
+    """The new judge is not asked about items that it was shown, and they count against it."""
+    held = old.frame[~old.frame["id"].isin(chosen.frame["id"])]
+    if held.empty:
+        return chosen
+    stand_ins = held.filter(list(chosen.frame.columns)).assign(**{IN_PROMPT: 1.0})
+    frame = pd.concat([chosen.frame, stand_ins], ignore_index=True)
+    return replace(chosen, frame=frame, instructions=())
 
 
 def _allowing_for(found: Contrast, chances: int, cause: str) -> Contrast:

@@ -102,7 +102,7 @@ class LabelledItems:
         tests = self.rows(self.baseline.test)
         for item_id in in_turn:
             text = example_text(self._examples[item_id])
-            if len(distinct) < most and not seen_ids([text], tests):
+            if len(distinct) < most and not seen_ids([self._examples[item_id]], tests):
                 distinct.setdefault(text, item_id)
         return {item_id: self._examples[item_id] for item_id in distinct.values()}
 
