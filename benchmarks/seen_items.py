@@ -1,7 +1,8 @@
 """How often a pasted item is recognised: python -m benchmarks.seen_items ITEMS.jsonl...
 
 Each draw takes 150 items and pastes 10 of them, edited, into a prompt. A false alarm is an item
-that is flagged although neither it nor a copy of its answer was pasted.
+that is flagged although neither it nor a copy of its answer was pasted. Where questions
+are pasted alone, it is one whose question was not.
 """
 
 import json
@@ -46,7 +47,7 @@ def answers_of(row: dict) -> list[str]:
     return [str(row[name]) for name in ANSWERS if row.get(name) is not None]
 
 
-def measure(rows: list[dict], edit, with_question: bool) -> str:
+def measure(rows: list[dict], edit, with_question: bool, with_answers: bool = True) -> str:
     counts = Counter()
     for seed in range(DRAWS):
         chance = random.Random(seed)
@@ -55,12 +56,13 @@ def measure(rows: list[dict], edit, with_question: bool) -> str:
         lines = []
         for row in pasted:
             lines += [f"Q: {edit(row['question'], chance)}"] * with_question
-            lines += [f"A: {edit(answer, chance)}" for answer in answers_of(row)]
+            lines += [f"A: {edit(answer, chance)}" for answer in answers_of(row)] * with_answers
             lines.append("This should fail.")
         seen = seen_ids(["\n".join(lines)], labelled)
-        texts = {answer for row in pasted for answer in answers_of(row)}
+        told_by = answers_of if with_answers else lambda row: [row["question"]]
+        texts = {text for row in pasted for text in told_by(row)}
         counts["found"] += sum(row["id"] in seen for row in pasted)
-        counts["false"] += sum(texts.isdisjoint(answers_of(labelled[each])) for each in seen)
+        counts["false"] += sum(texts.isdisjoint(told_by(labelled[each])) for each in seen)
     found = counts["found"] / (DRAWS * PASTED)
     return f"{found:4.0%} found, {counts['false'] / (DRAWS * (LABELLED - PASTED)):.2%} false"
 
@@ -68,9 +70,10 @@ def measure(rows: list[dict], edit, with_question: bool) -> str:
 def main(*paths: str) -> None:
     for path in paths:
         rows = list(map(json.loads, Path(path).read_text("utf-8").splitlines()))
-        print(f"{path}: with the question | the answer alone")
+        print(f"{path}: with the question | the answer alone | the question alone")
         for name, edit in EDITS.items():
-            print(f"  {name:22}{measure(rows, edit, True)} | {measure(rows, edit, False)}")
+            ways = [(True, True), (False, True), (True, False)]
+            print(f"  {name:22}" + " | ".join(measure(rows, edit, *way) for way in ways))
 
 
 if __name__ == "__main__":

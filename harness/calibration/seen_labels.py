@@ -48,8 +48,7 @@ def seen_warnings(verdicts: Verdicts) -> Iterator[str]:
     )
     if tests := whole.distinct(seen & ~is_dev(verdicts)):
         warning += (
-            f" The test labels lose {tests:,}. If those were the judge's mistakes, the rest make "
-            "it look better than it is, so a gate on its error rates allows for any verdict on "
-            "them. Tune on dev items only."
+            f" Of those, {tests:,} had test labels, which count against the judge in a gate. "
+            "Tune on dev items only."
         )
     yield warning

@@ -1,8 +1,9 @@
 """Finds the openings of texts in a passage, although a word or two were changed or dropped."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 WORDS_AN_EDIT = 10
 """One word may differ, and one more for each this many."""
@@ -20,38 +21,40 @@ Phrase = tuple[str, str, str]
 
 
 def near_copies(
-    passage: str, openings: Mapping[str, Sequence[str]]
-) -> Iterator[tuple[str, list[str]]]:
-    """Each text that has a near copy of an opening in `passage`, and the words that follow that.
+    passages: Sequence[str], openings: Mapping[str, str], shorter: Callable[[str], list[str]]
+) -> Iterator[dict[str, list[str]]]:
+    """For each passage, the texts that it has a near copy of, and the words that follow that.
 
     Texts from one template differ by a word too, so a copy must keep a phrase of three words that
     no other text has.
 
     Args:
-        passage: Words, with spaces between them.
-        openings: By text, the lengths of it that someone may have pasted, longest first.
+        passages: Words, with spaces between them.
+        openings: By text, as much of it as someone may have pasted.
+        shorter: Gives the other lengths of a text that they may have pasted, longest first.
     """
-    words = passage.split()
-    sieve = Sieve(passage, LEAST_SAME)
-    places = sieve.places
-    owners: Counter[Phrase] = Counter()
-    candidates = [text for text, (longest, *_) in openings.items() if sieve.passes(longest)]
-    for text in candidates:
-        reach = len(openings[text][0]) + PAST_OPENING
-        owners.update(places.keys() & _phrases(text[:reach].split()))
+    pasted = {phrase for passage in passages for phrase in _phrases(passage.split())}
+    owner: dict[Phrase, str | None] = {}
+    for text, longest in openings.items():
+        for phrase in pasted.intersection(_phrases(text[: len(longest) + PAST_OPENING].split())):
+            owner[phrase] = None if phrase in owner else text
 
-    def end_of_copy(opening: list[str]) -> int | None:
-        for offset, phrase in enumerate(_phrases(opening)):
-            if owners.get(phrase) == 1:
-                for place in places[phrase][:MOST_PLACES]:
-                    if end := _end_of_copy(opening, words, place - offset):
-                        return end
-        return None
-
-    for text in candidates:
-        ends = (end_of_copy(opening.split()) for opening in openings[text])
-        if end := next(filter(None, ends), None):
-            yield text, words[end:]
+    for passage in passages:
+        words = passage.split()
+        places = _places(words)
+        copies: dict[str, list[str]] = {}
+        for text in set(filter(None, map(owner.get, places))):
+            starts = (
+                (opening, place - offset)
+                for opening in map(str.split, [openings[text], *shorter(text)])
+                for offset, phrase in enumerate(_phrases(opening))
+                if owner.get(phrase)
+                for place in places.get(phrase, [])[:MOST_PLACES]
+            )
+            ends = (_end_of_copy(opening, words, start) for opening, start in starts)
+            if end := next(filter(None, ends), None):
+                copies[text] = words[end:]
+        yield copies
 
 
 class Sieve:
@@ -62,18 +65,24 @@ class Sieve:
         self._passage = passage
         self._lead = lead
         self._words = passage.split()
-        self.places = _places(self._words)
+        self._places = _places(self._words)
+        self.passes = lru_cache(maxsize=10_000)(self._passes)
 
-    def passes(self, text: str) -> bool:
+    def __contains__(self, text: str) -> bool:
+        """Whether the passage has exactly these words."""
+        phrase = tuple(text.split(None, 3)[:3])
+        return (len(phrase) < 3 or phrase in self._places) and text in self._passage
+
+    def _passes(self, text: str) -> bool:
         """Whether a phrase of `text` is in the passage, with most of its first words before it."""
         words = text.split(None, SIFTED_WORDS)[:SIFTED_WORDS]
         first = words[: text.count(" ", 0, self._lead)]
         if len(first) < 3:
-            return f" {' '.join(first)} " in self._passage
-        if self.places.keys().isdisjoint(_phrases(words)):
+            return f" {' '.join(first)} " in self
+        if self._places.keys().isdisjoint(_phrases(words)):
             return False
         for offset, phrase in enumerate(_phrases(words)):
-            for place in self.places.get(phrase, ()):
+            for place in self._places.get(phrase, ()):
                 start = place - offset
                 window = self._words[max(start - SLACK, 0) : start + len(first) + SLACK]
                 if len(set(first).difference(window)) <= SLACK:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from os.path import commonprefix
 from typing import Any
@@ -35,6 +35,7 @@ HEAD = 100
 """How much of a text is read to tell that it cannot be in the instructions."""
 
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n\u3002\uff01\uff1f]")
+_words = lru_cache(maxsize=10_000)(plain_words)  # items share questions, contexts and stock answers
 
 
 def instructions_of(prompt: str, rubric: Rubric) -> tuple[Instruction, ...]:
@@ -86,14 +87,16 @@ def _seen_among(
     texts = {key: _ItemText.of(values) for key, values in items if _may_be_seen(values, sieves)}
     telling = _telling_settings(texts.values())
     seen = set()
-    for free_text, whole_items in zip(free_texts, _held_with_answers(passages, texts), strict=True):
+    quoted = {whole: opening for whole, opening in telling.items() if opening in sieves["context"]}
+    held = _held_with_answers(passages, texts)
+    for free_text, whole_items, copies in zip(
+        free_texts, held, near_copies(free_texts, telling, lambda _: []), strict=True
+    ):
         seen |= whole_items
-        if not free_text.strip():
-            continue
-        alone = {setting for setting, (opening,) in telling.items() if opening in free_text}
-        alone.update(setting for setting, _ in near_copies(free_text, telling))
-        alone.difference_update(*(texts[key].setting for key in whole_items))
-        seen.update(key for key, text in texts.items() if not alone.isdisjoint(text.setting))
+        alone = {setting for setting, opening in quoted.items() if opening in free_text}
+        alone = alone.union(copies).difference(*(texts[key].setting for key in whole_items))
+        if alone:
+            seen.update(key for key, text in texts.items() if not alone.isdisjoint(text.setting))
     return seen
 
 
@@ -107,18 +110,21 @@ def _whole_and_free(told: Instruction) -> tuple[str, str]:
 def _may_be_seen(values: Mapping[str, Any], sieves: Mapping[str, Sieve]) -> bool:
     for name, sieve in sieves.items():
         if name in values:
-            head = plain_words(as_text(values[name])[:HEAD])
+            text = as_text(values[name])
+            head = _words(text[:HEAD])
+            if len(head) < HEAD / 2:  # it opens with a ruled line, say
+                head = plain_words(text)
             if len(head) > (1 if name == "question" else TELLING) and sieve.passes(head):
                 return True
     return False
 
 
-def _telling_settings(texts: Iterable["_ItemText"]) -> dict[str, list[str]]:
+def _telling_settings(texts: Iterable["_ItemText"]) -> dict[str, str]:
     """The questions and contexts that point to a few items, each with its opening."""
     distinct = {(text.setting, *text.answers): text for text in texts}.values()
     sharing = Counter(setting for text in distinct for setting in set(text.setting))
     return {
-        setting: [opening]
+        setting: opening
         for setting, opening in _openings(sharing, OPENING).items()
         if len(setting.strip()) >= TELLING and sharing[setting] <= MOST_SHARING
     }
@@ -165,24 +171,25 @@ def _held_with_answers(
             and all(holds_with_question(passage, text, each) for each in text.answers)
         )
 
-    sentences = {whole: leads for text in texts.values() for whole, leads in text.sentences.items()}
+    written = {words: raw for text in texts.values() for words, raw in text.written}
 
-    def pasted_forms(openings: dict[str, str]) -> dict[str, list[str]]:
-        return {whole: [opening, *sentences[whole]] for whole, opening in openings.items()}
+    def copies(openings: dict[str, str]) -> Iterator[dict[str, list[str]]]:
+        return near_copies(passages, openings, lambda words: _first_sentences(written[words]))
 
-    answers = pasted_forms(answer_openings)
-    questions = pasted_forms(question_openings)
-    for passage in passages:
-        copied = {answer for answer, _ in near_copies(passage, answers) if is_telling(answer)}
+    everything = "".join(passages)
+    exact = {item_id for item_id, text in texts.items() if holds(everything, text)}
+    for passage, answer_copies, question_copies in zip(
+        passages, copies(answer_openings), copies(question_openings), strict=True
+    ):
+        copied = set(filter(is_telling, answer_copies))
         # An edited question is put right, and must then stand beside its answer like any other.
         mended = {
-            question: f"{question}{' '.join(rest)} "
-            for question, rest in near_copies(passage, questions)
+            question: f"{question}{' '.join(rest)} " for question, rest in question_copies.items()
         }
         yield {
             item_id
             for item_id, text in texts.items()
-            if holds(passage, text)
+            if (item_id in exact and holds(passage, text))
             or not copied.isdisjoint(text.answers)
             or (text.question in mended and holds(mended[text.question], text))
         }
@@ -193,8 +200,8 @@ class _ItemText:
     question: str
     answers: list[str]
     context: str
-    sentences: dict[str, list[str]]
-    """For the question and each answer, its openings that end with a sentence."""
+    written: list[tuple[str, str]]
+    """The question and each answer: its words, and its start as it was written."""
 
     @property
     def setting(self) -> tuple[str, str]:
@@ -203,11 +210,10 @@ class _ItemText:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "_ItemText":
         given = [values.get("question"), *(values[name] for name in ANSWERS if name in values)]
-        raw = list(map(as_text, given))
-        question, *answers = words = list(map(plain_words, raw))
-        sentences = dict(zip(words, map(_first_sentences, raw), strict=True))
-        context = plain_words(as_text(values.get("context")))
-        return cls(question, list(filter(str.strip, answers)), context, sentences)
+        written = [(_words(text), text[: 2 * OPENING]) for text in map(as_text, given)]
+        question, *answers = (words for words, _ in written)
+        context = _words(as_text(values.get("context")))
+        return cls(question, list(filter(str.strip, answers)), context, written)
 
 
 def _first_sentences(text: str) -> list[str]:

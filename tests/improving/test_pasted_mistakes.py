@@ -118,3 +118,7 @@ ITEMS = {
 )
 def test_a_question_or_context_alone_gives_its_items_away(told, seen):
     assert seen_ids([told], ITEMS) == seen
+
+
+def test_a_ruled_line_hides_no_answer():
+    assert seen_ids([CONTEXT], {"ruled": {"answer": f"{'-' * 200}\n{CONTEXT}"}}) == {"ruled"}
