@@ -23,7 +23,7 @@ from harness.inputs.items import Item
 from harness.inputs.needs import with_needs_met
 from harness.inputs.pairing import Dropped
 from harness.inputs.tables import Source, source_name
-from harness.labels.first_hashes import items_as_labelled
+from harness.labels.first_hashes import first_labels, items_as_labelled
 from harness.labels.leftover_column import remember_labels
 from harness.labels.store import LabelBook
 from harness.runs import writing
@@ -31,6 +31,7 @@ from harness.runs.folder import Run, locked
 from harness.runs.grader import Grader, estimate_run
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan, Selection, planned
+from harness.runs.plan_memo import PlanMemo
 from harness.runs.routing import SECOND_REPLIES
 from harness.storage.workspace import Workspace
 from harness.validation.records import changed_at
@@ -60,8 +61,9 @@ class RunRequest:
             raise InputError("Choose one of --batch and --ray: a batch runs at the provider.")
         scratch = Path(self.out).parent if self.out else self.workspace.runs
         scratch.mkdir(parents=True, exist_ok=True)
+        memo = self._memo()
         with ExitStack() as stack:
-            plan, folder, status = stack.enter_context(self._planned(scratch))
+            plan, folder, status = stack.enter_context(self._planned(scratch, memo))
             connect = stack.enter_context(
                 ray_transport(ray) if ray else nullcontext(direct_transport)
             )
@@ -79,6 +81,7 @@ class RunRequest:
             if not self.batch and any(any(open_batches(log.parent)) for log in logs):
                 raise InputError(f"{folder} has batches under way. Add --batch to collect them.")
             plan = writing.start(self.workspace, folder, plan, source_name(self.items))
+            memo.keep(plan)
             grader.grade(
                 plan,
                 folder,
@@ -93,7 +96,7 @@ class RunRequest:
     def dry_run(self) -> DryRun:
         with (
             tempfile.TemporaryDirectory() as scratch,
-            self._planned(Path(scratch)) as (plan, folder, status),
+            self._planned(Path(scratch), self._memo()) as (plan, folder, status),
         ):
             return estimate_run(
                 self.workspace,
@@ -104,15 +107,23 @@ class RunRequest:
                 validation_calls=partial(preflight.calls_before_run, self.workspace, status, plan),
             )
 
+    def _memo(self) -> PlanMemo:
+        """Labels have a say in a plan of labelled items, and the first release's in any."""
+        source = None
+        if isinstance(self.items, str | Path) and self.against is None and not self.labelled:
+            source = None if first_labels(self.workspace) else Path(self.items).expanduser()
+        runs = chain([Path(self.out)] if self.out else [], self.workspace.runs.glob("*/"))
+        return PlanMemo(source, self.mapping, self.sample, runs)
+
     @contextmanager
-    def _planned(self, scratch: Path) -> Iterator[tuple[Plan, Path, JudgeStatus]]:
+    def _planned(self, scratch: Path, memo: PlanMemo) -> Iterator[tuple[Plan, Path, JudgeStatus]]:
         if self.sample is not None and self.sample < 1:
             raise InputError("--sample must be at least 1.")
         dropped = Dropped()
         items = items_as_labelled(
             self.workspace, self.items, self.columns, self.mapping, self.against, dropped
         )
-        first = next(items)
+        first = next(items)  # any warning about the file comes with it, whatever is recalled
         maker = self.maker_for(first)
         rubric = maker.definition.rubric
         judge = JudgeRecord.of(maker.definition)
@@ -148,6 +159,7 @@ class RunRequest:
             seed_for=seed_for,
             sample=self.sample,
             is_labelled=wanted,
+            recall=memo.recall,
         ) as plan:
             folder = folder_for(plan.source_digest, plan.selection)
             yield plan.with_dropped(dropped), folder, status

@@ -38,7 +38,7 @@ def items_as_labelled(
     dropped: Dropped | None = None,
 ) -> Iterator[Item]:
     """`read_items`, under the hashes that this working folder's labels know the items by."""
-    labelled = cache(partial(_first_labels, workspace))
+    labelled = cache(partial(first_labels, workspace))
 
     def rereadable(table: Source) -> Source:
         return list(table) if isinstance(table, Iterator) and labelled() else table
@@ -52,7 +52,7 @@ def items_as_labelled(
     )
 
 
-def _first_labels(workspace: Workspace) -> set[tuple[str, str]]:
+def first_labels(workspace: Workspace) -> set[tuple[str, str]]:
     """The hash and the id of each item that has a label from the first release."""
     return {
         (str(fields.get("item")), str(fields.get("id")))

@@ -158,11 +158,20 @@ def planned(
     seed_for: SeedFor,
     sample: int | None = None,
     is_labelled: Callable[[Item], bool] | None = None,
+    recall: Callable[[CallMaker, SeedFor, Path], Plan | None] = lambda *_: None,
 ) -> Iterator[Plan]:
-    """`scratch` is a folder on the same disk as the run, so that the items move in one step."""
+    """`scratch` is a folder on the same disk as the run, so that the items move in one step.
+
+    `recall` gives the same plan from an earlier command, with its items in the given file.
+    """
     draft = scratch / f".plan-{uuid.uuid4().hex}.jsonl"
     try:
-        yield _plan(maker, items, draft, seed_for, sample, is_labelled)
+        plan = recall(maker, seed_for, draft) or _plan(
+            maker, items, draft, seed_for, sample, is_labelled
+        )
+        if plan.left_out:
+            logging.getLogger("harness").warning("%s", left_out_note(plan.left_out))
+        yield plan
     finally:
         draft.unlink(missing_ok=True)
 
@@ -223,8 +232,6 @@ def _plan(
             "No question that decides the outcome applies to any item. "
             "Check the rubric's applies_if and criteria against the items' columns."
         )
-    if left_out:
-        logging.getLogger("harness").warning("%s", left_out_note(left_out))
     if not offsets:
         raise InputError("None of these items has a label yet. Label some with `judge label RUN`.")
     starts = np.array(offsets)
