@@ -1,7 +1,12 @@
-"""Users' Markdown as HTML in which nothing runs and no address is loaded or followed."""
+"""Users' Markdown as HTML in which nothing runs, nothing is loaded and no meaning is lost.
+
+People check figures and code on these pages. So the only characters that formatting hides are
+the marks around whole words, the fences of code and the lines of a table. A text that would lose
+any other is shown as it was written.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from markdown_it import MarkdownIt
@@ -14,19 +19,25 @@ LONGEST_MARKDOWN = 100_000
 """A longer text is shown as it is, since parsing it would hold up the page."""
 # SVG is left out: it is a document of its own, with scripts and addresses.
 _EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpe?g|gif|webp);base64,[A-Za-z0-9+/=\s]+")
+_UNFORMATTED = {"paragraph_open", "paragraph_close", "inline", "text"}
+_MARKS = re.compile(r"[\s*~`|:-]+")
+_BEFORE_A_WORD = re.compile(r"[\s(\[\"'\u201c\u2018\u2014]?")
+_START_OF_A_WORD = re.compile(r"[\w$]|[^\x00-\x7f]|")
+_AFTER_A_WORD = re.compile(r"[\s.,:;!?)\]\"'\u201d\u2019\u2014]?")
 
 
 def prose(text: str) -> Markup:
-    """Markdown hides some characters, so the text as written stays within reach below it."""
+    """The text as written stays within reach below a formatted one."""
     text = visible_on_page(text)
     plain = Markup('<div class="plain" dir="auto">{}</div>').format(text)
-    tokens = _parser().parse(text) if len(text) <= LONGEST_MARKDOWN else []
-    if _words_of(tokens) == text.split() or not tokens:
+    blocks = _parser().parse(text) if len(text) <= LONGEST_MARKDOWN else []
+    for block in blocks:
+        _keep_marks_within_words(block.children or [])
+    tokens = [token for block in blocks for token in (block, *(block.children or ()))]
+    is_whole = _MARKS.sub("", "".join(map(_shown_of, tokens))) == _MARKS.sub("", text)
+    if not is_whole or {token.type for token in tokens} <= _UNFORMATTED:
         return plain
-    for token in tokens:
-        if token.nesting == 1 and token.level == 0:
-            token.attrSet("dir", "auto")
-    formatted = Markup(_parser().renderer.render(tokens, _parser().options, {}))
+    formatted = Markup(_parser().renderer.render(list(_laid_out(blocks)), _parser().options, {}))
     return Markup(
         '<div class="prose">{}</div>'
         '<details class="source"><summary>As written</summary>{}</details>'
@@ -36,14 +47,55 @@ def prose(text: str) -> Markup:
 def picture(address: str, description: str = "") -> Markup:
     if _EMBEDDED_IMAGE.fullmatch(address):
         return Markup('<img src="{}" alt="{}">').format(address, description or "An image")
-    words = " ".join(filter(None, [description, visible_on_page(clip(address, 200))]))
+    shown = clip(address, 200) if address.startswith("data:") else address
+    words = " ".join(filter(None, [description, visible_on_page(shown)]))
     return Markup('<span class="unloaded">Image, not loaded: {}</span>').format(words)
 
 
-def _words_of(tokens: Sequence[Token]) -> list[str]:
-    """The words that are left as plain text. They are all there are when nothing is marked up."""
-    leaves = (leaf for token in tokens for leaf in token.children or ())
-    return " ".join(leaf.content for leaf in leaves if leaf.type == "text").split()
+def _keep_marks_within_words(line: Sequence[Token]) -> None:
+    """`2*3*4`, `src/*/*.py` and `__init__` are no emphasis, so their marks become text again."""
+    # Another mark or a piece of code is blank here, like the ends of the line.
+    texts = ["", *(token.content * (token.type == "text") for token in line), ""]
+    opened = []
+    for at, token in enumerate(line):
+        if token.nesting == 1:
+            opened.append(at)
+        elif token.nesting == -1:
+            start = opened.pop()
+            is_around_words = (
+                _BEFORE_A_WORD.fullmatch(texts[start][-1:])
+                and _START_OF_A_WORD.fullmatch(texts[start + 2][:1])
+                and _AFTER_A_WORD.fullmatch(texts[at + 2][:1])
+            )
+            if "_" in token.markup or not is_around_words:
+                for mark in (line[start], token):
+                    mark.type = "text"
+                    mark.content = mark.markup
+
+
+def _marker_of(token: Token) -> str:
+    """What opens a heading, an entry of a list or a block of code. It is shown as it was typed."""
+    if token.type in ("heading_open", "list_item_open"):
+        return token.info + token.markup
+    return token.info if token.type == "fence" else ""
+
+
+def _shown_of(token: Token) -> str:
+    if token.type == "image":
+        return f"![{token.content}]({token.attrs['src']})"
+    return "" if token.type == "inline" else _marker_of(token) + token.content
+
+
+def _laid_out(blocks: Iterable[Token]) -> Iterator[Token]:
+    for block in blocks:
+        block.hidden = False  # only a paragraph keeps its line breaks and indents
+        if block.nesting == 1 and block.level == 0:
+            block.attrSet("dir", "auto")
+        shown = [block]
+        if marker := _marker_of(block):
+            html = str(Markup('<span class="marker">{} </span>').format(marker))
+            shown.insert(block.nesting, Token("html_inline", "", 0, content=html))
+        yield from shown
 
 
 def _image(_renderer: object, tokens: Sequence[Token], at: int, *_: object) -> str:
@@ -53,9 +105,10 @@ def _image(_renderer: object, tokens: Sequence[Token], at: int, *_: object) -> s
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
+    parser = MarkdownIt("commonmark", {"html": False})
     parser.enable(["table", "strikethrough"])
-    # Links stay as they were typed, so that a reader sees where each would lead.
-    parser.disable(["link", "autolink", "reference"])
+    # Each of these would hide or change characters, such as a link's target or the > of `> 5`.
+    parser.disable(["link", "autolink", "reference", "escape", "entity", "newline"])
+    parser.disable(["blockquote", "lheading"])
     parser.add_render_rule("image", _image)
     return parser
