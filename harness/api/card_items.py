@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.api.showing_items import shown_item
+from harness.api.showing_items import SHOWN_COLUMNS, shown_item
+from harness.api.why_failed import required_first, score_words, why_failed
 from harness.card import Card
 from harness.card.disagreements import disputed_reasons
 from harness.card.failures import failing_rows, fails_question
 from harness.card.model import ItemToRead
-from harness.inputs.columns import IMAGE_COLUMNS, TEXTS
+from harness.inputs.columns import TEXTS
 from harness.inputs.rubric_examples import NOTE
 from harness.inputs.values import as_text
 from harness.render.text import clip
@@ -45,10 +46,16 @@ def _failed(verdicts: Verdicts) -> Iterator[ItemToRead]:
     fails = {question.id: fails_question(verdicts, question) for question in questions}
 
     def explained(row: int, cells: Cells) -> ItemToRead:
-        failed = [name for name, mask in fails.items() if mask[row]]
+        failed = required_first(verdicts, [name for name, mask in fails.items() if mask[row]])
         columns = {"": "reason"} | {name: f"reason.{name}" for name in failed}
         reasons = {name: as_text(cells[at]) for name, at in columns.items() if cells.get(at)}
-        return ItemToRead(cells["id"], failed=failed, reasons=reasons)
+        return ItemToRead(
+            cells["id"],
+            failed=failed,
+            reasons=reasons,
+            cause="" if verdicts.kind == "pair" else why_failed(verdicts, cells, failed),
+            score=score_words(verdicts, cells),
+        )
 
     return _read(verdicts, failing_rows(verdicts)[:MOST_FAILURES], explained)
 
@@ -76,15 +83,16 @@ def _read(
             known = {str(name): cell for name, cell in record.items() if not _is_blank(cell)}
             cells = known | texts[record["id"]]
             graded = {name: value for name, value in cells.items() if _is_shown(name, value)}
+            values = cells
             if is_cut := len(str(graded)) > ROOM_FOR_ONE:
-                graded = {
+                values = graded = {
                     name: clip(as_text(graded[name]), CUT_TEXT) for name in TEXTS if name in graded
                 }
             item = replace(explained(row, cells), notes=_notes(verdicts, cells), is_cut=is_cut)
             room -= len(str([graded, item.reasons, item.notes]))
             if room < 0:
                 return
-            yield replace(item, shown=shown_item(graded) if graded else None)
+            yield replace(item, shown=shown_item(values, graded) if graded else None)
 
 
 def _is_blank(cell: Any) -> bool:
@@ -93,7 +101,7 @@ def _is_blank(cell: Any) -> bool:
 
 def _is_shown(name: str, value: Any) -> bool:
     """A list in another column is likely the item's criteria, which the reasons refer to."""
-    return name in (*TEXTS, *IMAGE_COLUMNS, "messages") or isinstance(value, list)
+    return name in SHOWN_COLUMNS or isinstance(value, list)
 
 
 def _notes(verdicts: Verdicts, cells: Cells) -> dict[str, str]:

@@ -1,27 +1,28 @@
 """What a page says of an item: a line in a list, or all that the judge and people said of it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import isnan, nan
 from typing import Any
 
 from harness.api.browsing import OpenSource
 from harness.api.marks import NO_VERDICT, Mark, judges_mark, mark
-from harness.api.showing_items import shown_item
+from harness.api.showing_items import SHOWN_COLUMNS, as_logged, preview, shown_item, told_by
+from harness.api.why_failed import required_first, score_words, why_failed
 from harness.grading.replies import Reply
-from harness.inputs.columns import JUDGED_BY, PROBABILITY, TEXTS, is_about_grading, is_label
-from harness.inputs.images import IMAGE_COLUMNS
+from harness.inputs.columns import JUDGED_BY, PROBABILITY, is_about_grading, is_label
+from harness.inputs.conversation import conversation_of
+from harness.inputs.pairing import CONTEXT_BY_SIDE
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_plain, as_text
 from harness.labels import store
 from harness.labels.store import OVERALL, LabelBook
 from harness.render.item_parts import ShownItem
 from harness.stats.arrays import Codes
-from harness.verdicts.by_item import BY_CODE, SCORE_OF, as_stored
+from harness.verdicts.by_item import BY_CODE, as_stored
 from harness.verdicts.rules import INAPPLICABLE, verdict_number
 
 PREVIEW = 200
-_SHOWN = (*TEXTS, *IMAGE_COLUMNS, "messages")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class ItemLine:
     failed: list[str]
     """The ids of the questions that it fails."""
     reason: str
-    """Why it fails the first of them."""
+    """What made it fail."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class ItemDetails:
     errors: list[str]
     columns: dict[str, Any]
     """The item's other columns."""
+    logged: dict[str, Any]
+    """Those from which its transcript was read. They may also hold times and costs."""
 
 
 def item_lines(source: OpenSource, rows: Codes, question: str = "") -> list[ItemLine]:
@@ -71,13 +74,14 @@ def item_lines(source: OpenSource, rows: Codes, question: str = "") -> list[Item
     lines = []
     for row, each in zip(rows, cells, strict=True):
         values = texts[each["id"]]
-        failed = [name for name, fails in failing.items() if fails[row]]
+        failed = required_first(source.verdicts, [q for q, fails in failing.items() if fails[row]])
         verdict = judges_mark(source, each) or NO_VERDICT
-        explained = [f"reason.{name}" for name in ([question] if question in failed else failed)]
-        reason = _start_of(values, [*explained, "reason"] if verdict.tone == "bad" else explained)
-        preview = _start_of(values, ("question", "answer", "answer_a"))
+        reason = as_text(values.get(f"reason.{question}")) if question in failed else ""
+        if not reason and verdict.tone == "bad":
+            reason = why_failed(source.verdicts, each | values, failed)
+        start = preview(values, conversation_of(values))[:PREVIEW]
         people = mark(source, each["human"])
-        lines.append(ItemLine(each["id"], preview, verdict, people, failed, reason))
+        lines.append(ItemLine(each["id"], start, verdict, people, failed, reason[:PREVIEW]))
     return lines
 
 
@@ -86,10 +90,12 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
     values = source.verdicts.texts([cells["id"]])[cells["id"]]
     replies = []
     book = None
-    shown_elsewhere = {"id", *_SHOWN}
+    transcript = conversation_of(values)
+    logged = as_logged(transcript, values)
+    shown_elsewhere = {"id", CONTEXT_BY_SIDE, *SHOWN_COLUMNS, *told_by(transcript, values), *logged}
     if run := source.run:
-        ((_, logged),) = run.index.entries([run.index.rows[cells["id"]]])
-        replies = [reply for reply in logged if reply]
+        ((_, received),) = run.index.entries([run.index.rows[cells["id"]]])
+        replies = [reply for reply in received if reply]
         book = LabelBook(run.workspace, run.rubric, source.verdicts.kind, run.index)
         shown_elsewhere.add(run.rubric.criteria or "")
     votes = _votes(source, cells, book)
@@ -98,18 +104,19 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
         name = question.id if question else OVERALL
         labels = {rater: mark(source, given.get(name), question) for rater, given in votes.items()}
         is_asked = not _is_decided_in_code(cells, name)
+        facts = _facts_of_question(cells, question) if question else _facts_of_item(source, cells)
         assessments.append(
             Assessment(
                 question,
                 judges_mark(source, cells, question),
-                list(_facts_of_question(cells, question) if question else _facts_of_item(cells)),
+                list(facts),
                 _reasons(source, values | cells, replies, question) if is_asked else [],
                 {rater: label for rater, label in labels.items() if label and is_asked},
             )
         )
     return ItemDetails(
         cells["id"],
-        shown_item({name: values[name] for name in _SHOWN if name in values}),
+        shown_item(values),
         assessments,
         book.notes(cells["content"]) if book else {},
         _errors(cells, replies),
@@ -118,6 +125,7 @@ def item_details(source: OpenSource, row: int) -> ItemDetails:
             for name, value in values.items()
             if name not in shown_elsewhere and not is_about_grading(name) and value is not None
         },
+        logged,
     )
 
 
@@ -147,11 +155,11 @@ def _is_decided_in_code(cells: Mapping[Any, Any], name: str) -> bool:
     return not isnan(cells.get(BY_CODE + name, nan))
 
 
-def _facts_of_item(cells: Mapping[Any, Any]) -> Iterator[str]:
+def _facts_of_item(source: OpenSource, cells: Mapping[Any, Any]) -> Iterator[str]:
     if model := as_plain(cells.get(JUDGED_BY)):
         yield f"judged by {model}"
-    if not isnan(score := cells.get(f"{SCORE_OF}judge", nan)):
-        yield f"score {score:.2f}"
+    if score := score_words(source.verdicts, cells):
+        yield score
 
 
 def _facts_of_question(cells: Mapping[Any, Any], question: Question) -> Iterator[str]:
@@ -164,11 +172,6 @@ def _facts_of_question(cells: Mapping[Any, Any], question: Question) -> Iterator
         yield f"probability {probability:.3f}"
     if question.weight != 1:
         yield f"weight {question.weight:g}" + ", so yes is a fault" * question.is_fault
-
-
-def _start_of(values: Mapping[str, Any], columns: Iterable[str]) -> str:
-    """Of the first of `columns` that has a text."""
-    return as_text(next(filter(None, map(values.get, columns)), ""))[:PREVIEW]
 
 
 def _votes(

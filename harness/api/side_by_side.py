@@ -8,14 +8,13 @@ import numpy as np
 
 from harness.api.browsing import OpenSource
 from harness.api.comparing import compare
+from harness.api.item_changes import ItemChanges, item_changes
 from harness.api.marks import NO_VERDICT, Mark, judges_mark, mark
-from harness.api.showing_items import CAPTIONS
 from harness.comparison.contrasts import Comparison
 from harness.comparison.matching import keyed
 from harness.errors import InputError
-from harness.inputs.columns import ANSWERS
 from harness.inputs.values import as_plain, as_text
-from harness.render.word_changes import Stretches, word_changes
+from harness.render.word_changes import Stretches
 from harness.stats.arrays import Codes
 from harness.verdicts.by_item import as_stored
 
@@ -25,8 +24,8 @@ class ItemVersion:
     id: str
     judge: Mark
     people: Mark | None
-    answers: dict[str, Stretches]
-    """By caption."""
+    texts: dict[str, Stretches]
+    """The answers, and whatever else differs, by caption."""
     reasons: list[tuple[str, Mark | None, str]]
     """For each question whose verdict changed: its id, the verdict and the reason."""
 
@@ -34,6 +33,7 @@ class ItemVersion:
 @dataclass(frozen=True)
 class ItemVersions:
     question: str
+    """The user's words, if they are the same on both sides."""
     versions: tuple[ItemVersion, ItemVersion]
 
 
@@ -80,26 +80,28 @@ class SideBySide:
         for source, rows in zip(self._sources, self._rows, strict=True):
             cells = as_stored(source.frame.iloc[rows[places]]).to_dict("records")
             texts = source.verdicts.texts(each["id"] for each in cells)
-            sides.append([texts[each["id"]] | each for each in cells])
+            sides.append([each | texts[each["id"]] for each in cells])
         return [self._item(old, new) for old, new in zip(*sides, strict=True)]
 
     def _item(self, old: dict[Any, Any], new: dict[Any, Any]) -> ItemVersions:
-        marked = {
-            CAPTIONS[name]: word_changes(_text(old, name), _text(new, name))
-            for name in ANSWERS
-            if _text(old, name) or _text(new, name)
-        }
+        changes = item_changes(old, new, self._other_columns)
         return ItemVersions(
-            _text(new, "question") or _text(old, "question"),
-            (self._version(0, old, new, marked), self._version(1, new, old, marked)),
+            changes.asked,
+            (self._version(0, old, new, changes), self._version(1, new, old, changes)),
         )
+
+    @cached_property
+    def _other_columns(self) -> list[str]:
+        """Those that either rubric has the judge read."""
+        rubrics = [source.run.rubric for source in self._sources if source.run]
+        return [name for rubric in rubrics for name in (*rubric.needs, rubric.criteria) if name]
 
     def _version(
         self,
         side: int,
         own: dict[Any, Any],
         other: dict[Any, Any],
-        marked: dict[str, tuple[Stretches, Stretches]],
+        changes: ItemChanges,
     ) -> ItemVersion:
         source = self._sources[side]
         reasons = [("", None, _text(own, "reason"))] if _text(own, "reason") else []
@@ -113,7 +115,7 @@ class SideBySide:
             own["id"],
             judges_mark(source, own) or NO_VERDICT,
             mark(source, own["human"]),
-            {caption: both[side] for caption, both in marked.items()},
+            {caption: both[side] for caption, both in changes.marked.items()},
             [*reasons, *changed],
         )
 

@@ -111,4 +111,5 @@ def _rate_of(
         rate=corrected or observed,
         observed_rate=observed,
         rests_on=evidence.basis if corrected else "none",
+        no_verdict=int(verdicts.frame["judge"].isna().sum()),
     )

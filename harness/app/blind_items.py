@@ -3,21 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from harness.api.showing_items import BLIND_CAPTIONS, shown_item
+from harness.api.showing_items import BLIND_CAPTIONS, preview, shown_texts
 from harness.app.server import rendered
 from harness.grading.reply_form import choices
 from harness.inputs.rubric import Question
-from harness.inputs.values import as_text
 from harness.labels.rater_view import RaterView, Shown, swap_sides
 from harness.labels.store import OVERALL
 from harness.verdicts.rules import Choice, Kind, meaning
 
 PREVIEW = 160
 _OVERALL_WORDS: dict[Choice | None, str] = {1: "pass", 0: "fail", "a": "first", "b": "second"}
-_CAPTIONS = BLIND_CAPTIONS | {
-    "context_a": "Records of the first answer",
-    "context_b": "Records of the second answer",
-}
 
 
 def page_items(
@@ -32,11 +27,10 @@ def page_items(
     """
     for shown in view.shown(rows):
         own = swap_sides(view.own_answers(shown.row), view.is_swapped(shown.row))
-        texts = (shown.texts.get(name) for name in ("question", "answer", "answer_a"))
         item = {
             "row": shown.row,
             "id": shown.id,
-            "preview": as_text(next(filter(None, texts), ""))[:PREVIEW],
+            "preview": preview(shown.texts, shown.transcript)[:PREVIEW],
             "questions": [
                 {
                     "id": question.id,
@@ -61,7 +55,7 @@ def options(question: Question, kind: Kind) -> dict[str, Choice]:
 
 
 def _html(shown: Shown) -> str:
-    texts = {"messages": shown.messages, **shown.texts, "images": list(shown.images) or None}
+    texts = {**shown.texts, "images": list(shown.images) or None}
     if shown.has_records_by_side:
         texts["context_a"], texts["context_b"] = texts.pop("context")
-    return rendered("blind_item.html", shown=shown_item(texts, _CAPTIONS))
+    return rendered("blind_item.html", shown=shown_texts(texts, shown.transcript, BLIND_CAPTIONS))

@@ -16,7 +16,7 @@ from harness.app.label_form import start_labelling
 from harness.app.server import local_server, rendered
 from harness.card import Card
 from harness.errors import HarnessError, InputError
-from harness.render import Headline, LineChart, Part, Section, text
+from harness.render import Bullets, Headline, LineChart, Part, Section, text
 from harness.stats.arrays import Codes
 from harness.validation.run_rates import RESTS_ON, rate_parts
 
@@ -80,12 +80,13 @@ def make_viewer(shelf: Shelf, port: int = 0) -> tuple[BaseWSGIServer, str]:
         failed = (
             source.matching(ItemFilter(verdict="fail")) if "fail" in source.by_verdict else None
         )
+        parts = card.document().parts
         shown = page(
             "overview.html",
             name,
             source=source,
             card=card,
-            leading=[] if problem else list(_headlines(card.document().parts)),
+            leading=[*([] if problem else _headlines(parts)), *filter(_is_caution, parts)],
             failures=[] if failed is None else item_lines(source, failed[:FAILURES_IN_OVERVIEW]),
             problem=problem,
         )
@@ -176,6 +177,10 @@ def _headlines(parts: Sequence[Part]) -> Iterator[Headline]:
             yield from _headlines(part.parts)
         elif isinstance(part, Headline):
             yield part
+
+
+def _is_caution(part: Part) -> bool:
+    return isinstance(part, Bullets) and part.tone == "warning"
 
 
 def _is_trend(part: Part) -> bool:

@@ -53,8 +53,10 @@ def _case(item: ItemToRead, about: list[str], tag: str, tone: Tone) -> Case:
         f"Judge, on {name}" if name else "Judge's reason": reason
         for name, reason in item.reasons.items()
     }
+    if item.cause and item.cause != next(iter(texts.values()), None):
+        texts = {"Why it fails": item.cause} | texts
     texts |= {f"Note by {rater}" if rater else "Note": note for rater, note in item.notes.items()}
-    about = about + ["cut for length"] * item.is_cut
+    about = about + [item.score] * bool(item.score) + ["cut for length"] * item.is_cut
     title = f"{item.id} ({'; '.join(about)})" if about else item.id
     return Case(title, texts, tag, tone, item.shown)
 

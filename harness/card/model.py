@@ -116,6 +116,10 @@ class ItemToRead:
     notes: dict[str, str] = field(default_factory=dict)
     """By rater. The key of a table's own note is blank."""
     is_cut: bool = False
+    cause: str = ""
+    """What made it fail."""
+    score: str = ""
+    """With the pass mark, in words."""
 
 
 @dataclass(frozen=True)

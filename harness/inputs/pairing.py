@@ -1,7 +1,7 @@
 """--against: two tables of single answers as one table of pairs."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 from typing import Any
@@ -17,6 +17,7 @@ from harness.inputs.listed_answers import steps_text
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.tables import Row
 from harness.inputs.turns import Image, Turn, transcript_text
+from harness.inputs.values import as_structure
 
 CONTEXT_BY_SIDE = "context_by_side"
 """Marks a pair whose context is the records of answer a, and then those of answer b."""
@@ -105,6 +106,13 @@ def paired(
             "and %d that only the --against table has.",
             *(pairs, alone, dropped.rows),
         )
+
+
+def records_by_side(values: Mapping[str, Any]) -> dict[str, Any]:
+    """`context_a` and `context_b`, for a pair whose answers each have records of their own."""
+    context = as_structure(values.get("context")) if values.get(CONTEXT_BY_SIDE) else None
+    is_by_side = isinstance(context, list) and len(context) == 2
+    return {"context_a": context[0], "context_b": context[1]} if context and is_by_side else {}
 
 
 def _differs(name: str, first: Row, second: Row) -> bool:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from harness.grading.calls import BACKGROUND
 from harness.inputs.content import content_keys
+from harness.inputs.conversation import Conversation, conversation_of
 from harness.inputs.images import images_of
-from harness.inputs.pairing import CONTEXT_BY_SIDE
+from harness.inputs.pairing import records_by_side
 from harness.inputs.shown import other_material, with_sides_swapped
-from harness.inputs.values import as_structure
 from harness.labels import freezing, store
 from harness.labels.draws import Round
 from harness.labels.labelled_run import LabelledRun
@@ -36,7 +36,7 @@ class Shown:
     """This rater's own."""
     images: Sequence[str] = ()
     """The URL of each, as the judge was sent it."""
-    messages: Any = None
+    transcript: Conversation | None = None
     """A single answer's transcript. A pair's may end in one answer, and give the sides away."""
     has_records_by_side: bool = False
     """The context is the first answer's records, and then the second's."""
@@ -129,7 +129,7 @@ class RaterView:
         rows = list(rows)
         for row, (values, _) in zip(rows, self.run.index.entries(rows), strict=True):
             texts = {name: values[name] for name in BACKGROUND if values.get(name) is not None}
-            records = _records_by_side(values)
+            records = list(records_by_side(values).values())
             if records:
                 texts["context"] = records[::-1] if self.is_swapped(row) else records
             sided = with_sides_swapped(values) if self.is_swapped(row) else values
@@ -142,7 +142,7 @@ class RaterView:
                 texts | dict(zip(sides, answers, strict=True)),
                 swap_sides(self.begun_answers(row), self.is_swapped(row)),
                 [image.url for image in images_of(values)],
-                values.get("messages") if self.book.kind == "single" else None,
+                conversation_of(values) if self.book.kind == "single" else None,
                 has_records_by_side=bool(records),
             )
 
@@ -228,11 +228,6 @@ class RaterView:
         else:  # a sheet may come back after the file has changed
             for content in set(handed.items) - self.book.items.keys():
                 self._draw_of.setdefault(content, handed.draw)
-
-
-def _records_by_side(values: Mapping[str, Any]) -> list[Any]:
-    context = as_structure(values.get("context")) if values.get(CONTEXT_BY_SIDE) else None
-    return context if isinstance(context, list) and len(context) == 2 else []
 
 
 def swap_sides(answers: Mapping[str, Choice | None], swapped: bool) -> dict[str, Choice | None]:

@@ -206,10 +206,12 @@ def _bars(chart: BarChart, figure: Figure, axes: Axes) -> list[str]:
 
 
 def _lines(chart: LineChart, figure: Figure, axes: Axes) -> list[str]:
-    handles: list[Any] = []
+    handles: dict[str, Any] = {}
     description = []
     for place, (name, estimates) in enumerate(chart.series.items()):
         known = {step: estimate for step, estimate in enumerate(estimates) if estimate}
+        if not known:
+            continue
         colour = SERIES[place % len(SERIES)]
         lows = [e.low for e in known.values()]
         highs = [e.high for e in known.values()]
@@ -220,7 +222,7 @@ def _lines(chart: LineChart, figure: Figure, axes: Axes) -> list[str]:
         size = 6 if len(chart.steps) < 40 else 3
         places = np.insert(np.arange(len(values), dtype=float), list(chart.breaks), np.nan)
         heights = np.insert(values, list(chart.breaks), np.nan)
-        handles += axes.plot(places, heights, marker=marker, markersize=size, color=colour)
+        (handles[name],) = axes.plot(places, heights, marker=marker, markersize=size, color=colour)
         description += [
             f"{name}, {chart.steps[step]}: {with_interval(estimate, chart.unit)}"
             for step, estimate in known.items()
@@ -243,5 +245,5 @@ def _lines(chart: LineChart, figure: Figure, axes: Axes) -> list[str]:
     )
     axes.set_xlim(-0.5, len(chart.steps) - 0.5)
     _ticks(axes.yaxis, chart.unit)
-    _legend(figure, list(chart.series), handles)
+    _legend(figure, list(handles), list(handles.values()))
     return description

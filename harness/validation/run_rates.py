@@ -31,6 +31,8 @@ class RunRate:
     """Corrected, unless it rests on `none`."""
     observed_rate: Estimate | None
     rests_on: Basis
+    no_verdict: int
+    """How many of the items have none, as when their calls failed."""
 
     @property
     def name(self) -> str:
@@ -42,10 +44,10 @@ def rate_parts(runs: list[RunRate]) -> list[Part]:
     parts: list[Part] = []
     for measure in dict.fromkeys(run.measure for run in runs):
         plotted = [run for run in runs if run.measure == measure and run.rate]
+        # A basis that no run has stays in, so that each has one colour in every plot.
         series = {
             words.capitalize(): [run.rate if run.rests_on == basis else None for run in plotted]
             for basis, words in RESTS_ON.items()
-            if any(run.rests_on == basis for run in plotted)
         }
         if plotted:
             title = f"{measure.capitalize()} of each run, with its 95% interval"
@@ -53,7 +55,8 @@ def rate_parts(runs: list[RunRate]) -> list[Part]:
             unit: Literal["number", "rate"] = "number" if measure == "mean score" else "rate"
             judges = [run.fingerprint for run in plotted]
             breaks = [step for step in range(1, len(judges)) if judges[step] != judges[step - 1]]
-            title += ". A line joins the runs of one judge" * bool(breaks)
+            has_gaps = len({(run.fingerprint, run.rests_on) for run in plotted}) > 1
+            title += ". A line joins neighbours that share a judge and a colour" * has_gaps
             parts.append(LineChart(title, steps, series, unit=unit, breaks=breaks))
     brief: list[Part] = [_table(runs[-RUNS_IN_TERMINAL:])]
     if earlier := runs[:-RUNS_IN_TERMINAL]:
@@ -68,6 +71,7 @@ def _table(runs: list[RunRate]) -> Table:
             "Date": run.at[:10],
             "Rate": measured(run.rate, "number" if run.measure == "mean score" else "rate"),
             "Rests on": RESTS_ON[run.rests_on],
+            "No verdict": f"{run.no_verdict:,} of {run.items:,}" if run.no_verdict else None,
             "Judge": run.fingerprint[:8] if has_several else None,
         }
         for run in runs

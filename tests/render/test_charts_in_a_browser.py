@@ -92,7 +92,7 @@ def test_long_names_fit_paper_and_stay_apart_in_charts(browser, workdir, command
 
 def test_no_line_joins_the_rates_of_two_judges():
     runs = [
-        RunRate("2027-01-01", f"runs/rc{n}", judge, judge, 9, "pass rate", RATE, RATE, "own")
+        RunRate("2027-01-01", f"runs/rc{n}", judge, judge, 9, "pass rate", RATE, RATE, "own", 0)
         for n, judge in enumerate("aabb")
     ]
     (chart,) = (part for part in rate_parts(runs) if isinstance(part, LineChart))
