@@ -1,15 +1,46 @@
-"""What error rates may claim when they carry over between runs of a cascade.
+"""What may be claimed of a cascade's run that no labels of its own correct.
 
 Each run sets its own cut, so its first judge's mistakes are its own, and no other run's labels show
 them. The dear judge is what two runs share, and each has measured how far it is from that judge.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from harness.stats.transfer import Transfer
 from harness.verdicts.findings import CascadeSummary
+
+
+class Leeway(NamedTuple):
+    """How much lower, and how much higher, a rate may be by the dear judge alone."""
+
+    fall: float = 0.0
+    rise: float = 0.0
+
+    def within(self, share: float) -> "Leeway":
+        """For this share of the items, which may hold every verdict that differs."""
+        return Leeway(min(self.fall / share, 1.0), min(self.rise / share, 1.0))
+
+
+NO_LEEWAY = Leeway()
+
+
+def leeway_of(cascade: CascadeSummary | None, *, is_matched: bool = True) -> Leeway:
+    """At the upper bounds of what a run measured.
+
+    Args:
+        cascade: What the cascade did in the run. None for one model.
+        is_matched: Whether the rate is of the overall verdicts, which alone set the cut. In any
+            other measure, the first judge may differ on every item that it decided.
+    """
+    if not cascade:
+        return NO_LEEWAY
+    differing = 1 - (cascade.match.low if is_matched else cascade.escalated)
+    if is_matched and (passes := cascade.added_passes):
+        return Leeway(passes.high, differing - passes.low)
+    return Leeway(differing, differing)
 
 
 def shifted_interval(
@@ -26,12 +57,7 @@ def shifted_interval(
         graded: What the cascade did in the run whose rate is wanted. None for one model.
         labelled: The same for the labelled run.
     """
-    fewer = more = 0.0
-    if graded:
-        differing = 1 - graded.match.low
-        passes = graded.added_passes  # for pairs, any difference may go either way
-        fewer += passes.high if passes else differing
-        more += differing - (passes.low if passes else 0.0)
+    fewer, more = leeway_of(graded)
     if labelled:
         differing = 1 - labelled.match.value
         passes = labelled.added_passes

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from harness.calibration.cascade_leeway import Leeway
 from harness.comparison.contrasts import Correction
 from harness.comparison.deciding import lead_hidden_by_failures, unpaired_lead_hidden, verdict_of
 from harness.comparison.matching import Matched, Rows
@@ -13,6 +14,11 @@ from harness.stats import NoEstimate
 from harness.stats.estimate import ALPHA
 from harness.stats.paired import Paired, paired_difference
 from harness.stats.tally import Tally, on_other_items, on_same_items
+
+FIRST_JUDGES_LEAD = (
+    "A cascade's first judge may account for the difference. Label a random sample of each "
+    "version, or grade both with the second judge alone."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,8 @@ class Change:
     useless_judge: bool = False
     lost_lead: str | None = None
     """Set when the version ahead could lose its lead on its own failed calls."""
+    is_within_leeway: bool = False
+    """Whether a cascade's first judge may have made the observed difference."""
     contradiction: str | None = None
     """Set when the new version's labels say otherwise than the judge."""
 
@@ -47,6 +55,7 @@ class Change:
         rows = pair.common(rows & Rows(~np.isnan(old.judge), ~np.isnan(new.judge)))
         if not rows.old.any() or not rows.new.any():
             raise NoEstimate("no item has a verdict from both versions")
+        leeways = (old.leeway.within(rows.old.mean()), new.leeway.within(rows.new.mean()))
         old = old.on(rows.old)
         new = new.on(rows.new)
         old_groups, new_groups = pair.groups_of(rows)
@@ -68,11 +77,18 @@ class Change:
             lost_lead = unpaired_lead_hidden(*chosen)
         is_score = new.scale is not None
         change = cls(observed, observed, fixed, broken, is_score, lost_lead=lost_lead)
+        change = replace(change, is_within_leeway=_is_within(observed, *leeways, new.scale))
         if (before := old.corrected()) and (after := new.corrected()):
             labels = min(before.labels, after.labels)
             best = tested(before, after)
             return replace(change, best=best, correction="own labels", labels=labels)
         return change
+
+    @property
+    def hollow_lead(self) -> str | None:
+        """Why the lead may be no version's own. Labels of each side correct a first judge too."""
+        is_first_judges = self.is_within_leeway and self.correction != "own labels"
+        return self.lost_lead or (FIRST_JUDGES_LEAD if is_first_judges else None)
 
     def leaves_a_fall_open(self, level: float = ALPHA) -> bool:
         """The judge sees a fall, which the labels neither confirm at this level nor rule out."""
@@ -82,3 +98,18 @@ class Change:
 
     def uncorrected(self) -> Self:
         return replace(self, best=self.observed, correction=None, labels=None)
+
+
+def _is_within(
+    observed: Paired, old: Leeway, new: Leeway, scale: tuple[float, float] | None
+) -> bool:
+    """A lead's whole interval must outlast the leader's fall and the other's rise."""
+    low, high = scale or (0, 1)
+    difference = observed.difference
+    if difference.value > 0:
+        lead = difference.low
+        room = new.fall + old.rise
+    else:
+        lead = -difference.high
+        room = old.fall + new.rise
+    return room > 0 and lead <= room * (high - low)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from harness.calibration import Evidence, Sample
+from harness.calibration.cascade_leeway import NO_LEEWAY, Leeway, leeway_of
 from harness.calibration.sample import copy_codes
 from harness.calibration.scores import score_range, scores_of
 from harness.stats import Estimate
@@ -34,6 +35,8 @@ class Reading:
     """For scores: what 0 and 1 stand for."""
     copies: Codes | None = None
     """One code for each set of identical rows, which count as one item."""
+    leeway: Leeway = NO_LEEWAY
+    """How far a cascade's first judge may have moved the mean of `judge`."""
 
     @classmethod
     def of_verdicts(cls, evidence: Evidence) -> "Reading":
@@ -43,12 +46,13 @@ class Reading:
         target = evidence.target
         whole = Sample.whole(target.verdicts).about(target.question)
         labels = evidence.labels
-        return cls._of(
+        reading = cls._of(
             evidence,
             whole.outcomes(whole.judge),
             whole.outcomes(whole.human),
             labels.outcomes(labels.human),
         )
+        return replace(reading, leeway=_leeway(target, is_score=False))
 
     @classmethod
     def of_scores(cls, evidence: Evidence) -> "Reading | None":
@@ -60,7 +64,8 @@ class Reading:
         low, high = score_range(target)
         labels = scores_of(evidence.labels) or scores
         shares = ((values - low) / (high - low) for values in (*scores, labels[1]))
-        return replace(cls._of(evidence, *shares), scale=(low, high))
+        leeway = _leeway(target, is_score=True)
+        return replace(cls._of(evidence, *shares), scale=(low, high), leeway=leeway)
 
     @classmethod
     def _of(cls, evidence: Evidence, judge: Floats, any_label: Floats, labels: Floats) -> "Reading":
@@ -139,6 +144,13 @@ class Reading:
         """One of this reading's tallies, with its interval, on the scale of the scores."""
         low, high = self.scale or (0, 1)
         return _stretched(tally.estimate(groups), high - low, low)
+
+
+def _leeway(target: Sample, *, is_score: bool) -> Leeway:
+    if target.question and target.question.check:
+        return NO_LEEWAY
+    is_overall = not target.question or len(target.verdicts.questions) == 1
+    return leeway_of(target.verdicts.cascade, is_matched=is_overall and not is_score)
 
 
 def _has_own_sample(evidence: Evidence) -> bool:

@@ -71,7 +71,7 @@ class PairSlices:
                 verdict=verdict if trusted and not is_hollow else "undecided",
             )
             for ((cut, value), change), (verdict, p_value) in zip(found.items(), tests, strict=True)
-            for is_hollow in [verdict == "better" and change.lost_lead]
+            for is_hollow in [verdict == "better" and change.hollow_lead]
         ]
 
     def uncompared(self, changes: Sequence[SliceChange]) -> list[UncomparedSlice]:

@@ -149,7 +149,9 @@ def _doubt(slices: PairSlices, before: Reading, after: Reading, change: Change) 
     """Why the change may come from failed calls or from other items, and not from the versions."""
     change_on = partial(Change.of, slices.pair, before, after)
     return (
-        change.contradiction or change.lost_lead or explained_by_mix(slices.cuts, change, change_on)
+        change.contradiction
+        or change.hollow_lead
+        or explained_by_mix(slices.cuts, change, change_on)
     )
 
 

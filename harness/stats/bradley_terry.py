@@ -63,7 +63,11 @@ def bradley_terry(first: Codes, second: Codes, outcomes: Tally, clusters: Codes)
 
 
 def at_stake(
-    strengths: Strengths, sides: Codes, known: Floats, unknown: Floats
+    strengths: Strengths,
+    sides: Codes,
+    known: Floats,
+    unknown: Floats,
+    doubted: Floats | float = 0.0,
 ) -> tuple[Floats, Floats]:
     """How far each win rate could fall, and how far it could rise, on games of unknown outcome.
 
@@ -74,19 +78,20 @@ def at_stake(
         sides: Each pair's two models.
         known: How many known games each pair stands for.
         unknown: How many others.
+        doubted: How many of the known ones may have gone the other way.
     """
     count = len(strengths.log_odds)
 
-    def by_matchup(games: Floats) -> Floats:
+    def by_matchup(games: Floats | float) -> Floats:
         one_way = np.zeros((count, count))
         np.add.at(one_way, tuple(sides.T), games)
         return one_way + one_way.T
 
     chances = _chances(strengths.log_odds)
-    open_games = by_matchup(unknown)
+    open_wins = by_matchup(unknown) * chances + by_matchup(doubted)
     to_rates = _rates_by_wins(chances, by_matchup(known + unknown))
-    winners, losers = np.nonzero(open_games)
-    expected = (open_games * chances)[winners, losers]
+    winners, losers = np.nonzero(open_wins)
+    expected = open_wins[winners, losers]
     falls = np.zeros(count)
     rises = np.zeros(count)
     for model, by_wins in enumerate(to_rates):

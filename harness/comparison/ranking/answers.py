@@ -9,7 +9,7 @@ import pandas as pd
 from harness.calibration import choose_evidence
 from harness.comparison.matching import some
 from harness.comparison.ranking.entrants import opinion_warning, question_codes, shares_left_out
-from harness.comparison.ranking.standings import Ranking, Standing
+from harness.comparison.ranking.standings import CASCADE_NOTE, Ranking, Standing
 from harness.comparison.readings import Reading
 from harness.render.charts import Unit
 from harness.render.text import count, with_interval
@@ -26,11 +26,15 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
     corrected = [reading.corrected() for reading in readings]
     # The judge's errors would stay in some figures only, so either all are corrected or none is.
     tallies = list(filter(None, corrected))
+    leeways = np.zeros((len(readings), 2))
     if len(tallies) < len(readings):
         tallies = [reading.observed() for reading in readings]
+        leeways = np.array([reading.leeway for reading in readings])
+    falls, rises = leeways.T
     joint = Joint.of(tallies, questions)
     # No system may win by leaving out the questions that it would have failed.
-    ranges = joint.rank_ranges(falls=joint.values * shares_left_out(systems, questions))
+    left_out = joint.values * shares_left_out(systems, questions)
+    ranges = joint.rank_ranges(falls=falls + left_out, rises=rises)
     k = None if readings[0].scale else _samples_of_a_question(systems, questions)
     standings = []
     for system, reading, tally, codes, (best, worst) in zip(
@@ -61,7 +65,7 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
         systems=standings,
         k=k,
         warnings=[*opinion_warning(standings), *_unused_labels(by_labels, unit)],
-        notes=list(_notes(systems, questions, k)),
+        notes=[*_notes(systems, questions, k), *[CASCADE_NOTE] * bool(leeways.any())],
     )
 
 

@@ -9,7 +9,7 @@ from harness.calibration import choose_evidence
 from harness.calibration.slices import spelled_alike
 from harness.comparison.matching import some
 from harness.comparison.ranking.entrants import opinion_warning, question_codes
-from harness.comparison.ranking.standings import Ranking, Standing
+from harness.comparison.ranking.standings import CASCADE_NOTE, Ranking, Standing
 from harness.comparison.readings import FEWEST_LABELS, Reading
 from harness.errors import InputError
 from harness.render.text import count
@@ -65,7 +65,12 @@ def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
     unknown = np.isnan(judge) + dropped
     rivals = models[:, 0] != models[:, 1]
     all_sides = pd.Index(names).get_indexer(pd.Index(models[rivals].ravel())).reshape(-1, 2)
-    falls, rises = at_stake(best, all_sides, 1.0 * used[rivals], unknown[rivals])
+    doubted = np.zeros(len(judge))
+    if not corrected:
+        leeways = np.concatenate([np.full(len(r.judge), max(r.leeway)) for r in readings])
+        # Every verdict that a first judge got wrong may be in the pairs of one model.
+        doubted[used] = np.minimum(leeways[used].sum() / games[sides].min(axis=1), 1)
+    falls, rises = at_stake(best, all_sides, 1.0 * used[rivals], unknown[rivals], doubted[rivals])
     ranges = best.win_rates.rank_ranges(falls=falls, rises=rises)
     standings = [
         Standing(
@@ -87,6 +92,8 @@ def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
         notes.append(f"Left out: {count(left_out, 'pair')} with no verdict, or of one model.")
     if unknown[rivals].any():
         notes.append("A lead counts only if it would outlast any outcome of the missing pairs.")
+    if doubted.any():
+        notes.append(CASCADE_NOTE)
     warnings = list(opinion_warning(standings))
     return Ranking(measure="win rate", systems=standings, warnings=warnings, notes=notes)
 

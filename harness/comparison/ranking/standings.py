@@ -18,6 +18,7 @@ from harness.render.text import Cell, count, measured, number
 from harness.stats import Estimate
 
 MOST_NAMED = 4
+CASCADE_NOTE = "A lead counts only if it outlasts what a cascade's first judge may have added."
 
 
 @dataclass(frozen=True, kw_only=True)
