@@ -11,7 +11,13 @@ from harness.errors import ExitCode
 
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path))
-@click.option("--try", "models", multiple=True, metavar="MODEL", help="Also try this model.")
+@click.option(
+    "--try",
+    "models",
+    multiple=True,
+    metavar="MODEL",
+    help="Also try this model, or the one that a settings file (.yaml) describes.",
+)
 @options.max_cost_option
 @options.dry_run_option
 @options.judge_option

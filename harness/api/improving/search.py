@@ -58,6 +58,7 @@ def improve(  # type: ignore[misc]
     Args:
         run: A run with dev and test labels, or its folder.
         models: Other models to try with the same prompt and rubric, as `--try` names them.
+            A settings file names a model, and gives its price, address and parameters.
         max_cost: The most to spend in all, in US dollars.
         dry_run: Call nothing, and say what it would take.
         settings: The file that says how to reach the judge. By default, judge.yaml.
@@ -72,8 +73,9 @@ def improve(  # type: ignore[misc]
     for other in others:
         if max_cost is not None and price_of(other) is None:
             raise InputError(
-                f"--max-cost needs the price of {other.model}, which is unknown. Leave out "
-                "--max-cost, and see the number of calls first with --dry-run."
+                f"--max-cost needs the price of {other.model}, which is unknown. Put its `model` "
+                "and `price: {input: 1, output: 4}` (dollars a million tokens) in a settings file, "
+                "and give that: --try other.yaml"
             )
     return (_plan if dry_run else _search)(items, trials, old, others)
 
@@ -96,18 +98,26 @@ def _baseline(run: Run) -> Baseline:
     return baseline
 
 
-def _with_model(old: Definition, model: str) -> Definition:
-    """An address, a key or a parameter is meant for one provider, and goes to no other."""
-    reach: dict[str, Any] = {}
-    if provider_of(model) == provider_of(old.model):
-        reach = {name: getattr(old, name) for name in ("params", "api_base", "concurrency")}
+def _with_model(old: Definition, tried: str) -> Definition:
+    """`tried` is a model's id, or a settings file that names one."""
+    shared: dict[str, Any] = {"rubric": old.rubric, "prompt": old.prompt}
     if old.mode != "reasons":  # the prompt asks for no reasons
-        reach["mode"] = "decision"
-    judge = Judge(model, rubric=old.rubric, prompt=old.prompt, timeout=old.timeout, **reach)
+        shared["mode"] = "decision"
+    if tried.endswith((".yaml", ".yml")):
+        judge = Judge.from_file(tried, **shared)
+    else:
+        judge = Judge(tried, timeout=old.timeout, **shared, **_reach(old, tried))
     new = judge.definition(old.kind)
-    if old.first and old.first.model != model:
+    if old.first and not new.first and old.first.model != new.model:
         return replace(new, first=old.first, match=old.match)
     return new
+
+
+def _reach(old: Definition, model: str) -> dict[str, Any]:
+    """An address, a key or a parameter is meant for one provider, and goes to no other."""
+    if provider_of(model) != provider_of(old.model):
+        return {}
+    return {name: getattr(old, name) for name in ("params", "api_base", "concurrency")}
 
 
 def _changes(
