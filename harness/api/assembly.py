@@ -11,7 +11,7 @@ from harness.runs.folder import Run
 from harness.validation import labelled_set, repeat
 from harness.validation.review import test_record
 from harness.validation.status import JudgeStatus
-from harness.verdicts.findings import Validation
+from harness.verdicts.findings import Validation, deciding_first, same_first_judge
 from harness.verdicts.seen import with_seen_marked
 from harness.verdicts.table import Sampled, Verdicts
 
@@ -46,9 +46,11 @@ def load_run(run: Run, *, with_record: bool = True, sampled: Sampled | None = No
         return verdicts
     # Position and self-preference are measured on the run's own verdicts.
     known = {"position", "self_preference", *(each.name for each in verdicts.experiments)}
+    firsts = map(deciding_first, (status.record.cascade, verdicts.cascade))
+    probed = status.record.experiments if same_first_judge(*firsts) else []
     inherited = (
         replace(each, title=f"{each.title}, when validated")
-        for each in status.record.experiments
+        for each in probed
         if each.name not in known
     )
     validated = labelled_set.as_verdicts(run.workspace, status.record, run.rubric)

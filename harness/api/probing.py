@@ -78,7 +78,7 @@ def probe(
         subjects = subjects_of(definition)
         cut = cut_of(folder)
         since = changed_at(run.workspace, definition.fingerprint)
-        log = ProbeLog(folder / saved_results.REPLIES, subjects, since)
+        log = ProbeLog(saved_results.replies_path(run), subjects, since)
         verdicts = load_source(run)
         rival = None if second is None else _second_judge(second, verdicts)
         if subjects:
@@ -139,7 +139,7 @@ def dry_run(
     if not subjects:
         raise InputError(f"These probes would make no call on {run.folder}. Leave out --dry-run.")
     since = changed_at(run.workspace, definition.fingerprint)
-    log = ProbeLog(run.folder / saved_results.REPLIES, subjects, since)
+    log = ProbeLog(saved_results.replies_path(run), subjects, since)
     todo = list(log.lacking([subject.calls for subject in subjects]))
 
     def estimate_for(judge: Definition, calls: list[list[Call]]) -> DryRun:

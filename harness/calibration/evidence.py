@@ -21,6 +21,7 @@ from harness.calibration.slices import Slice
 from harness.calibration.table_sample import counted_by_item, slice_samples, table_sample
 from harness.inputs.rubric import Question
 from harness.verdicts.counted_sample import CountedSample, Decision
+from harness.verdicts.findings import deciding_first, same_first_judge
 from harness.verdicts.table import Sampled, Verdicts
 
 Basis = Literal["own", "carried", "calibration", "record", "none"]
@@ -53,6 +54,12 @@ class Evidence:
     @property
     def is_transferred(self) -> bool:
         return self.basis in ("calibration", "record")
+
+    @property
+    def is_of_other_judge(self) -> bool:
+        """Whether the labels met a cascade in which another first judge decided, or none did."""
+        firsts = (deciding_first(each.verdicts.cascade) for each in (self.labels, self.target))
+        return not same_first_judge(*firsts)
 
     @property
     def _is_unmatched_by_question(self) -> bool:

@@ -32,6 +32,7 @@ from harness.calibration.seen_labels import seen_warnings
 from harness.calibration.slices import By, slices_by, stated_columns
 from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
+from harness.card.cascade_warnings import cascade_warnings, measured_judge
 from harness.card.cautions import cautions
 from harness.card.decisions import bar_result, needed_by_all, slice_cards, with_lagging
 from harness.card.disagreements import disagreements
@@ -81,6 +82,7 @@ def make_card(
     # The card describes the evidence of the bar that it leads with.
     evidence = evidence_by_bar[results.index(leading(results))] if bars else choose()
     labelled = evidence.labels.verdicts
+    studied = verdicts if evidence.is_of_other_judge else labelled
     unmeasured = Unmeasured()
     figures = measure(evidence, unmeasured)
     correction = Correction.of(evidence) if figures.corrected_rate else None
@@ -100,7 +102,7 @@ def make_card(
     total = len(judged) + verdicts.pending
     probes = {BIAS_PROBES[e.name]: e for e in verdicts.experiments if e.name in BIAS_PROBES}
     probed = {field: experiment.finding for field, experiment in probes.items()}
-    position = probed.get("position_bias") or position_bias(verdicts if pairs else labelled)
+    position = probed.get("position_bias") or position_bias(verdicts if pairs else studied)
     if position is None and (worst := _worst_order_experiment(verdicts)):
         probes["position_bias"] = worst
         position = replace(worst.finding, conclusion=f"{worst.title}: {worst.finding.conclusion}")
@@ -148,7 +150,7 @@ def make_card(
         else None,
         position_bias=position,
         verbosity_bias=probed.get("verbosity_bias")
-        or verbosity_bias(_under_rules(labelled, verdicts)),
+        or verbosity_bias(_under_rules(studied, verdicts)),
         self_preference=probed.get("self_preference") or _self_preference(evidence),
         confidence_bias=probed.get("confidence_bias"),
         position_outcomes=position_outcomes(verdicts) if pairs else None,
@@ -164,12 +166,14 @@ def make_card(
         recommended_actions=[],
         limitations=[],
         _probes_behind=probes,
+        _measured_judge=measured_judge(evidence),
         _failures=failures(verdicts),
         _notes=verdicts.notes,
         _options=tuple(bar_words(bar, stated_columns(by))),
     )
     warnings = [
         *seen_warnings(labelled),
+        *cascade_warnings(card),
         *lag_warnings(card, lagging),
         *pair_warnings(card, verdicts),
     ]
@@ -222,7 +226,7 @@ def _under_rules(labelled: Verdicts, verdicts: Verdicts) -> Verdicts:
 def _self_preference(evidence: Evidence) -> Finding | None:
     """The risk lies in the graded answers, but a calibration set may be able to measure it."""
     risk = self_preference(evidence.target.verdicts)
-    if risk and risk.score is None and evidence.origin != "own":
+    if risk and risk.score is None and evidence.origin != "own" and not evidence.is_of_other_judge:
         measured = self_preference(evidence.labels.verdicts)
         return measured if measured and measured.score else risk
     return risk

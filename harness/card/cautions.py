@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from harness.calibration import Evidence
 from harness.calibration.seen_labels import seen_warnings
+from harness.card.cascade_warnings import cascade_warnings
 from harness.card.layout_bias import is_unsteady, named_findings
 from harness.card.limitations import raters_barely_agree
 from harness.card.model import Card
@@ -25,6 +26,7 @@ def cautions(card: Card, evidence: Evidence) -> Iterator[str]:
     if card.items.failed:
         unreached = f"; the run stopped before {card.pending:,} of them" * bool(card.pending)
         yield f"{card.items.failed:,} of {card.items.total:,} items have no verdict{unreached}."
+    yield from cascade_warnings(card)
     if lagging := [each for each in card.slices if each.lags]:
         advice = f" To gate each slice, give a bar and --by {lagging[0].column}."
         is_gated = all(each.decision for each in lagging)

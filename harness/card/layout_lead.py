@@ -44,7 +44,8 @@ def grounds(card: Card) -> dict[str, str]:
     """What the result rests on."""
     facts = {"Graded": _graded(card), "Labels": _labels(card)}
     if agreement := " ".join(_agreement(card)):
-        facts["Judge"] = agreement
+        whose = f"Measured on {card._measured_judge}. " if card._measured_judge else ""
+        facts["Judge"] = whose + agreement
     if card.judge_beside_raters:
         facts["Raters"] = finding(card.judge_beside_raters)
     if cascade := card.cascade:

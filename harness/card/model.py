@@ -230,6 +230,8 @@ class Card(Measurements, Printable):
     _options: tuple[str, ...] = ()
     _probes_behind: dict[str, Experiment]
     _failures: Failures
+    _measured_judge: str | None = None
+    """Whose agreement the card shows, where that is not the cascade as it graded these items."""
     _cautions: tuple[str, ...] = ()
     """What changes the meaning of the summary, in a few words each."""
     _notes: tuple[str, ...] = ()

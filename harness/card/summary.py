@@ -185,7 +185,8 @@ def _trust(card: Card) -> str:
         band = card.kappa_band
     else:
         return ""
-    return f" The judge's agreement with people is {band} ({name} {kappa_text(card, kappa.value)})."
+    whose = f"For {card._measured_judge}," if card._measured_judge else "The judge's"
+    return f" {whose} agreement with people is {band} ({name} {kappa_text(card, kappa.value)})."
 
 
 def kappa_text(card: Card, value: float) -> str:

@@ -140,7 +140,10 @@ class Session:
         elif reply.status not in ITEMS_OWN_FAULTS:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-                self.stopped = f"{MAX_FAILURES_IN_A_ROW} calls in a row failed: {reply.detail}."
+                self.stopped = (
+                    f"{MAX_FAILURES_IN_A_ROW} calls in a row failed at {self.definition.model}: "
+                    f"{reply.detail}."
+                )
 
 
 def _count(reply: Reply, pending: _Pending, bar: ProgressBar) -> None:

@@ -72,7 +72,7 @@ def run_verdicts(run: Run) -> Verdicts:
         read_texts=partial(_read_texts, run),
         read_items=index.values,
         rules=run.rubric.rules,
-        cascade=_cascade(run),
+        cascade=cascade_of(run),
         instructions=instructions_of(run.prompt.text, run.rubric),
         cost=None if index.unpriced and not index.cost else index.cost,
         unreached=unreached,
@@ -81,7 +81,7 @@ def run_verdicts(run: Run) -> Verdicts:
     )
 
 
-def _cascade(run: Run) -> CascadeSummary | None:
+def cascade_of(run: Run) -> CascadeSummary | None:
     path = run.folder / CASCADE
     return StoredCascade.load(path).summary if run.manifest.judge.first and path.exists() else None
 

@@ -34,8 +34,8 @@ def cut_of(folder: Path) -> float:
 
 
 def summarise(routing: Routing, end: int, first_model: str, kind: str) -> CascadeSummary | None:
-    """Of the items before `end` in the order of grading. None while none has set a cut."""
-    if not routing.calibrating[:end].any():
+    """Of the items before `end` in the order of grading. None until one of them has a verdict."""
+    if not (routing.calibrating & routing.second.is_graded)[:end].any():
         return None
     first = routing.first
     second = routing.second
@@ -50,6 +50,7 @@ def summarise(routing: Routing, end: int, first_model: str, kind: str) -> Cascad
 
     avoided = kept * second.costs[routing.calibrating].sum(axis=1).mean() if kept else 0.0
     saved = float(avoided - first.costs[:end].sum())
+    names = {name or first_model for name in first.reported_models}
     return CascadeSummary(
         first=first_model,
         target=routing.match,
@@ -58,4 +59,6 @@ def summarise(routing: Routing, end: int, first_model: str, kind: str) -> Cascad
         match=share(~differs, 1.0),
         added_passes=share(differs & (first.outcome == 1), 0.0) if kind == "single" else None,
         saved=None if math.isnan(saved) else round(saved, 8),
+        decided_by=tuple(sorted(names)) if kept else (),
+        first_failed=int(np.count_nonzero(first.is_answered & ~first.is_graded)),
     )

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.grading.calls import ORDERS, CallsByItem, PlannedCall
+from harness.grading.costs import is_unpriced
 from harness.grading.replies import GRADED, REPLIES, Reply
 from harness.stats.arrays import Floats
 from harness.stats.cascade_cut import calibration_size, sureness_cut
@@ -68,6 +69,7 @@ class Stage:
         outcomes = np.full(size, math.nan)
         sureness = np.full(size, math.nan)
         costs = np.zeros(size)
+        self.reported_models: set[str | None] = set()
         since = self.since()
         for offset, record in journal.read(self.path):
             reply = Reply.parse(record, self.path)
@@ -76,7 +78,9 @@ class Stage:
                 continue
             offsets[slot] = offset
             is_graded[slot] = reply.status == GRADED
-            costs[slot] += math.nan if reply.cost is None else reply.cost
+            costs[slot] += math.nan if is_unpriced(reply.status, reply.cost) else reply.cost or 0
+            if reply.said:
+                self.reported_models.add(reply.model)
             has_outcome = reply.outcome is not None
             outcomes[slot] = rules.verdict_number(reply.outcome or 0) if has_outcome else math.nan
             sureness[slot] = math.nan if reply.sureness is None else reply.sureness

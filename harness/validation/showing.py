@@ -20,11 +20,13 @@ def _models(judge: JudgeRecord) -> str:
 
 def record_rows(records: Sequence[Record]) -> list[list[Cell]]:
     """One column for each record."""
+    has_cascade = any(record.cascade for record in records)
     columns: list[dict[str, Cell]] = [
         {
             "Date": f"{record.at:%Y-%m-%d}",
             "Model": _models(record.judge),
             "Reported as": ", ".join(record.reported_models),
+            **({"First judge": _first_judge(record)} if has_cascade else {}),
             "Prompt": record.judge.prompt_version,
             "Rubric": f"{record.judge.rubric_name} {record.judge.rubric_version}",
             "Test labels": str(record.labels),
@@ -39,6 +41,14 @@ def record_rows(records: Sequence[Record]) -> list[list[Cell]]:
         for record in records
     ]
     return [[name, *(column[name] for column in columns)] for name in columns[0]]
+
+
+def _first_judge(record: Record) -> str:
+    if not (cascade := record.cascade):
+        return MISSING
+    if not cascade.decided_by:
+        return f"decided nothing, so the figures are of {record.judge.model} alone"
+    return f"decided {1 - cascade.escalated:.0%}, reported as {', '.join(cascade.decided_by)}"
 
 
 def _biases(record: Record) -> list[str]:

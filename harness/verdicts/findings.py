@@ -1,5 +1,6 @@
 """What is known about a judge beyond its verdicts: bias findings and its validation status."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -63,6 +64,8 @@ class CascadeSummary:
         added_passes: The share of them that would pass although the dear judge fails them.
             None for pairs.
         saved: Dollars, against the dear judge alone. None if a price is unknown.
+        decided_by: What the provider calls the first judge. Empty if none of its verdicts stands.
+        first_failed: On how many items the first judge's calls failed.
     """
 
     first: str
@@ -72,6 +75,18 @@ class CascadeSummary:
     match: Estimate
     added_passes: Estimate | None
     saved: float | None
+    decided_by: tuple[str, ...] = ()
+    first_failed: int = 0
+
+
+def deciding_first(cascade: CascadeSummary | None) -> tuple[str, ...]:
+    """The provider's names for a first judge that decided some items. One model has none."""
+    return cascade.decided_by if cascade else ()
+
+
+def same_first_judge(then: Sequence[str], now: Sequence[str]) -> bool:
+    """What was measured on a cascade holds only where the same first judge decides, or none."""
+    return not (then or now) or not set(then).isdisjoint(now)
 
 
 @dataclass(frozen=True)
