@@ -22,9 +22,11 @@ from harness.inputs.fence import as_prompt_text
 from harness.inputs.few_values import LONGEST_CELL
 from harness.inputs.rubric import Rubric
 from harness.inputs.word_counts import count_words
+from harness.runs.index_memo import as_attributes, as_parts
 from harness.runs.manifest import Manifest
 from harness.stats.arrays import Floats
 from harness.storage import journal
+from harness.storage.memo import Memo
 from harness.storage.stored import check_format
 from harness.verdicts.item_questions import NOTHING_APPLIES, ItemQuestions
 from harness.verdicts.rules import NOT_APPLICABLE, Choice, verdict_number
@@ -36,7 +38,21 @@ INTERRUPTED = "interrupted"
 
 class Index:
     def __init__(self, folder: Path, manifest: Manifest, rubric: Rubric) -> None:
-        self._folder, self._orders = folder, ORDERS[manifest.judge.kind]
+        self._folder = folder
+        self._rubric = rubric
+        self._kind = manifest.judge.kind
+        self._orders = ORDERS[self._kind]
+        given = set(vars(self))
+        memo = Memo("index", [folder / ITEMS, folder / REPLIES])
+        settings = manifest.model_dump_json(exclude={"spent"}), rubric.model_dump_json()
+        if recalled := memo.recall(folder, settings, as_attributes):
+            vars(self).update(recalled)
+        else:
+            self._read(manifest)
+            found = {name: value for name, value in vars(self).items() if name not in given}
+            memo.keep(folder, settings, as_parts(found))
+
+    def _read(self, manifest: Manifest) -> None:
         self.ids: list[str] = []
         self.contents: list[str] = []
         self.sparse: dict[str, dict[int, Any]] = {}
@@ -45,22 +61,20 @@ class Index:
         """The items' other columns, and lengths."""
         self.columns: dict[str, None] = {}
         """The items' own columns, in order."""
-        self._rubric = rubric
-        self._kind = manifest.judge.kind
         self._decided: list[dict[str, Choice]] = []
         self._distinct_decided: dict[object, dict[str, Choice]] = {}
         self._weights: list[Sequence[float]] = []
         self._item_offsets, self._call_keys = array("q"), array("q")
         self._read_items()
         if set_digest(sum(int(content, 16) for content in self.contents)) != manifest.items_digest:
-            raise _damaged_items(folder)
+            raise _damaged_items(self._folder)
         shape = len(self.ids), len(self._orders)
         self._reply_offsets = np.full(shape, -1)
         self.criteria = [
             criterion_id(n + 1) for n in range(max(map(len, self._weights), default=0))
         ]
         """The ids of the items' own questions, as many as any item has."""
-        self.question_ids = [*(question.id for question in rubric.questions), *self.criteria]
+        self.question_ids = [*(question.id for question in self._rubric.questions), *self.criteria]
         self.verdicts = np.full((*shape, 1 + len(self.question_ids)), nan, dtype=np.float32)
         """By item and order: the outcome, then each question's verdict."""
         self.probabilities: Floats | None = None
@@ -80,6 +94,7 @@ class Index:
         self.oldest_verdict = np.inf
         self._read_replies()
         self.status = self._statuses(manifest.seed)
+        del self._call_keys, self._distinct_decided, self._failures  # they served the reading
 
     def _read_items(self) -> None:
         for row, (offset, line) in enumerate(journal.read(self._folder / ITEMS)):
