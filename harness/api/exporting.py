@@ -93,12 +93,13 @@ def _table(run: Run, verdicts: Verdicts) -> tuple[list[str], Iterator[dict[str, 
             run.index.contents, table, entries, strict=True
         ):
             errors = [reply.detail for reply in replies if reply and reply.detail]
-            kept = {name: values.get(name) for name in own} | {"error": "; ".join(errors) or None}
-            kept[TEXT_CHECK] = text_check(kept, item_columns)
+            row = {name: values.get(name) for name in own}
+            row["error"] = "; ".join(errors) or None
+            row[TEXT_CHECK] = text_check(row, item_columns)
             if content in noted:  # after any note that the item's own file has
                 notes = [as_text(values.get("note")), book.notes_cell(content)]
-                kept["note"] = "\n".join(filter(None, notes))
-            yield kept | cells | reasons(replies) | facts | once
+                row["note"] = "\n".join(filter(None, notes))
+            yield {**row, **cells, **reasons(replies), **facts, **once}
             once = {}
 
     return columns, rows()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
@@ -61,10 +61,8 @@ class Reply:
         """A stored reply, without the fields that this release does not know."""
         try:
             check_format(record.get("format", 1), REPLY_FORMAT, place)
-            if not record.keys() <= _FIELDS:
-                record = {name: value for name, value in record.items() if name in _FIELDS}
-            return cls(**record)
-        except (AttributeError, TypeError):
+            return cls(*_fields_of(_DEFAULTS | record))  # by name, it takes three times as long
+        except (AttributeError, KeyError, TypeError):
             raise damaged(place) from None
 
     @property
@@ -76,7 +74,8 @@ class Reply:
         return "pair" if self.order else "single"
 
 
-_FIELDS = {field.name for field in fields(Reply)}
+_DEFAULTS = {field.name: field.default for field in fields(Reply) if field.default is not MISSING}
+_fields_of = itemgetter(*(field.name for field in fields(Reply)))
 _call_id_of = itemgetter("id", "order", "variant", "key")
 
 

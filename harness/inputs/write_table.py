@@ -3,7 +3,8 @@
 import codecs
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, compress, count
+from operator import is_not
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def write_table(
         raise InputError(f"Cannot write {path}. End its name with one of {', '.join(_WRITERS)}.")
     try:
         with journal.replacing(path) as draft:
-            write(draft, columns, (list(map(as_plain, map(row.get, columns))) for row in rows))
+            write(draft, columns, (list(map(row.get, columns)) for row in rows))
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Close it in other programs, "
@@ -48,22 +49,33 @@ class _TooLarge(Exception):
 def _write_jsonl(path: Path, columns: Sequence[str], rows: Cells) -> None:
     with path.open("wb", journal.BUFFER_BYTES) as file:
         for row in rows:
-            file.write(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n")
+            file.write(orjson.dumps(dict(zip(columns, map(as_plain, row), strict=True))) + b"\n")
 
 
 def _escaped(
-    columns: Sequence[str], rows: Cells, escape: Callable[[str, bool], str]
+    columns: Sequence[str],
+    rows: Cells,
+    escape: Callable[[str, bool], str],
+    finish: Callable[[Any], Any] = lambda cell: cell,
 ) -> Iterator[list[Any]]:
-    """The header and rows, with numbers left as they are and all else as safe text."""
+    """The header and rows, with numbers left as they are and all else as safe text.
+
+    Each cell then goes through `finish`. Most of an export's are the very one above, and are not
+    worked out again.
+    """
     structured = [canonical(name) in STRUCTURED for name in columns]
+    above: Sequence[Any] = [object()] * len(columns)
+    cells: list[Any] = [None] * len(columns)
     for row in chain([columns], rows):
-        cells = list(row)
-        for place, cell in enumerate(row):
+        for place in compress(count(), map(is_not, row, above)):
+            cell = as_plain(row[place])
             if type(cell) is str:
-                cells[place] = escape(cell, structured[place] and as_structure(cell) is not cell)
+                cell = escape(cell, structured[place] and as_structure(cell) is not cell)
             elif type(cell) is list or type(cell) is dict:
-                cells[place] = escape(as_text(cell), False)
-        yield cells
+                cell = escape(as_text(cell), False)
+            cells[place] = finish(cell)
+        above = row
+        yield cells.copy()
 
 
 def _write_delimited(path: Path, columns: Sequence[str], rows: Cells, delimiter: str) -> None:
@@ -71,8 +83,8 @@ def _write_delimited(path: Path, columns: Sequence[str], rows: Cells, delimiter:
     # since it goes through a text letter by letter.
     with path.open("wb", journal.BUFFER_BYTES) as file:
         file.write(codecs.BOM_UTF8)
-        for row in _escaped(columns, rows, escape_csv):
-            file.write(f"{delimiter.join(map(_field, row))}\r\n".encode())
+        for fields in _escaped(columns, rows, escape_csv, _field):
+            file.write(f"{delimiter.join(fields)}\r\n".encode())
 
 
 def _field(cell: Any) -> str:

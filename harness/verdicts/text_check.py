@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 from zlib import crc32
@@ -17,6 +18,7 @@ from harness.verdicts.findings import Validation
 from harness.verdicts.table import Verdicts
 
 CHECKED = (*TEXTS, "messages")
+_quoted = lru_cache(quote)
 
 
 def text_check(values: Mapping[str, Any], item_columns: Iterable[str] = ()) -> str:
@@ -26,7 +28,8 @@ def text_check(values: Mapping[str, Any], item_columns: Iterable[str] = ()) -> s
         values: The row.
         item_columns: The rubric's. A reader has no rubric, so even a blank one gets its hash.
     """
-    return " ".join(f"{quote(name)}-{mark}" for name, mark in _marks(values, item_columns).items())
+    marks = _marks(values, item_columns)
+    return " ".join([f"{_quoted(name)}-{mark}" for name, mark in marks.items()])
 
 
 def has_other_texts(values: Mapping[str, Any]) -> bool:
