@@ -74,7 +74,7 @@ def run_verdicts(run: Run) -> Verdicts:
         rules=run.rubric.rules,
         cascade=cascade_of(run),
         instructions=instructions_of(run.prompt.text, run.rubric),
-        cost=None if index.unpriced and not index.cost else index.cost,
+        cost=None if index.unpriced else index.cost,
         unreached=unreached,
         dropped=run.manifest.dropped / run.manifest.source_items,
         population=run.manifest.source_items if run.manifest.selection == "sample" else None,

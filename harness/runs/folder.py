@@ -12,6 +12,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
+from harness.grading.costs import is_unpriced
 from harness.grading.replies import GRADED, ReplyLog
 from harness.inputs.content import Keys
 from harness.inputs.prompt import Prompt
@@ -134,9 +135,9 @@ class Run:
     def record_spend(self) -> None:
         """Add up the logs, which hold every paid reply even after a crash."""
         logs = (ReplyLog(path) for each in SIDE_REPLIES for path in self.folder.glob(each))
-        costs = [reply.cost for log in logs for reply in log if not reply.cached]
-        total = self.index.spent + sum(cost or 0 for cost in costs)
-        unknown = not total and (self.index.unpriced or None in costs)
+        paid = [(reply.status, reply.cost) for log in logs for reply in log if not reply.cached]
+        total = self.index.spent + sum(cost or 0 for _, cost in paid)
+        unknown = self.index.unpriced or any(is_unpriced(*each) for each in paid)
         self.manifest.spent = None if unknown else round(total, 8)
         self.manifest.save(self.folder / MANIFEST)
 

@@ -14,6 +14,7 @@ import pandas as pd
 
 from harness.errors import InputError
 from harness.grading.calls import ORDERS, draw
+from harness.grading.costs import is_unpriced
 from harness.grading.replies import GRADED, REPLIES, REPLY_FORMAT, Reply
 from harness.inputs.columns import LENGTHS, STRUCTURED, TEXTS, is_about_grading, is_label
 from harness.inputs.content import Keys, content_keys, set_digest
@@ -133,7 +134,7 @@ class Index:
         for offset, reply in journal.read(path):
             check_format(reply.get("format", 1), REPLY_FORMAT, path)
             cost = reply["cost"]
-            self.unpriced |= cost is None
+            self.unpriced |= is_unpriced(reply["status"], cost)
             self.spent += 0 if reply["cached"] else cost or 0
             row, place = rows.get(reply["id"]), self._orders.index(reply["order"])
             if row is None or self._call_keys[row * len(self._orders) + place] != hash(

@@ -174,3 +174,10 @@ def test_a_settings_file_gives_the_price_of_a_model_to_try(judges):
     found = harness.improve(run, models="other.yaml", max_cost=5, progress=False)
     saved = harness.Judge.from_file(found.judge).definition()
     assert (saved.model, saved.price.output, saved.first.model) == (unlisted, 3, CHEAP)
+
+
+@pytest.mark.parametrize("model", [CHEAP, DEAR])
+def test_the_cost_is_unknown_if_either_price_is(judges, monkeypatch, model):
+    changing(monkeypatch, model, lambda completion: replace(completion, cost=None))
+    run = grade(version("rc1", size=220), "rc1")
+    assert (harness.report(run).cost, run.manifest.spent) == (None, None)
