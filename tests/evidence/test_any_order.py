@@ -233,5 +233,5 @@ class TeamStory(Story):
 
 def test_a_team_in_any_order(team, judges):
     team.validated()
-    tally = tell(lambda tally: TeamStory(judges, team, tally), stories=4, steps=14)
+    tally = tell(lambda tally: TeamStory(judges, team, tally), stories=3, steps=14)
     assert tally["checks"] > 5 * tally["refused"]

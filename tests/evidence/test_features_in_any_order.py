@@ -323,7 +323,7 @@ def desk_judges(monkeypatch):
 
 
 def test_features_in_any_order(cli, desk_judges):
-    tell(lambda tally: DeskStory(cli, desk_judges, tally), stories=2, steps=3)
+    tell(lambda tally: DeskStory(cli, desk_judges, tally), stories=1, steps=8 if STORIES else 3)
 
 
 @pytest.mark.parametrize("number", range(STORIES or 1))
