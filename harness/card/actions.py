@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from harness.calibration import Evidence
-from harness.calibration.position import RECORD_ORDER_RULE
+from harness.calibration.position import BOTH_ORDERS, RECORD_ORDER_RULE
 from harness.calibration.sample import stated_groups
 from harness.calibration.slices import slice_name
 from harness.card.limitations import (
@@ -20,7 +20,6 @@ from harness.render.text import count
 from harness.stats import Estimate
 from harness.verdicts.by_item import is_unasked
 from harness.verdicts.findings import DEV_LABELS, ENOUGH_LABELS
-from harness.verdicts.item_questions import NOTHING_APPLIES
 from harness.verdicts.rules import TIE
 from harness.verdicts.table import Verdicts
 
@@ -38,7 +37,8 @@ def recommended_actions(card: Card, evidence: Evidence) -> list[str]:
         *_validate(card, evidence),
         *_next_steps(card, evidence),
     ]
-    return list(dict.fromkeys(actions))
+    # Carrying on as before is no step to take, so it comes last.
+    return sorted(dict.fromkeys(actions), key=lambda action: action == BOTH_ORDERS)
 
 
 def _command(name: str, verdicts: Verdicts) -> str | None:
@@ -74,13 +74,25 @@ def _hold(card: Card) -> Iterator[str]:
 
 def _restore_trust(card: Card, evidence: Evidence) -> Iterator[str]:
     verdicts = evidence.target.verdicts
-    validate = _command("validate", verdicts)
-    if card.validation.status == "drifted" and validate and not evidence.sample:
-        yield f"Set this judge's verdicts aside, and validate it again with: {validate}"
-    statuses = verdicts.frame.get("status", ())
-    if failed := card.items.failed - list(statuses).count(NOTHING_APPLIES):
+    if card.validation.status == "drifted" and verdicts.folder and not evidence.sample:
+        yield f"Set this judge's verdicts aside{_after_drift(card, evidence)}"
+    if card._to_retry:
         how = ", by repeating the same `judge run` command" if verdicts.folder else ""
-        yield f"Grade the items that have no verdict ({failed:,}) again{how}."
+        yield f"Grade the items that have no verdict ({card._to_retry:,}) again{how}."
+
+
+def _after_drift(card: Card, evidence: Evidence) -> str:
+    """The record's own labels can test a judge that changed, but not one that newer ones failed."""
+    verdicts = evidence.target.verdicts
+    if card.validation._labels_since is None:
+        return f", and validate it again with: {_command('validate', verdicts)}"
+    room = evidence.target.distinct(~evidence.target.has_label)
+    if room >= ENOUGH_LABELS:
+        return f". To validate it again, first {_label(ENOUGH_LABELS, verdicts, more=False)}"
+    return (
+        f". To validate it again, label {ENOUGH_LABELS} items of a larger run. For this run alone, "
+        f"{_label(room or card.items.total, verdicts, more=False)}"
+    )
 
 
 def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
@@ -257,5 +269,10 @@ def _next_steps(card: Card, evidence: Evidence) -> Iterator[str]:
     if not card.experiments:
         yield f"Test the judge for bias, which needs no labels, with: {_command('probe', verdicts)}"
     used = card.calibration_set.used if card.calibration_set and evidence.basis == "own" else 0
-    if card.validation.status != "current" and used >= ENOUGH_LABELS:
+    since = card.validation._labels_since
+    if card.validation._predates_record:
+        yield "This run is from before the judge drifted. Grade its items again, into a new folder."
+    elif since and not (verdicts.sampled_at and verdicts.sampled_at >= since):
+        yield f"To validate the judge again, label {ENOUGH_LABELS} items of a newer run."
+    elif card.validation.status != "current" and used >= ENOUGH_LABELS:
         yield f"So that later runs can use these labels, run: {_command('validate', verdicts)}"

@@ -34,7 +34,13 @@ from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
 from harness.card.cascade_warnings import cascade_warnings, measured_judge
 from harness.card.cautions import cautions
-from harness.card.decisions import bar_result, needed_by_all, slice_cards, with_lagging
+from harness.card.decisions import (
+    bar_result,
+    needed_by_all,
+    slice_cards,
+    unasked_gate,
+    with_lagging,
+)
 from harness.card.disagreements import disagreements
 from harness.card.failures import failures
 from harness.card.limitations import limitations
@@ -46,6 +52,7 @@ from harness.inputs.rubric import Question
 from harness.inputs.stated_bars import StatedBars, bar_words
 from harness.verdicts.by_item import is_unasked
 from harness.verdicts.findings import Experiment, Finding
+from harness.verdicts.item_questions import NOTHING_APPLIES
 from harness.verdicts.rules import A_WINS, B_WINS, TIE
 from harness.verdicts.table import Sampled, Verdicts
 
@@ -168,9 +175,12 @@ def make_card(
         _probes_behind=probes,
         _measured_judge=measured_judge(evidence),
         _failures=failures(verdicts),
+        _to_retry=total - graded - list(verdicts.frame.get("status", ())).count(NOTHING_APPLIES),
+        _may_ship=evidence.may_ship,
         _notes=verdicts.notes,
         _options=tuple(bar_words(bar, stated_columns(by))),
     )
+    unasked = None if bars else unasked_gate(evidence, correction)
     warnings = [
         *seen_warnings(labelled),
         *cascade_warnings(card),
@@ -179,7 +189,7 @@ def make_card(
     ]
     return replace(
         card,
-        summary=summary(card, evidence, unmeasured),
+        summary=summary(card, evidence, unmeasured, unasked),
         recommended_actions=recommended_actions(card, evidence),
         limitations=[*warnings, *limitations(card, evidence, unmeasured)],
         _warnings=tuple(warnings),

@@ -16,6 +16,7 @@ STATUSES = {
     "drifted": "The judge has drifted since it was validated.",
     "stale": "The judge's validation record is stale, and is not used.",
 }
+MOST = 0.5
 MOST_ON_A_WINNER = 2
 """Any others name more probes, which the sentence on the biases found lists too."""
 
@@ -36,8 +37,19 @@ def cautions(card: Card, evidence: Evidence) -> Iterator[str]:
         yield "The labels are all from the dev split, which flatters a judge tuned on them."
     if raters_barely_agree(card):
         yield "The raters barely agree with each other, so their labels are a weak standard."
+    yield from _blind_spots(card)
     yield from _biases(card)
     yield from pair_warnings(card, evidence.target.verdicts)[:MOST_ON_A_WINNER]
+
+
+def _blind_spots(card: Card) -> Iterator[str]:
+    """A judge that is wrong on most answers of one kind."""
+    if card.kind == "pair":
+        return
+    if card.tnr and card.tnr.value < MOST:
+        yield f"The judge catches only {number(card.tnr.value)} of bad answers."
+    if card.tpr and card.tpr.value < MOST:
+        yield f"The judge passes only {number(card.tpr.value)} of good answers."
 
 
 def _biases(card: Card) -> Iterator[str]:

@@ -36,6 +36,16 @@ def bar_result(bar: Bar, evidence: Evidence) -> BarResult:
     )
 
 
+def unasked_gate(evidence: Evidence, correction: Correction | None) -> Gate | None:
+    """The interval that would decide on the card's main figure, were a bar given."""
+    if RATE.exists_in(evidence.target):
+        return gate_of(evidence, correction)
+    if not (sample := evidence.sample_of(MEAN)):
+        return None
+    ends = MEAN.ends(evidence.target)
+    return _in_units(Gate.of(sample), Bar(None, ends[0], MEAN, ends))
+
+
 def slice_cards(
     evidence: Evidence, slices: Sequence[Slice], bars: Sequence[Bar]
 ) -> tuple[list[SliceCard], list[Hurdle]]:

@@ -128,15 +128,7 @@ def _whose_figures(card: Card) -> Iterator[Part]:
     labels = card.calibration_set
     if labels and labels.origin != "own":
         yield Sentence(f"Agreement is measured on {labels.name}, and not on these answers.")
-    if not card.confusion or card.kind == "pair":
-        return
-    weighted = [
-        f"{name} is {number(rate.value)} where the counts give {row[at]:,} of {sum(row):,}"
-        for at, (name, rate) in enumerate([("TPR", card.tpr), ("TNR", card.tnr)])
-        if rate and sum(row := card.confusion.counts[at])
-        if number(rate.value) != number(row[at] / sum(row))
-    ]
-    if weighted:
+    if weighted := layout_lead.weighted_rates(card):
         yield Sentence(
             "The rates are weighted, since the labels are not spread evenly over the judge's "
             f"passes and fails: {', and '.join(weighted)}."

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from harness.card.layout_raters import finding
-from harness.card.model import Card
+from harness.card.model import Card, PairOutcomes
 from harness.card.summary import kappa_text, leading, rate_name, short_name
 from harness.render import Headline, Sentence, Table, Tone
-from harness.render.text import Cell, clip, count, number, opening
+from harness.render.text import Cell, clip, count, number
 
 DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
+SCORE_ROW = ("weighted score", "Does it reach the pass mark?")
 
 
 def title(card: Card) -> str:
@@ -25,7 +26,12 @@ def in_plain_words(card: Card) -> str:
     """What the first sentence means, for someone who has not met an interval."""
     if not (card.corrected_rate or card.mean_score):
         return "A model graded these answers, and models make mistakes. People's labels check it."
-    if not card.decision and card.bars:
+    if card.decision == "undecided" and not card._may_ship:
+        return (
+            "A model graded the answers, and its mistakes were measured only on other answers. "
+            "That makes the figure provisional, until people label some of these."
+        )
+    if card.bars and not (card.decision and leading(card.bars).gate):
         return ""
     meaning = (
         "A model graded the answers, and people's labels measured its mistakes. The corrected "
@@ -58,7 +64,7 @@ def grounds(card: Card) -> dict[str, str]:
 
 def next_step(card: Card, longest: int = 10_000) -> Sentence:
     first = [clip(action, longest) for action in card.recommended_actions[:1]]
-    if card.decision == "ship":
+    if card.decision == "ship" and not card._to_retry:
         steps = ["None is needed for this decision.", *(f"Optional: {each}" for each in first)]
         return Sentence(" ".join(steps), lead="Next step:")
     return Sentence(first[0] if first else "None is needed.", lead="Next step:")
@@ -69,29 +75,60 @@ def failures_title(card: Card) -> str:
 
 
 def failures_tally(card: Card) -> Sentence:
-    share = f"{card._failures.items:,} of {count(card.items.graded, 'answer')}"
-    if outcomes := card.pair_outcomes:
-        tally = (
-            f"With the judge, answer a has {count(outcomes.wins, 'win')}, "
-            f"{count(outcomes.ties, 'tie')} and {count(outcomes.losses, 'loss', 'losses')}."
-        )
-        against = " In a run with --against, answer a is the new one."
-        return Sentence(tally + against * bool(card.fingerprint))
-    if card.scale and card.pass_at is None:
-        return Sentence(f"The judge puts {share} in the lower half of the scale.")
-    return Sentence(f"The judge fails {share}.")
+    found = card._failures
+    share = f"{found.items:,} of {count(card.items.graded, 'answer')}"
+    if card.pair_outcomes:
+        tally = _pair_tally(card.pair_outcomes, found.flips)
+        tally += " In a run with --against, answer a is the new one." * bool(card.fingerprint)
+        by_people = f"People chose answer b in {found.missed:,} more"
+    elif card.scale and card.pass_at is None:
+        tally = f"The judge puts {share} in the lower half of the scale."
+        by_people = f"People put {found.missed:,} more there"
+    else:
+        tally = f"The judge fails {share}."
+        by_people = f"People failed {found.missed:,} more that it passed"
+    if found.first_missed is None:
+        return Sentence(tally)
+    example = short_name(found.first_missed)
+    return Sentence(f"{tally} {by_people}, among those that they labelled, such as {example}.")
 
 
-def failures_by_question(card: Card, longest: int = 10_000) -> Table:
+def _pair_tally(outcomes: PairOutcomes, flips: int) -> str:
+    tally = (
+        f"With the judge, answer a has {count(outcomes.wins, 'win')}, "
+        f"{count(outcomes.ties - flips, 'tie')} and {count(outcomes.losses, 'loss', 'losses')}."
+    )
+    flipped = f" In {flips:,} more the verdict flips with the order, which counts as half a win."
+    return tally + flipped * bool(flips)
+
+
+def failures_by_question(card: Card) -> Table:
     rows: dict[str, dict[str, Cell]] = {}
     has_texts = any(question.text != name for name, question in card.questions.items())
+    has_misses = any(each.missed for each in card._failures.by_question)
     for each in card._failures.by_question:
-        question = card.questions[each.question]
-        rows[each.question + " (optional)" * (not question.required)] = {
+        name, text = SCORE_ROW
+        if each.question is not None:
+            name = each.question + " (optional)" * (not each.is_cause)
+            text = card.questions[each.question].text
+        rows[name] = {
             "Lost" if card.kind == "pair" else "Failed": f"{each.failed:,} of {each.asked:,}",
-            "It asks": opening(question.text, longest) if has_texts else None,
+            "People found": f"{each.missed:,} more" if has_misses else None,
+            "It asks": text if has_texts else None,
         }
     return Table.of(rows, "Question")
+
+
+def weighted_rates(card: Card) -> list[str]:
+    """How TPR and TNR differ from what the counts of the labels give, where they do."""
+    if not card.confusion or card.kind == "pair":
+        return []
+    return [
+        f"{name} is {number(rate.value)} where the counts give {row[at]:,} of {sum(row):,}"
+        for at, (name, rate) in enumerate([("TPR", card.tpr), ("TNR", card.tnr)])
+        if rate and sum(row := card.confusion.counts[at])
+        if number(rate.value) != number(row[at] / sum(row))
+    ]
 
 
 def _graded(card: Card) -> str:
@@ -121,9 +158,10 @@ def _labels(card: Card) -> str:
 
 def _agreement(card: Card) -> Iterator[str]:
     if card.tpr and card.tnr:
+        weighted = ", weighted for how the labels were drawn" * bool(weighted_rates(card))
         yield (
             f"Passes {number(card.tpr.value)} of good answers, and fails "
-            f"{number(card.tnr.value)} of bad ones."
+            f"{number(card.tnr.value)} of bad ones{weighted}."
         )
     if kappa := card.weighted_kappa or card.kappa:
         band = card.weighted_kappa_band or card.kappa_band

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from harness.calibration.slices import slice_name
 from harness.card import layout_lead
@@ -14,11 +15,13 @@ from harness.render.text import Cell, clip, count, number, one_line, opening
 ROW_LIMITS = (5, 3, 2, 1)
 LONGEST_SENTENCE = 240
 LONGEST_STEP = 320
-LONGEST_QUESTION = 50
+TERMINAL_ROW = 78
+COMMENT_ROW = 240
+SHORTEST_QUESTION = 20
 LONGEST_REASON = 150
 
 
-def document(card: Card) -> Document:
+def document(card: Card, row_width: int = TERMINAL_ROW) -> Document:
     parts = [
         layout_lead.headline(card),
         Bullets([clip(text, LONGEST_SENTENCE) for text in card._cautions], "warning"),
@@ -26,7 +29,7 @@ def document(card: Card) -> Document:
         Bullets([clip(text, LONGEST_SENTENCE) for text in card._notes]),
         *_bars(card),
         *_slices(card),
-        Section(layout_lead.failures_title(card), list(_failures(card))),
+        Section(layout_lead.failures_title(card), list(_failures(card, row_width))),
         layout_lead.next_step(card, LONGEST_STEP),
         _way_to_the_rest(card),
     ]
@@ -87,19 +90,31 @@ def _figure(each: SliceCard) -> tuple[float, Cell]:
     return estimate.value, f"{shown}, {'corrected' if corrected else 'by the judge alone'}"
 
 
-def _failures(card: Card) -> Iterator[Part]:
+def _failures(card: Card, row_width: int) -> Iterator[Part]:
     if not card.items.graded:
         return
     yield layout_lead.failures_tally(card)
-    table = layout_lead.failures_by_question(card, LONGEST_QUESTION)
-    yield replace(table, rows=[[clip(str(name), 24), *cells] for name, *cells in table.rows])
-    commonest = [each.question for each in card._failures.by_question[:1]]
-    for name in [*commonest, ""]:
+    yield _fitted(layout_lead.failures_by_question(card), row_width)
+    yield from islice(_examples(card), 1)
+
+
+def _fitted(table: Table, row_width: int) -> Table:
+    """The last column gets the room that the others leave."""
+    rows = [[clip(name, 24), *cells] for name, *cells in table.texts]
+    columns = list(zip(table.columns, *rows, strict=True))
+    taken = sum(max(map(len, column)) + 2 for column in columns[:-1])
+    room = max(row_width - taken, SHORTEST_QUESTION)
+    return replace(table, rows=[[*cells, opening(last, room)] for *cells, last in rows])
+
+
+def _examples(card: Card) -> Iterator[Sentence]:
+    """The judge's reasons, for the commonest cause of failure first."""
+    causes = (each for each in card._failures.by_question if each.is_cause)
+    for name in [*(name for each in causes for name in each.explained_by), ""]:
         if item := next((each for each in card._failed_items if name in each.reasons), None):
             reason = opening(one_line(item.reasons[name]), LONGEST_REASON)
             about = f", on {short_name(name)}" if name else ""
             yield Sentence(reason, lead=f"Such as {short_name(item.id)}{about}:")
-            return
 
 
 def _way_to_the_rest(card: Card) -> Sentence:

@@ -91,18 +91,31 @@ class Disagreement:
 
 @dataclass(frozen=True)
 class QuestionFailures:
-    question: str
+    question: str | None
+    """None is the weighted score, which fails below the rubric's mark."""
     failed: int
     asked: int
+    missed: int
+    """Items that people failed on it, and the judge did not."""
+    is_cause: bool
+    """Whether failing it is enough to fail an item."""
+    explained_by: tuple[str, ...]
+    """The questions whose reasons say why it failed."""
 
 
 @dataclass(frozen=True)
 class Failures:
-    """By the judge alone. For pairs, the losses of answer a."""
+    """For pairs, the losses of answer a."""
 
     items: int
+    """By the judge alone."""
     by_question: list[QuestionFailures]
-    """The commonest first."""
+    """The causes of failure come first, and among those the commonest."""
+    missed: int
+    """Items that people failed, and the judge did not."""
+    first_missed: str | None
+    flips: int
+    """The ties that come of two orders with different verdicts."""
 
 
 @dataclass(frozen=True)
@@ -232,6 +245,9 @@ class Card(Measurements, Printable):
     _failures: Failures
     _measured_judge: str | None = None
     """Whose agreement the card shows, where that is not the cascade as it graded these items."""
+    _to_retry: int = 0
+    """Items without a verdict that grading again may give one."""
+    _may_ship: bool = True
     _cautions: tuple[str, ...] = ()
     """What changes the meaning of the summary, in a few words each."""
     _notes: tuple[str, ...] = ()
@@ -277,3 +293,8 @@ class Card(Measurements, Printable):
         from harness.card.layout_short import document
 
         return document(self)
+
+    def comment_document(self) -> Document:
+        from harness.card.layout_short import COMMENT_ROW, document
+
+        return document(self, COMMENT_ROW)

@@ -1,11 +1,15 @@
 """The plain sentences that lead the card."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from harness.calibration import Evidence, Unmeasured
+from harness.calibration.gate import Gate
 from harness.calibration.slices import Slice, slice_name
 from harness.card.model import BarResult, Card, SliceCard
-from harness.render.text import clip, count, number, with_interval
+from harness.render.charts import Unit
+from harness.render.text import clip, count, interval, number, with_interval
+from harness.stats import Estimate
 from harness.verdicts.by_item import is_unasked
 
 MOST_NAMED = 3
@@ -13,7 +17,8 @@ LONGEST_NAME = 40
 DECISION_ORDER = ("hold", "undecided", None, "ship")
 
 
-def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
+def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured, unasked: Gate | None) -> str:
+    """`unasked` is the interval that would decide on a card that has no bar."""
     rate = rate_name(card)
     if card.validation.status == "drifted" and not evidence.sample:
         return (
@@ -24,18 +29,20 @@ def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
         return " ".join([*_decision(card, evidence), *_basis(card, evidence)])
     lead = "No decision. " if card.bars else ""
     if corrected := card.corrected_rate:
+        highest = _highest_bar(corrected, unasked, "rate", evidence)
         sentence = (
             f"The {'corrected' if evidence.may_ship else 'provisional'} {rate} is "
-            f"{corrected.value:.1%} (95% interval {corrected.low:.1%} to {corrected.high:.1%})"
+            f"{corrected.value:.1%} ({'plain ' * bool(highest)}95% interval {interval(corrected)})"
         )
         if card.observed_rate:
             sentence += f", where the judge alone says {card.observed_rate.value:.1%}"
-        return f"{lead}{sentence}.{_trust(card)}"
+        return f"{lead}{sentence}.{highest}{_trust(card)}"
     observed = card.observed_mean_score and number(card.observed_mean_score.value, "number")
     if card.mean_score and not card.observed_rate:
         alone = f", where the judge alone says {observed}" if observed else ""
         mean = with_interval(card.mean_score, "number")
-        return f"{lead}The corrected mean score is {mean}{alone}.{_trust(card)}"
+        highest = _highest_bar(card.mean_score, unasked, "number", evidence)
+        return f"{lead}The corrected mean score is {mean}{alone}.{highest}{_trust(card)}"
     if card.validation.status == "stale" and not card.calibration_set:
         lead += "The judge's validation record is stale. "
     if not card.items.graded:
@@ -49,6 +56,20 @@ def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured) -> str:
         f"{lead}The judge alone gives a mean score of {observed}, which cannot be corrected for "
         f"its errors: {unmeasured.reason_for('corrected mean score')}.{_trust(card)}"
     )
+
+
+def _highest_bar(plain: Estimate, gate: Gate | None, unit: Unit, evidence: Evidence) -> str:
+    """Without this, the plain interval's low end would be read as a bar that is cleared."""
+    if not gate or all(
+        number(own, unit) == number(deciding, unit)
+        for own, deciding in [(plain.low, gate.low), (plain.high, gate.high)]
+    ):
+        return ""
+    steps = 1000 if unit == "rate" else 100
+    bar = number(math.floor(gate.low * steps) / steps, unit)
+    if not evidence.may_ship:
+        return f" A decision uses a wider interval, which would clear no bar above {bar}."
+    return f" A decision uses a wider interval, and the highest bar that it would clear is {bar}."
 
 
 def leading(results: Sequence[BarResult]) -> BarResult:
@@ -148,10 +169,14 @@ def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
         yield "Checks decide every item, so no label is needed."
     elif sample and sample.origin != "drawn":
         how = "came with the items" if sample.origin == "file" else "were imported"
-        yield f"The labels {how}, and are taken as a random sample."
+        is_by_verdict = evidence.sampled == "by-verdict"
+        taken = "weighted by verdict" if is_by_verdict else "taken as a random sample"
+        yield f"The labels {how}, and are {taken}."
     elif not sample and (evidence.may_ship or card.decision == "hold"):
         whose = "the validation record" if evidence.basis == "record" else "other items"
         yield f"It rests on the judge's error rates in {whose}, and allows for them shifting."
+        if ungraded := card.items.failed - card.pending:
+            yield f"It counts {count(ungraded, 'item')} without a verdict both ways."
     if sample and sample.unknown:
         yield f"It counts {count(sample.unknown, 'drawn item')} without a label both ways."
     if dropped := evidence.target.verdicts.dropped:

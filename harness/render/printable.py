@@ -34,11 +34,15 @@ class Printable(ABC):
         """The fields of `to_dict` as indented JSON."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
+    def comment_document(self) -> Document | None:
+        """The short form for Markdown, whose lines may be longer than a terminal's."""
+        return self.short_document()
+
     def to_markdown(self) -> str:
         """A pull request comment of at most 70 lines, in GitHub Markdown."""
         from harness.render import markdown
 
-        return markdown.render(self.short_document() or self.document())
+        return markdown.render(self.comment_document() or self.document())
 
     def to_html(self) -> str:
         """A whole HTML page with its charts, which opens offline."""

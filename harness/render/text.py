@@ -48,7 +48,11 @@ def clip(text: str, limit: int) -> str:
 
 def opening(text: str, limit: int) -> str:
     """The start of a text that is read from the front, such as a question."""
-    return text if len(text) <= limit else f"{text[: limit - 3].rstrip()}..."
+    if len(text) <= limit:
+        return text
+    # Some scripts have no spaces, so a word's end is looked for only in the second half.
+    space = text.rfind(" ", limit // 2, limit - 2)
+    return f"{text[: space if space > 0 else limit - 3].rstrip()}..."
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -103,6 +103,7 @@ class JudgeStatus:
                 f"On {failed.at:%Y-%m-%d}, in {failed.run}: {failed.conclusion} No judge of these "
                 f"questions is trusted until one is validated on {ENOUGH_LABELS} labels that are "
                 "no older.",
+                _labels_since=failed.sampled_at,
             )
         if self.drift and self.is_drifted:
             return Validation(
@@ -115,6 +116,7 @@ class JudgeStatus:
                     "stale",
                     "This run was graded before the judge drifted, and the record describes the "
                     "judge since then. Grade the items again, into a new folder.",
+                    _predates_record=True,
                 )
             return Validation(
                 "current",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from harness.stats.estimate import Estimate
@@ -94,3 +95,7 @@ class Validation:
     status: Literal["current", "missing", "stale", "drifted"] = "missing"
     detail: str | None = None
     """Why, and what to do about it."""
+    _labels_since: datetime | None = None
+    """Set when newer labels refuted the record: only labels from then on can validate a judge."""
+    _predates_record: bool = False
+    """The run was graded before a drift that the record follows, so validating cannot help it."""

@@ -45,6 +45,11 @@ def passes(values: Numbers, pass_at: float | None) -> Numbers:
     return (values >= pass_at) + (values == half_label(pass_at)) / 2 + 0.0 * values
 
 
+def reaches(scores: Numbers, pass_at: float) -> Numbers:
+    """1 where a weighted score reaches the rubric's `pass_at`, and 0 where it does not."""
+    return (scores >= pass_at - _ROUNDING) + 0.0 * scores
+
+
 def deciding(questions: Sequence[Question], pass_at: float | None) -> list[Question]:
     """The questions that bear on an item's outcome, under a rubric with this `pass_at`."""
     by_score = pass_at is not None
@@ -73,7 +78,7 @@ def overall(
         marks = [_or_else(given[q.id], passes(given[q.id], q.pass_at), 1.0) for q in required]
         if pass_at is not None:
             share = _share(*_points(questions, answers, weights or {}))
-            marks.append((share >= pass_at - _ROUNDING) + 0.0 * share)
+            marks.append(reaches(share, pass_at))
         result = np.where(reduce(np.fmin, marks, 1.0) == 0, 0.0, reduce(np.minimum, marks, 1.0))
     return np.where(_none_applies(given.values()), np.nan, result)
 
