@@ -1,14 +1,12 @@
 """A run's verdicts, with the samples that its rate may rest on and the weights of their labels."""
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from harness.calibration.quantities import quantities_of
 from harness.calibration.sample import Sample, stands_alone
-from harness.inputs.content import content_keys
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.freezing import adopt_labels
 from harness.labels.labelled_run import LabelledRun
@@ -67,13 +65,6 @@ def weighted_as_drawn(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
     if others.any():
         outside = count(keys[others].nunique(), "label")
         notes.append(f"The rate leaves out {outside} on items that were not drawn.")
-    book = labelled.book
-    stored = list(compress(book.items, np.isin(content_keys(list(book.items)), each_item.index)))
-    notes += [
-        f"{rater} passed over {count(left_out, 'item')} that others had labelled. Until they "
-        "answer those, each cancels one of their votes that raise a label."
-        for rater, left_out in sorted(book.left_out(stored).items())
-    ]
     frame = verdicts.frame.assign(label_weight=weights)
     if sample.is_own and sample.draw.items_file:  # format 1 lists only the items that it drew
         strata = pd.Series(sample.items["stratum"], index=sample.items["key"], dtype=float)

@@ -1,6 +1,6 @@
 """One label for each item and question, from the raters in the store and the items' own file."""
 
-from itertools import compress, count, dropwhile
+from itertools import compress, count
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from harness.inputs.columns import FIRST_LABEL, MEDIAN_OF, is_label
 from harness.inputs.content import Keys, content_keys
 from harness.labels.draws import Items
 from harness.labels.store import OVERALL, LabelBook, column, kept_columns
-from harness.stats.arrays import Codes, Floats
+from harness.stats.arrays import Floats
 from harness.verdicts import by_item
 from harness.verdicts.derived import UNFINISHED, derive
 from harness.verdicts.item_questions import ItemQuestions
@@ -52,11 +52,7 @@ def merged_labels(
     known = given.reindex(index).drop(columns=_DERIVED, errors="ignore")
     of_file = _file_votes(known) if file_votes else {}
     bases = _rater_bases(book, contents, given)
-    votes = of_file | _rater_columns(book, contents, bases)
-    columns = _derived(book, contents, votes)
-    for rater, left_out in book.left_out(contents).items():
-        earlier = _derived(book, contents, _votes_before(rater, book, contents, bases, votes))
-        columns |= _without_rises(columns, earlier, left_out, np.argsort(index))
+    columns = _derived(book, contents, of_file | _rater_columns(book, contents, bases))
     raters = {name.partition(".")[0] for name in columns if name.startswith("human_")} - {_FILE}
     hidden = {_FILE} | (raters if len(raters) < 2 else set())
     shown = {name: cells for name, cells in columns.items() if name.partition(".")[0] not in hidden}
@@ -84,40 +80,6 @@ def _derived(book: LabelBook, contents: list[str], votes: dict[str, Floats]) -> 
     for name in (*by_code, by_item.UNASKED):
         columns.pop(name, None)
     return columns
-
-
-def _votes_before(
-    rater: str,
-    book: LabelBook,
-    contents: list[str],
-    bases: dict[str, str],
-    votes: dict[str, Floats],
-) -> dict[str, Floats]:
-    """The votes as they stood on each item before `rater` gave a later one."""
-    is_later = {base: np.zeros(len(contents), dtype=bool) for base in bases.values()}
-    for row, content in enumerate(contents):
-        for name in dropwhile(rater.__ne__, book.items[content].passed_over):
-            if name in bases:
-                is_later[bases[name]][row] = True
-    return {
-        name: np.where(is_later.get(name.partition(".")[0], False), np.nan, cells)
-        for name, cells in votes.items()
-    }
-
-
-def _without_rises(
-    columns: dict[str, Floats], earlier: dict[str, Floats], most: int, order: Codes
-) -> dict[str, Floats]:
-    """The final labels, with the first `most` rises of each undone. `later_votes` says why."""
-    undone = {}
-    for name in columns.keys() & earlier.keys():
-        label = name.removeprefix(by_item.SCORE_OF).removeprefix(MEDIAN_OF)
-        if label.partition(".")[0] == "human":
-            rose = (columns[name] > earlier[name]) & (earlier[name] != INAPPLICABLE)
-            rows = order[rose[order]][:most]
-            undone[name] = columns[name].copy()
-            undone[name][rows] = earlier[name][rows]
-    return undone
 
 
 def _first_labels(

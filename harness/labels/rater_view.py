@@ -17,7 +17,6 @@ from harness.inputs.shown import other_material, with_sides_swapped
 from harness.labels import freezing, store
 from harness.labels.draws import Round
 from harness.labels.labelled_run import LabelledRun
-from harness.labels.later_votes import with_passed_over
 from harness.labels.store import OVERALL, ByCode, Label, LabelBook, Split, column
 from harness.runs.folder import Run
 from harness.verdicts.rules import Choice
@@ -182,7 +181,7 @@ class RaterView:
         )
 
     def save(self, labels: list[Label]) -> None:
-        store.append(self.run.workspace, self.rater, with_passed_over(self.labelled, labels))
+        store.append(self.run.workspace, self.rater, labels)
         for label in labels:
             row = self.run.index.rows[label.id]
             (self._skipped.add if label.skipped else self._skipped.discard)(row)

@@ -94,7 +94,7 @@ def import_sheet(
     for label in labels:
         before = task.own_answers(task.run.index.rows[label.id])
         replaced += any(before.get(name, said) != said for name, said in label.answers.items())
-    task.save(_with_blanks_above(task, lines, labels))
+    task.save(labels)
     labelled = task.labelled
     chosen = np.zeros(len(labelled.keys), dtype=bool)
     chosen[[row for _, row, given in read if given and not task.is_handed_out(row)]] = True
@@ -158,22 +158,6 @@ def _new_label(
     given = _without_contradictions(task.run.index.unworded(row), stored, given)
     own_split = "dev" if str(line.values.get("split")).strip().lower() == "dev" else split
     return task.label(row, given, note=note, split=own_split, is_imported=True)
-
-
-def _with_blanks_above(task: Task, lines: list[Row], labels: list[Label]) -> list[Label]:
-    """Each label, with the exported rows between it and the one before, for `later_votes`."""
-    index = task.run.index
-    labelled = {label.id for label in labels}
-    above: dict[str, list[str]] = {}
-    between: list[str] = []
-    for line in lines:
-        item_id = line.values.get("id") or ""
-        if item_id in labelled:
-            above[item_id] = between
-            between = []
-        elif item_id in index.rows and CheckCell.of(line).mark:
-            between.append(index.contents[index.rows[item_id]])
-    return [label.model_copy(update={"passed_over": above[label.id]}) for label in labels]
 
 
 def _rows_of_others(task: Task, read: list[Filled]) -> dict[str, list[Filled]]:

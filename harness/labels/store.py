@@ -1,7 +1,6 @@
 """labels/<rater>.jsonl: what people said, only ever appended to."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -70,8 +69,6 @@ class Label(Stored):
     by_code: ByCode | None = None
     given_at: datetime | None = None
     """For a label from the offline page: when the rater gave it, by their own clock."""
-    passed_over: list[str] | None = None
-    """For a later vote on a drawn item: the labelled items that the rater left out before it."""
 
 
 @dataclass
@@ -93,8 +90,6 @@ class ItemLabels:
     is_dev: bool = False
     notes: dict[str, str] = field(default_factory=dict)
     """Each rater's latest."""
-    passed_over: dict[str, list[str]] = field(default_factory=dict)
-    """As in `Label`, for each later rater in the order of their votes."""
     by_code: ByCode | None = None
 
     @property
@@ -190,17 +185,6 @@ class LabelBook:
             or (item.skipped_by and asked & item.skipped_on)
         ]
 
-    def left_out(self, contents: Sequence[str]) -> dict[str, int]:
-        """How many of these items each later rater has passed over, and still not answered."""
-        owed = {
-            (rater, other)
-            for content in contents
-            for rater, others in self.items[content].passed_over.items()
-            for other in others
-        }
-        among = set(contents)
-        return Counter(r for r, other in owed if other in among and r not in self.answers(other))
-
     def imported_into(self, population: str) -> list[str]:
         """The items of a set whose labels the tool did not ask for."""
         return [content for content, item in self.items.items() if population in item.imported_into]
@@ -228,10 +212,6 @@ class LabelBook:
             if value is not None:
                 answers[label.wordings[name]] = value
                 item.named.add((name, label.wordings[name]))
-        if not answers:
-            item.passed_over.pop(rater, None)
-        elif label.passed_over is not None:
-            item.passed_over[rater] = label.passed_over
         first = item.first_by_rater.get(rater, {})
         item.first_by_rater[rater] = first | answers | first if answers else {}
         item.first_at.setdefault(rater, label.at)

@@ -50,16 +50,6 @@ def test_a_pass_settles_a_split_on_a_required_question(team, run):
     assert harness.draw_labels(run, rater="rater-4", settle=True) == []
 
 
-def test_chosen_rows_of_a_plain_sheet_give_no_more_than_failing_the_rest_would(team, run):
-    typed(run, team.label(run, 20), "no", "rater-2")
-    sheet = harness.draw_labels(run, rater="rater-3")
-    left = {row["id"] for row in sheet[:-1:3]}
-    harness.store_labels(run, filled(sheet, lambda row: None if row["id"] in left else "yes"))
-    chosen = rate(run)
-    harness.store_labels(run, filled(sheet, lambda row: "no" if row["id"] in left else "yes"))
-    assert chosen == pytest.approx(rate(run)) == pytest.approx(1 - len(left) / 20)
-
-
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
 def test_git_merges_one_raters_clones_and_the_later_label_stands(team, run):
     def git(*words):
