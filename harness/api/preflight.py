@@ -1,9 +1,11 @@
-"""What each run does first, to keep its judge's record true."""
+"""What each run does first, to keep its judge's record true.
+
+What works on a record loads pandas, so it is imported only where it is needed.
+"""
 
 import logging
 from pathlib import Path
 
-from harness.api.recording import regrade
 from harness.errors import InputError
 from harness.grading.calls import Call, CallMaker
 from harness.grading.replies import ReplyLog
@@ -11,7 +13,6 @@ from harness.runs.grader import Grader
 from harness.runs.manifest import JudgeRecord
 from harness.runs.plan import Plan
 from harness.storage.workspace import Workspace
-from harness.validation import labelled_set, repeat
 from harness.validation.records import Record
 from harness.validation.status import JudgeStatus
 
@@ -22,6 +23,8 @@ def before_run(
     grader: Grader, status: JudgeStatus, plan: Plan, replies: ReplyLog, cut: float
 ) -> None:
     """Check a validated judge for drift, and validate a changed one on the earlier labels."""
+    from harness.validation import repeat
+
     folder = replies.path.parent
     drift = status.drift
     if status.record and status.is_current:
@@ -44,6 +47,10 @@ def calls_before_run(
     workspace: Workspace, status: JudgeStatus, plan: Plan, maker: CallMaker
 ) -> list[list[Call]]:
     """What `before_run` would ask the judge of `maker`, for an estimate."""
+    if not status.record and not status.earlier:
+        return []
+    from harness.validation import labelled_set, repeat
+
     if status.record and status.is_current:
         return repeat.sample(workspace, maker, status.record)[0]
     earlier = _outdated(status, plan)
@@ -59,6 +66,9 @@ def _outdated(status: JudgeStatus, plan: Plan) -> Record | None:
 
 
 def _validate_again(grader: Grader, folder: Path, earlier: Record, judge: JudgeRecord) -> None:
+    from harness.api.recording import regrade
+    from harness.validation import labelled_set
+
     items = labelled_set.load(grader.workspace, earlier)
     log.warning(
         "Changed since the judge was validated: %s. Grading its %d labelled items again.",

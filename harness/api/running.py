@@ -24,7 +24,6 @@ from harness.inputs.needs import with_needs_met
 from harness.inputs.pairing import Dropped
 from harness.inputs.tables import Source, source_name
 from harness.labels.first_hashes import first_labels, items_as_labelled
-from harness.labels.leftover_column import remember_labels
 from harness.labels.store import LabelBook
 from harness.runs import writing
 from harness.runs.folder import Run, locked
@@ -57,6 +56,8 @@ class RunRequest:
     batch: bool
 
     def run(self, budget: Budget, ray: str | None, progress: bool) -> Run:
+        from harness.labels.leftover_column import remember_labels  # a dry run needs no pandas
+
         if self.batch and ray:
             raise InputError("Choose one of --batch and --ray: a batch runs at the provider.")
         scratch = Path(self.out).parent if self.out else self.workspace.runs
@@ -96,7 +97,7 @@ class RunRequest:
     def dry_run(self) -> DryRun:
         with (
             tempfile.TemporaryDirectory() as scratch,
-            self._planned(Path(scratch), self._memo()) as (plan, folder, status),
+            self._planned(Path(scratch), self._memo(), is_dry=True) as (plan, folder, status),
         ):
             return estimate_run(
                 self.workspace,
@@ -116,7 +117,9 @@ class RunRequest:
         return PlanMemo(source, self.mapping, self.sample, runs)
 
     @contextmanager
-    def _planned(self, scratch: Path, memo: PlanMemo) -> Iterator[tuple[Plan, Path, JudgeStatus]]:
+    def _planned(
+        self, scratch: Path, memo: PlanMemo, is_dry: bool = False
+    ) -> Iterator[tuple[Plan, Path, JudgeStatus]]:
         if self.sample is not None and self.sample < 1:
             raise InputError("--sample must be at least 1.")
         dropped = Dropped()
@@ -159,6 +162,7 @@ class RunRequest:
             seed_for=seed_for,
             sample=self.sample,
             is_labelled=wanted,
+            only_counted=is_dry and self.against is None and not maker.definition.first,
             recall=memo.recall,
         ) as plan:
             folder = folder_for(plan.source_digest, plan.selection)

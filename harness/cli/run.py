@@ -78,8 +78,6 @@ def run(
     The same command resumes a run, and asks only for the items that have no verdict.
     """
     from harness.api.judge import Judge
-    from harness.api.reporting import report
-    from harness.calibration import AmbiguousSampling
 
     judge = Judge.from_file(settings, **{name: options.pop(name) for name in _JUDGE_OPTIONS})
     forms = {name: options.pop(name) for name in _FORMS}
@@ -88,6 +86,9 @@ def run(
         del options["max_cost"], options["ray"]
         emit(judge.dry_run(items, **options), **forms)
         return
+    from harness.api.reporting import report
+    from harness.calibration import AmbiguousSampling
+
     with redirect_stdout(sys.stderr):  # Ray and some providers print, which would corrupt --json
         graded = judge.run(items, **options)
     if graded.items.total > _LARGE_RUN:

@@ -1,10 +1,10 @@
 """Replies by the hash of their whole request. Only replies with a verdict are kept."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import orjson
 
@@ -16,6 +16,8 @@ from harness.storage.workspace import Workspace
 
 ChangedAt = Callable[[Workspace, str], float]
 """When the judge with a fingerprint last drifted, or 0."""
+_KEYS_A_QUERY = 900
+"""An older SQLite takes at most 999 values."""
 
 
 class Cache:
@@ -39,23 +41,26 @@ class Cache:
         """Replies from before `since` do not count, because the judge has changed since."""
         if not call.form.allowed:
             return reading.unasked(call)
-        row = self._stored("reply", call, since)
-        return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
-
-    def has(self, call: PlannedCall, since: float) -> bool:
-        """Whether `recall` would find a stored reply."""
-        return bool(self._stored("at", call, since))
-
-    def hold_still(self) -> None:
-        """For a cache that is only read: lock it once, and not for each look-up."""
-        self._db.execute("BEGIN")
-
-    def _stored(self, column: str, call: PlannedCall, since: float) -> Any:
         if call.fresh:
             return None
         with self._plain_errors:
-            query = f"SELECT {column} FROM replies WHERE key = ? AND at >= ?"
-            return self._db.execute(query, (_key(call), since)).fetchone()
+            query = "SELECT reply FROM replies WHERE key = ? AND at >= ?"
+            row = self._db.execute(query, (_key(call), since)).fetchone()
+        return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
+
+    def lacking(self, calls: Iterable[PlannedCall], since: float) -> Iterator[PlannedCall]:
+        """The calls for which `recall` would find no stored reply."""
+        calls = iter(calls)
+        while batch := list(islice(calls, _KEYS_A_QUERY)):
+            keys = list(map(_key, batch))
+            query = (
+                f"SELECT key FROM replies WHERE at >= ? AND key IN ({','.join('?' * len(keys))})"
+            )
+            with self._plain_errors:
+                stored = {key for (key,) in self._db.execute(query, [since, *keys])}
+            for call, key in zip(batch, keys, strict=True):
+                if call.fresh or key not in stored:
+                    yield call
 
     def remember(self, call: Call, reply: Reply) -> None:
         if call.fresh or reply.status != GRADED:

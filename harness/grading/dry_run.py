@@ -1,5 +1,6 @@
 """What a run would take, worked out without calling the judge."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -107,7 +108,6 @@ def estimate(
     dialect = Dialect(definition)
     needs = _Needs(definition.model, dialect)
     with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
-        cache.hold_still()
         needs.add(todo, cache, since)
         own = needs.calls
         cached = items * len(ORDERS[definition.kind]) - own - needs.unasked
@@ -147,17 +147,17 @@ class _Needs:
     caps: int = 0
 
     def add(self, items: Iterable[Sequence[PlannedCall]], cache: Cache, since: float) -> None:
-        for call in chain.from_iterable(items):
-            size = call.size
+        lacking = cache.lacking(chain.from_iterable(items), since)
+        for size, calls in Counter(call.size for call in lacking).items():
             if not size.questions:
-                self.unasked += 1
-            elif not cache.has(call, since):
-                tokens = input_tokens(size, self.model)
-                cap = self.dialect.cap_for(size.reply_tokens)
-                low, high = (each * size.questions + 10 for each in TOKENS_A_QUESTION)
-                self.calls += 1
-                self.input_low += tokens.low
-                self.input_high += tokens.high
-                self.output_low += min(cap, low)
-                self.output_high += min(cap, high)
-                self.caps += cap
+                self.unasked += calls
+                continue
+            tokens = input_tokens(size, self.model)
+            cap = self.dialect.cap_for(size.reply_tokens)
+            low, high = (each * size.questions + 10 for each in TOKENS_A_QUESTION)
+            self.calls += calls
+            self.input_low += calls * tokens.low
+            self.input_high += calls * tokens.high
+            self.output_low += calls * min(cap, low)
+            self.output_high += calls * min(cap, high)
+            self.caps += calls * cap

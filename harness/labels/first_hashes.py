@@ -18,8 +18,6 @@ from harness.inputs.first_reading import first_texts
 from harness.inputs.items import Item, read_items
 from harness.inputs.pairing import Dropped
 from harness.inputs.tables import Source
-from harness.labels.draws import read_files
-from harness.labels.draws_format_1 import Format1Draw
 from harness.render.text import count
 from harness.runs.index import ITEMS
 from harness.storage import journal
@@ -104,6 +102,9 @@ def _hashes_of_stored(
     Of rows that were taken for one item, that is the labelled one, or else the first. Where
     the stored files differ on it, there is none.
     """
+    from harness.labels.draws import read_files  # these load pandas, which is slow
+    from harness.labels.draws_format_1 import Format1Draw
+
     draws = [
         Format1Draw.parse(fields, path)
         for fields, path in read_files(workspace)

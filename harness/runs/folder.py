@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from filelock import FileLock, Timeout
 
 from harness.errors import InputError
@@ -21,6 +21,9 @@ from harness.runs.index import Index
 from harness.runs.manifest import Manifest
 from harness.storage.stored import damaged
 from harness.storage.workspace import Workspace, relative
+
+if TYPE_CHECKING:
+    import pandas as pd  # slow to load, and a dry run needs none of it
 
 MANIFEST, RUBRIC, PROMPT = "run.json", "rubric.yaml", "prompt.jinja"
 SOURCE_KEYS = "source.keys"
@@ -147,7 +150,7 @@ class Run:
 
         export(self, Path(path))
 
-    def to_pandas(self) -> pd.DataFrame:
+    def to_pandas(self) -> "pd.DataFrame":
         """One row an item, with the columns of an export."""
         from harness.api.exporting import as_frame
 

@@ -10,7 +10,6 @@ from sys import intern
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from harness.errors import InputError
 from harness.grading.calls import ORDERS, draw
@@ -224,6 +223,8 @@ class _Rows(Mapping[str, int]):
     """In pandas' hash table, which takes half the memory of a dict and its numbers."""
 
     def __init__(self, ids: list[str]) -> None:
+        import pandas as pd  # slow to load, and a dry run needs none of it
+
         self._ids = pd.Index(ids, dtype=object)
 
     def __getitem__(self, item_id: str) -> int:

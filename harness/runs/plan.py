@@ -158,16 +158,18 @@ def planned(
     seed_for: SeedFor,
     sample: int | None = None,
     is_labelled: Callable[[Item], bool] | None = None,
+    only_counted: bool = False,
     recall: Callable[[CallMaker, SeedFor, Path], Plan | None] = lambda *_: None,
 ) -> Iterator[Plan]:
     """`scratch` is a folder on the same disk as the run, so that the items move in one step.
 
+    A plan that is `only_counted` gives its calls' keys and sizes, and can render just `first_call`.
     `recall` gives the same plan from an earlier command, with its items in the given file.
     """
     draft = scratch / f".plan-{uuid.uuid4().hex}.jsonl"
     try:
         plan = recall(maker, seed_for, draft) or _plan(
-            maker, items, draft, seed_for, sample, is_labelled
+            maker, items, draft, seed_for, sample, is_labelled, only_counted
         )
         if plan.left_out:
             logging.getLogger("harness").warning("%s", left_out_note(plan.left_out))
@@ -183,6 +185,7 @@ def _plan(
     seed_for: SeedFor,
     sample: int | None,
     is_labelled: Callable[[Item], bool] | None,
+    only_counted: bool,
 ) -> Plan:
     """Write the items to `path`. A sample is the head of the queue, so a larger one extends it."""
     definition = maker.definition
@@ -217,11 +220,13 @@ def _plan(
                 calls = maker.all_orders(item.values, decided=questions.decided)
             except InputError as error:
                 raise _naming(item, error) from None
-            keys = [call.key for call in calls]
             call_table.add(calls)
             kept_sum += content
             offsets.append(size)
             ids.append(item.id)
+            if only_counted and size and not may_leave_out:
+                continue  # no line but the first will be read
+            keys = [call.key for call in calls]
             line = {"content": item.content, "keys": keys, "values": item.values}
             if questions.decided:
                 line["decided"] = questions.decided

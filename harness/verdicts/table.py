@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, Literal
 
 from harness.inputs.few_values import Unreached
 from harness.inputs.rubric import Question
 from harness.verdicts.counted_sample import CountedSample
 from harness.verdicts.findings import CascadeSummary, Experiment, Validation
 from harness.verdicts.rules import Kind
+
+if TYPE_CHECKING:
+    import pandas as pd  # slow to load, and a dry run needs none of it
 
 Sampled = Literal["random", "by-verdict", "by-label", "carried-over", "undrawn"]
 """The last two are for labels that were drawn from another set, and that were never drawn."""
@@ -54,7 +55,7 @@ class Verdicts:
 
     name: str
     kind: Kind
-    frame: pd.DataFrame
+    frame: "pd.DataFrame"
     questions: tuple[Question, ...] = ()
     scale: tuple[int, int] | None = None
     """Set when `judge` and `human` themselves are scores."""
