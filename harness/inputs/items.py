@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -133,11 +134,12 @@ def _hashes(
     return content, first_content
 
 
-def check_labels(item: Item, rubric_questions: Iterable["Question"]) -> None:
+def check_labels(item: Item, rubric_questions: Sequence["Question"]) -> None:
     """Refuse a human label that could not be used, before anything is paid for."""
-    labels = [(k, v) for k, v in item.values.items() if v is not None and is_label(k)]
-    questions = {q.id.casefold(): q for q in rubric_questions} if labels else {}
-    for name, value in labels:
+    for name in _label_columns(tuple(item.values)):
+        if (value := item.values[name]) is None:
+            continue
+        questions = {q.id.casefold(): q for q in rubric_questions}
         rater, _, question = name.casefold().partition(".")
         question = question or (rater[6:] if names_question(rater[6:], questions) else "")
         if question and question not in questions:
@@ -148,6 +150,11 @@ def check_labels(item: Item, rubric_questions: Iterable["Question"]) -> None:
             parse_label(value, item.kind, asked.scale if asked else None, half, bool(asked))
         except ValueError as error:
             raise InputError(f"{item.place}, column {name}: {error}") from None
+
+
+@lru_cache(maxsize=256)
+def _label_columns(columns: tuple[str, ...]) -> list[str]:
+    return list(filter(is_label, columns))
 
 
 def names_question(rater: str, questions: Iterable[str]) -> bool:

@@ -20,6 +20,7 @@ Scale = tuple[int, int]
 
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _LONG_NUMBER = b"0" * 19
+_NEVER_ROUNDED = frozenset([str, int, bool, type(None)])
 _HALF_A_LETTER = re.compile("[\ud800-\udfff]")
 _COMPARISON = re.compile(r"(?:\[\[)?([ab])(?:_?([<>=])+_?([ab]))?(?:\]\])?")
 
@@ -152,6 +153,8 @@ def as_plain(value: Any, depth: int = 0) -> Any:
 def exact_json(text: str) -> Any:
     """Parse strict JSON. orjson would round a whole number past 64 bits, so that becomes text."""
     value = orjson.loads(text)
+    if type(value) is dict and _NEVER_ROUNDED.issuperset(map(type, value.values())):
+        return value
     may_be_rounded = _LONG_NUMBER in text.encode().translate(_DIGITS_AS_ZEROS)
     return json.loads(text, parse_int=whole_number) if may_be_rounded else value
 

@@ -166,3 +166,15 @@ def test_a_damaged_memo_changes_nothing(team):
         assert judge.dry_run(FILE) == estimate
     MEMO.write_bytes(whole[: len(whole) // 2])
     assert judge.dry_run(FILE) == estimate
+
+
+def test_no_memo_holds_a_key(team):
+    secret = "sk-0123456789abcdefghijklmnop"
+    judge = harness.Judge.from_file(
+        api_base=f"http://user:{secret}@127.0.0.1:9/{secret}?key={secret}",
+        params={"extra_headers": {"Authorization": f"Bearer {secret}"}},
+    )
+    judge.run(FILE, out=RUN)
+    memos = sorted(MEMO.parent.glob("*.zip"))  # not compressed
+    assert [path.name for path in memos] == ["index.zip", "plan.zip"]
+    assert not any(secret.encode() in path.read_bytes() for path in memos)
