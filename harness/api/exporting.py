@@ -28,6 +28,7 @@ from harness.labels.leftover_column import LabelColumn
 from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
+from harness.storage.memo import Memo
 from harness.verdicts.by_item import BY_CODE, PASS_SCORE, SCORE_OF, WEIGHT_OF, as_stored
 from harness.verdicts.exported_evidence import EVIDENCE, ExportedEvidence
 from harness.verdicts.rules import verdict_choice
@@ -43,8 +44,11 @@ EDITED_LOOKS = 4
 def export(run: Run, path: Path) -> None:
     verdicts = load_run(run)
     columns, rows = _table(run, verdicts)
-    refuse_to_overwrite(path, verdicts, columns)
+    # The run's last export, to the byte, need not be searched for labels of its own.
+    if not Memo("export", [path]).recall(run.folder, None, lambda _: True):
+        refuse_to_overwrite(path, verdicts, columns)
     write_table(path, rows, columns)
+    Memo("export", [path]).keep(run.folder, None, ())
 
 
 def as_frame(run: Run) -> pd.DataFrame:

@@ -12,7 +12,8 @@ _XML_ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 
 
 def escape_csv(text: str, looks_structured: bool = False) -> str:
-    return f"'{text}" if looks_structured or _ESCAPED.match(text) else text
+    is_risky = looks_structured or (not text[:1].isalnum() and _ESCAPED.match(text))
+    return f"'{text}" if is_risky else text
 
 
 def unescape_csv(text: str) -> str:

@@ -68,7 +68,9 @@ def _escaped(
     cells: list[Any] = [None] * len(columns)
     for row in chain([columns], rows):
         for place in compress(count(), map(is_not, row, above)):
-            cell = as_plain(row[place])
+            cell = row[place]
+            if type(cell) is not str or not cell.isascii():
+                cell = as_plain(cell)
             if type(cell) is str:
                 cell = escape(cell, structured[place] and as_structure(cell) is not cell)
             elif type(cell) is list or type(cell) is dict:
