@@ -12,6 +12,7 @@ from harness.inputs.tables import Source
 from harness.labels import sheet_import, sheets
 from harness.labels.counting import with_samples
 from harness.labels.sharing import Share
+from harness.labels.sheet_homes import by_home
 from harness.labels.store import Split
 from harness.labels.task import Task
 from harness.runs.folder import Run, as_run
@@ -83,6 +84,8 @@ def store_labels(
 ) -> StoredLabels:
     """Store every label of a table or, if any row is bad, none.
 
+    Rows that were drawn before the run took other items are stored for the texts that they show.
+
     Args:
         run: A run, or its folder.
         labels: Filled rows from `draw_labels`, or any file, DataFrame or dicts with `id` and
@@ -99,7 +102,9 @@ def store_labels(
         )
     lines = sheet_import.read_sheet(labels)
     task = start_task(run, rater or sheet_import.rater_of(lines))
-    imported = sheet_import.import_sheet(task, lines, split, sampled)
+    imported = sheet_import.import_sheet(by_home(lines, task), split, sampled)
+    if imported.earlier:
+        task = start_task(run, task.rater)  # to see what the earlier items' tasks stored
     return StoredLabels(**vars(imported), checks=check_record_on_labels(task))
 
 

@@ -14,6 +14,7 @@ from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.labels.freezing import adopt_labels
 from harness.labels.rater_view import swap_sides
 from harness.labels.settling import split_rows
+from harness.labels.sheet_homes import Part
 from harness.labels.sheet_lines import (
     CheckCell,
     is_skipped_line,
@@ -25,6 +26,7 @@ from harness.labels.sheet_lines import (
 )
 from harness.labels.store import OVERALL, Answers, Label, Split, rater_key
 from harness.labels.task import Task
+from harness.runs.earlier import EarlierRun
 from harness.verdicts.item_questions import ItemQuestions
 from harness.verdicts.rules import Choice
 from harness.verdicts.table import Sampled
@@ -46,6 +48,8 @@ class Imported:
     """Rows from an offline page that were left, since their rater has worked on the item since."""
     made_for: list[str]
     """The other raters for whom rows were exported."""
+    earlier: int
+    """Rows that were exported before the run's items changed, and count for those items."""
 
 
 def read_sheet(source: Source) -> list[Row]:
@@ -70,42 +74,68 @@ def rater_of(lines: list[Row]) -> str | None:
 
 
 def import_sheet(
-    task: Task, lines: list[Row], split: Split = "test", sampled: Sampled | None = None
+    parts: list[Part], split: Split = "test", sampled: Sampled | None = None
 ) -> Imported:
     """Store every label of the sheet or, if any row is bad, none."""
     problems = Problems()
-    read = _read(task, lines, problems)
-    _check_settled_in_order(task, read, problems)
-    made_for = _rows_of_others(task, read)
-    for other, rows in made_for.items():
-        _refuse_copy(task, other, rows)
-    labels = []
-    outdated = 0
-    for line, row, given in _with_early_fails(task, read, problems):
-        if not (label := _new_label(task, line, row, given, split)):
-            continue
-        given_at = line_time(line)
-        if given_at and task.has_worked_since(row, given_at):
-            outdated += 1
-        else:
-            labels.append(label.model_copy(update={"given_at": given_at}))
+    checked = [_Checked(task, lines, split, problems) for task, lines in parts]
     problems.raise_any()
-    replaced = 0
-    for label in labels:
-        before = task.own_answers(task.run.index.rows[label.id])
-        replaced += any(before.get(name, said) != said for name, said in label.answers.items())
-    task.save(labels)
-    labelled = task.labelled
-    chosen = np.zeros(len(labelled.keys), dtype=bool)
-    chosen[[row for _, row, given in read if given and not task.is_handed_out(row)]] = True
-    if sampled and not labelled.is_labelled_set:
-        adopt_labels(labelled, sampled, chosen)
-    chosen &= ~stands_alone(labelled.verdicts)
-    if own := labelled.own:
-        chosen &= ~np.isin(labelled.keys, own.items["key"][own.taken])
-    undrawn = 0 if labelled.is_labelled_set else int(chosen.sum())
-    new = sum(bool(label.answers) for label in labels)
-    return Imported(task.rater, new, replaced, undrawn, outdated, sorted(made_for))
+    replaced = sum(part.replaced() for part in checked)
+    for part in checked:
+        part.task.save(part.labels)
+    return Imported(
+        rater=checked[0].task.rater,
+        new=sum(bool(label.answers) for part in checked for label in part.labels),
+        replaced=replaced,
+        undrawn=sum(part.adopt(sampled) for part in checked),
+        outdated=sum(part.outdated for part in checked),
+        made_for=sorted({other for part in checked for other in part.made_for}),
+        earlier=sum(len(part.read) for part in checked if isinstance(part.task.run, EarlierRun)),
+    )
+
+
+class _Checked:
+    """The labels that some lines add to the items of one task."""
+
+    def __init__(self, task: Task, lines: list[Row], split: Split, problems: Problems) -> None:
+        self.task = task
+        self.read = _read(task, lines, problems)
+        _check_settled_in_order(task, self.read, problems)
+        self.made_for = _rows_of_others(task, self.read)
+        for other, rows in self.made_for.items():
+            _refuse_copy(task, other, rows)
+        self.labels: list[Label] = []
+        self.outdated = 0
+        for line, row, given in _with_early_fails(task, self.read, problems):
+            if not (label := _new_label(task, line, row, given, split)):
+                continue
+            given_at = line_time(line)
+            if given_at and task.has_worked_since(row, given_at):
+                self.outdated += 1
+            else:
+                self.labels.append(label.model_copy(update={"given_at": given_at}))
+
+    def replaced(self) -> int:
+        """Ask before the labels are saved."""
+        total = 0
+        for label in self.labels:
+            before = self.task.own_answers(self.task.run.index.rows[label.id])
+            total += any(before.get(name, said) != said for name, said in label.answers.items())
+        return total
+
+    def adopt(self, sampled: Sampled | None) -> int:
+        """Take the saved labels for a sample, if they were `sampled`. Returns those in none."""
+        task, labelled = self.task, self.task.labelled
+        if labelled.is_labelled_set:
+            return 0
+        chosen = np.zeros(len(labelled.keys), dtype=bool)
+        chosen[[row for _, row, given in self.read if given and not task.is_handed_out(row)]] = True
+        if sampled:
+            adopt_labels(labelled, sampled, chosen)
+        chosen &= ~stands_alone(labelled.verdicts)
+        if own := labelled.own:
+            chosen &= ~np.isin(labelled.keys, own.items["key"][own.taken])
+        return int(chosen.sum())
 
 
 def _read(task: Task, lines: list[Row], problems: Problems) -> list[Filled]:

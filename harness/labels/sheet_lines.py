@@ -91,7 +91,8 @@ def was_swapped(task: Task, row: int, line: Row) -> bool:
     if not found:
         raise ValueError(
             "this row was made for another answer or other questions than the run has under "
-            "that id. Import the sheet into the run that it was exported from."
+            "that id. Import the sheet into the run that it was exported from. If that is gone, "
+            "grade the file as it then was into another --out, and import it there."
         )
     return found[0]
 

@@ -17,7 +17,7 @@ from harness.grading.replies import GRADED, ReplyLog
 from harness.inputs.content import Keys
 from harness.inputs.prompt import Prompt
 from harness.inputs.rubric import Rubric
-from harness.runs.index import Index
+from harness.runs.index import ITEMS, Index
 from harness.runs.manifest import Manifest
 from harness.storage.stored import damaged
 from harness.storage.workspace import Workspace, relative
@@ -59,6 +59,10 @@ class Run:
     def __fspath__(self) -> str:
         return str(self.folder)
 
+    def _file(self, name: str) -> Path:
+        """One of those that tell of the run's items."""
+        return self.folder / name
+
     @cached_property
     def workspace(self) -> Workspace:
         """The working folder whose labels and records the run uses, wherever the command runs."""
@@ -93,7 +97,7 @@ class Run:
     @cached_property
     def index(self) -> Index:
         try:
-            return Index(self.folder, self.manifest, self.rubric)
+            return Index(self._file(ITEMS), self.manifest, self.rubric)
         except InputError:
             raise
         except (KeyError, TypeError, ValueError):
@@ -102,7 +106,7 @@ class Run:
     @cached_property
     def source_keys(self) -> Keys:
         """The keys of every row in the file. A run of format 1 knows only those that it took."""
-        path = self.folder / SOURCE_KEYS
+        path = self._file(SOURCE_KEYS)
         if self.manifest.selection == "all" or not path.exists():
             return self.index.keys
         keys = np.fromfile(path, dtype="<u8")

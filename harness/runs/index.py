@@ -37,13 +37,14 @@ INTERRUPTED = "interrupted"
 
 
 class Index:
-    def __init__(self, folder: Path, manifest: Manifest, rubric: Rubric) -> None:
-        self._folder = folder
+    def __init__(self, items: Path, manifest: Manifest, rubric: Rubric) -> None:
+        self._items = items
+        self._folder = folder = items.parent
         self._rubric = rubric
         self._kind = manifest.judge.kind
         self._orders = ORDERS[self._kind]
         given = set(vars(self))
-        memo = Memo("index", [folder / ITEMS, folder / REPLIES])
+        memo = Memo(items.stem.replace("items", "index"), [items, folder / REPLIES])
         settings = manifest.model_dump_json(exclude={"spent"}), rubric.model_dump_json()
         if recalled := memo.recall(folder, settings, as_attributes):
             vars(self).update(recalled)
@@ -67,7 +68,7 @@ class Index:
         self._item_offsets, self._call_keys = array("q"), array("q")
         self._read_items()
         if set_digest(sum(int(content, 16) for content in self.contents)) != manifest.items_digest:
-            raise _damaged_items(self._folder)
+            raise _damaged_items(self._items)
         shape = len(self.ids), len(self._orders)
         self._reply_offsets = np.full(shape, -1)
         self.criteria = [
@@ -97,7 +98,7 @@ class Index:
         del self._call_keys, self._distinct_decided, self._failures  # they served the reading
 
     def _read_items(self) -> None:
-        for row, (offset, line) in enumerate(journal.read(self._folder / ITEMS)):
+        for row, (offset, line) in enumerate(journal.read(self._items)):
             values = line["values"]
             self.ids.append(values["id"])
             self.contents.append(line["content"])
@@ -201,13 +202,13 @@ class Index:
         return ItemQuestions.of(self._rubric, self._kind, values, self._decided[row])
 
     def values(self, ids: Iterable[str]) -> Iterator[dict[str, Any]]:
-        with (self._folder / ITEMS).open("rb") as items:
+        with self._items.open("rb") as items:
             for row in map(self.rows.__getitem__, ids):
                 yield journal.read_at(items, self._item_offsets[row])["values"]
 
     def entries(self, rows: Iterable[int]) -> Iterator[tuple[dict[str, Any], list[Reply | None]]]:
         """Each row's values, and its latest reply in each order."""
-        with (self._folder / ITEMS).open("rb") as items, (self._folder / REPLIES).open("rb") as log:
+        with self._items.open("rb") as items, (self._folder / REPLIES).open("rb") as log:
             for row in rows:
                 offsets = self._reply_offsets[row].tolist()
                 yield (
@@ -237,9 +238,9 @@ class _Rows(Mapping[str, int]):
         return len(self._ids)
 
 
-def _damaged_items(folder: Path) -> InputError:
+def _damaged_items(path: Path) -> InputError:
     return InputError(
-        f"{folder / ITEMS} was cut short or edited, so it is not what the run graded. Restore it, "
+        f"{path} was cut short or edited, so it is not what the run graded. Restore it, "
         "or repeat the `judge run` command, which asks for no verdict twice."
     )
 

@@ -3,7 +3,6 @@
 import logging
 import re
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import yaml
@@ -11,6 +10,7 @@ import yaml
 from harness.errors import InputError
 from harness.grading.definition import Definition
 from harness.grading.replies import REPLIES, ReplyLog
+from harness.runs.earlier import set_aside
 from harness.runs.folder import MANIFEST, PROMPT, RUBRIC, SOURCE_KEYS, Run
 from harness.runs.index import ITEMS
 from harness.runs.manifest import JudgeRecord, Manifest
@@ -91,6 +91,12 @@ def start(workspace: Workspace, folder: Path, plan: Plan, source: str) -> Plan:
         manifest.spent = earlier.spent
         if earlier.source_digest == plan.source_digest:  # other items make it another run
             manifest.created = earlier.created
+    if earlier and earlier.source_digest != plan.source_digest and (folder / ITEMS).exists():
+        logging.getLogger("harness").warning(
+            "The items have changed since %s was graded. It now follows the new ones, "
+            "and keeps the earlier ones in %s.",
+            *(folder, set_aside(folder).name),
+        )
     if plan.selection != "all":
         journal.replace(folder / SOURCE_KEYS, plan.source_keys.astype("<u8").tobytes())
     manifest.save(folder / MANIFEST)
@@ -99,16 +105,4 @@ def start(workspace: Workspace, folder: Path, plan: Plan, source: str) -> Plan:
     journal.replace(folder / RUBRIC, text.encode())
     journal.replace(folder / PROMPT, definition.prompt.text.encode())
     (folder / REPLIES).touch()
-    if earlier and earlier.source_digest != plan.source_digest and (folder / ITEMS).exists():
-        _set_aside(folder)
     return replace(plan, path=plan.path.replace(folder / ITEMS))
-
-
-def _set_aside(folder: Path) -> None:
-    names = (folder / f"items.{number}.jsonl" for number in count(1))
-    kept = (folder / ITEMS).replace(next(name for name in names if not name.exists()))
-    logging.getLogger("harness").warning(
-        "The items have changed since %s was graded. It now follows the new ones, "
-        "and keeps the earlier ones in %s.",
-        *(folder, kept.name),
-    )

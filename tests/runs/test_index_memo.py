@@ -102,7 +102,9 @@ def test_a_damaged_memo_changes_nothing(run):
     whole = path.read_bytes()
     for place in range(0, len(whole), 7):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 9]) + whole[place + 1 :])
-        assert described(vars(Index(run, opened.manifest, opened.rubric))) == expected
+        assert (
+            described(vars(Index(run / "items.jsonl", opened.manifest, opened.rubric))) == expected
+        )
 
 
 def test_a_folder_that_cannot_be_written_to_opens(run, monkeypatch):
