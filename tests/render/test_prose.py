@@ -35,6 +35,9 @@ def read(text):
         "> 5 items",
         "# of items: 5",
         "x\n=\n5",
+        """grep "*foo*" and LIKE '*abc*' or '**abc**'""",
+        "find . -name *foo* and a *b* c",
+        "Card ****1234**** or ***12***",
     ],
 )
 def test_it_is_read_as_typed_even_beside_formatting(text):
@@ -50,13 +53,29 @@ def test_a_text_that_would_lose_something_is_shown_as_written(text):
     assert read(text) == " ".join(text.split())
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# comment\nif x:\n    y = 1\n\n    z = 2\nw = 3",
+        "def f():\n\n    return 1\n\nprint(f())",
+        "  100\n-  20\n-----\n   80",
+        "100\n- 20\n-----\n80",
+        "| op | sign |\n|--|--|\n| sub | - | * |",
+        "Answer:\n\n***",
+        "~~~5 mins\nhello",
+    ],
+)
+def test_a_layout_that_markdown_would_misread_is_shown_as_written(text):
+    assert prose(text) == f'<div class="plain" dir="auto">{text}</div>'
+
+
 def test_ordinary_markdown_is_still_formatted():
     text = (
-        "**Total:** *nine* (**$5**), ***all*** `a*b*c` ~~old~~\n\n- **`x`**\n\n"
-        "| a | b |\n|:--|--:|\n| 1 | -2 |\n\n```python\nx = 1\n```"
+        "**Total:** nine (**$5**), `a*b*c` ~~old~~\n\n---\n\n- **`x`**\n  - y\n\n"
+        "| a | b |\n|:--|--:|\n| * | -2 |\n\n```python\n  x = 1\n```"
     )
-    assert read(text) == "Total: nine ($5), all a*b*c old - x a b 1 -2 python x = 1"
-    for tag in ("<strong>", "<em>", "<code>", "<s>", "<li>", "<table", "<pre>"):
+    assert read(text) == "Total: nine ($5), a*b*c old - x - y a b * -2 python x = 1"
+    for tag in ("<strong>", "<hr", "<code>", "<s>", "<li>", "<table", "<pre>"):
         assert tag in prose(text)
 
 
