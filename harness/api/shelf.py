@@ -5,16 +5,18 @@ import tempfile
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from harness.api.browsing import OpenSource
+from harness.api.reporting import report
 from harness.api.side_by_side import SideBySide
 from harness.api.sources import load_source
 from harness.api.tracking import RunRates
-from harness.errors import InputError
+from harness.card import Card
+from harness.errors import HarnessError, InputError
 from harness.inputs.shipped import ROOT
 from harness.runs.folder import MANIFEST, Run
 from harness.storage.workspace import Workspace
@@ -23,6 +25,12 @@ from harness.verdicts.table import Verdicts
 
 EXAMPLE = ROOT / "examples" / "recorded"
 EXAMPLE_RUNS = {"example/support": "support", "example/pairs": "pairs"}
+EXAMPLE_STEPS = [
+    "Read the items, and the judge's reasons for its verdicts.",
+    "To grade answers of your own, start with `judge init`, and then `judge run answers.jsonl`.",
+]
+VALIDATION = "validation"
+"""How a folder's name starts in which `judge validate` grades a run's labelled set again."""
 OPEN_AT_ONCE = 3
 ITEMS_READ_UNASKED = 20_000
 """The list of runs does not wait for the rates of more items than this."""
@@ -73,7 +81,21 @@ class Shelf:
         if self.only:
             return {self.only.resolve().name: self.only}
         manifests = sorted(self.workspace.runs.rglob(MANIFEST), key=lambda f: -f.stat().st_mtime)
-        return {f.parent.relative_to(self.workspace.runs).as_posix(): f.parent for f in manifests}
+        folders = dict.fromkeys(manifest.parent for manifest in manifests)
+        return {
+            folder.relative_to(self.workspace.runs).as_posix(): folder
+            for folder in folders
+            if not (folder.name.startswith(VALIDATION) and folder.parent in folders)
+        }
+
+    def latest_two(self) -> tuple[str, str] | None:
+        """The old and the new of the last two runs that can be compared."""
+        newest: dict[str, str] = {}
+        for name, path in self.paths().items():
+            with suppress(HarnessError, OSError):  # the list of runs says why it cannot be read
+                if (new := newest.setdefault(Run(path).manifest.judge.kind, name)) != name:
+                    return name, new
+        return None
 
     def path(self, name: str) -> Path:
         """Only a listed name opens anything, so an address reaches no other file."""
@@ -94,6 +116,15 @@ class Shelf:
             source = self._read(self.path(name))
             source.search  # noqa: B018
             return source
+
+    def card(self, name: str, bars: str, by: str) -> Card:
+        """The example's copy is thrown away, so its card advises no command on it."""
+        source = self.open(name)
+        if name in self.paths():
+            return source.card(bars, by)
+        verdicts = replace(source.verdicts, folder=Path("RUN"))
+        card = report(verdicts, bar=bars.split() or None, by=by or None, trust_record=False)
+        return replace(card, recommended_actions=EXAMPLE_STEPS, _view_command="judge view")
 
     def side_by_side(self, old: str, new: str) -> SideBySide:
         with self._lock:
@@ -117,7 +148,9 @@ class Shelf:
 
         with self._lock:
             known, unread = self._rates.read(load)
-        return Rates(known, unread, [name for name in self.paths() if name in waiting])
+        names = self.paths()
+        listed = [rate for rate in known if rate.name in names]
+        return Rates(listed, unread, [name for name in names if name in waiting])
 
     def _read(self, path: Path) -> OpenSource:
         with suppress(ValueError):  # the commands that a card advises are shorter this way

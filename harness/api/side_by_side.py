@@ -92,9 +92,9 @@ class SideBySide:
 
     @cached_property
     def _other_columns(self) -> list[str]:
-        """Those that either rubric has the judge read."""
+        """Those that either rubric reads, through the judge, a check or a condition."""
         rubrics = [source.run.rubric for source in self._sources if source.run]
-        return [name for rubric in rubrics for name in (*rubric.needs, rubric.criteria) if name]
+        return [name for rubric in rubrics for name in rubric.item_columns]
 
     def _version(
         self,

@@ -9,7 +9,7 @@ from flask import Blueprint, redirect, request, url_for
 from werkzeug.serving import BaseWSGIServer
 from werkzeug.wrappers import Response
 
-from harness.api.browsing import ItemFilter, OpenSource
+from harness.api.browsing import ItemFilter
 from harness.api.item_details import item_details, item_lines
 from harness.api.shelf import Shelf
 from harness.app.label_form import start_labelling
@@ -73,9 +73,9 @@ def make_viewer(shelf: Shelf, port: int = 0) -> tuple[BaseWSGIServer, str]:
         source = shelf.open(name)
         problem = None
         try:
-            card = _card_of(source)
+            card = _card_of(shelf, name)
         except InputError as error:  # shown beside the form, where it can be put right
-            card = source.card("", "")
+            card = shelf.card(name, "", "")
             problem = str(error)
         failed = (
             source.matching(ItemFilter(verdict="fail")) if "fail" in source.by_verdict else None
@@ -94,7 +94,7 @@ def make_viewer(shelf: Shelf, port: int = 0) -> tuple[BaseWSGIServer, str]:
 
     @pages.get("/card/<path:name>")
     def card(name: str) -> str:
-        whole = _card_of(shelf.open(name))
+        whole = _card_of(shelf, name)
         return page("card.html", name, document=whole.document())
 
     @pages.get("/items/<path:name>")
@@ -187,8 +187,8 @@ def _is_trend(part: Part) -> bool:
     return isinstance(part, LineChart) and len(part.steps) > 1
 
 
-def _card_of(source: OpenSource) -> Card:
-    return source.card(request.args.get("bar", ""), request.args.get("by", ""))
+def _card_of(shelf: Shelf, name: str) -> Card:
+    return shelf.card(name, request.args.get("bar", ""), request.args.get("by", ""))
 
 
 def _link(page: str, **query: Any) -> str:

@@ -1,6 +1,8 @@
 """`judge view` in a real browser."""
 
 import json
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ from playwright.sync_api import expect
 
 import harness
 from harness.api.labelling import start_task
-from harness.api.shelf import Shelf
+from harness.api.shelf import EXAMPLE, Shelf
 from harness.app.labelling_page import make_page
 from harness.app.viewing import make_viewer
 from harness.render.text import interval
@@ -90,6 +92,9 @@ def test_the_example_needs_no_key_and_leaves_the_folder_empty(workdir, cli):
             address = process.stdout.readline().strip()
             assert b"run/example/support" in urlopen(address).read()
             assert b"64.3%" in urlopen(f"{address}run/example/support").read()
+            for view in ("run/example/support", "card/example/support", "card/example/pairs"):
+                shown = urlopen(address + view).read()
+                assert b"judge-example-" not in shown and b"--split dev" not in shown
             pair = urlopen(f"{address}items/example/pairs").read()
             assert b"a shown first" in pair and b"b shown first" in pair
             refused = cli("view", "--no-browser", "--port", address.split(":")[2].split("/")[0])
@@ -97,6 +102,26 @@ def test_the_example_needs_no_key_and_leaves_the_folder_empty(workdir, cli):
         finally:
             process.terminate()
     assert not list(workdir.iterdir())
+
+
+def test_the_runs_on_offer_are_the_users_own_and_can_be_compared(team, visit):
+    for name in ("rc1", "rc1/validation", "rc2"):
+        team.grade(list(shop_rows(name, 4, 0.7)), name)
+    shutil.copytree(EXAMPLE / "runs" / "pairs", "runs/pairs", copy_function=shutil.copyfile)
+    page, _ = visit(make_viewer(Shelf()))
+    assert sorted(page.locator("#runs tbody th a").all_inner_texts()) == ["pairs", "rc1", "rc2"]
+    page.get_by_role("button", name="Compare").click()
+    expect(page).to_have_url(re.compile(r"old=rc1&new=rc2"))
+
+
+def test_side_by_side_shows_the_column_that_broke_a_check(team):
+    rubric = "name: r\nversion: '1'\nquestions: [{id: fast, text: Fast, check: latency < 9}]"
+    team.rubric.write_text(rubric)
+    for name, latency in [("old", 1), ("new", 20)]:
+        team.grade([{"id": "a", "question": "Q", "answer": "A", "latency": latency}], name)
+    both = Shelf().side_by_side("old", "new")
+    (item,) = both.items(both.changes["broke"])
+    assert [each.texts["latency"] for each in item.versions] == [[("1", True)], [("20", True)]]
 
 
 def test_no_slip_on_the_labelling_page_loses_or_changes_a_label(team, visit):
