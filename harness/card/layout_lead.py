@@ -9,6 +9,7 @@ from harness.render import Headline, Sentence, Table, Tone
 from harness.render.text import Cell, clip, count, number
 
 DECISION_TONES: dict[str, Tone] = {"ship": "good", "hold": "bad", "undecided": "warning"}
+ASKS = "It asks"
 SCORE_ROW = ("weighted score", "Does it reach the pass mark?")
 
 
@@ -65,8 +66,8 @@ def grounds(card: Card) -> dict[str, str]:
 def next_step(card: Card, longest: int = 10_000) -> Sentence:
     first = [clip(action, longest) for action in card.recommended_actions[:1]]
     if card.decision == "ship" and not card._to_retry:
-        steps = ["None is needed for this decision.", *(f"Optional: {each}" for each in first)]
-        return Sentence(" ".join(steps), lead="Next step:")
+        optional = "".join(f" What follows is optional. {each}" for each in first)
+        return Sentence(f"The release can go ahead.{optional}", lead="Next step:")
     return Sentence(first[0] if first else "None is needed.", lead="Next step:")
 
 
@@ -87,10 +88,12 @@ def failures_tally(card: Card) -> Sentence:
     else:
         tally = f"The judge fails {share}."
         by_people = f"People failed {found.missed:,} more that it passed"
-    if found.first_missed is None:
-        return Sentence(tally)
-    example = short_name(found.first_missed)
-    return Sentence(f"{tally} {by_people}, among those that they labelled, such as {example}.")
+    if found.first_missed is not None:
+        example = short_name(found.first_missed)
+        tally += f" {by_people}, among those that they labelled, such as {example}."
+    if any(each.missed > found.missed for each in found.by_question):
+        tally += ' "People found" also counts misses that change no overall verdict.'
+    return Sentence(tally)
 
 
 def _pair_tally(outcomes: PairOutcomes, flips: int) -> str:
@@ -114,7 +117,7 @@ def failures_by_question(card: Card) -> Table:
         rows[name] = {
             "Lost" if card.kind == "pair" else "Failed": f"{each.failed:,} of {each.asked:,}",
             "People found": f"{each.missed:,} more" if has_misses else None,
-            "It asks": text if has_texts else None,
+            ASKS: text if has_texts else None,
         }
     return Table.of(rows, "Question")
 

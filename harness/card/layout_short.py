@@ -15,7 +15,7 @@ from harness.render.text import Cell, clip, count, number, one_line, opening
 ROW_LIMITS = (5, 3, 2, 1)
 LONGEST_SENTENCE = 240
 LONGEST_STEP = 320
-TERMINAL_ROW = 78
+TERMINAL_ROW = 98
 COMMENT_ROW = 240
 SHORTEST_QUESTION = 20
 LONGEST_REASON = 150
@@ -104,7 +104,8 @@ def _fitted(table: Table, row_width: int) -> Table:
     columns = list(zip(table.columns, *rows, strict=True))
     taken = sum(max(map(len, column)) + 2 for column in columns[:-1])
     room = max(row_width - taken, SHORTEST_QUESTION)
-    return replace(table, rows=[[*cells, opening(last, room)] for *cells, last in rows])
+    rows = [[*cells, opening(last, room)] for *cells, last in rows]
+    return replace(table, rows=rows, cuts_last=table.columns[-1] == layout_lead.ASKS)
 
 
 def _examples(card: Card) -> Iterator[Sentence]:

@@ -63,6 +63,8 @@ class Table:
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    cuts_last: bool = False
+    """In a terminal, the last column gets only the room that the others leave."""
 
     @property
     def texts(self) -> list[list[str]]:

@@ -58,7 +58,7 @@ class Printable(ABC):
         """
         from harness.render import terminal
 
-        terminal.show(self._for_terminal(full=full))
+        terminal.show(self._for_terminal(terminal.screen_width(), full=full))
 
     def _repr_html_(self) -> str:
         from harness.render import page
@@ -68,13 +68,13 @@ class Printable(ABC):
     def __str__(self) -> str:
         from harness.render import terminal
 
-        return terminal.render(self._for_terminal(full=False))
+        return terminal.render(self._for_terminal(terminal.USUAL, full=False))
 
-    def _for_terminal(self, *, full: bool) -> Document:
+    def _for_terminal(self, width: int, *, full: bool) -> Document:
         from harness.render import terminal
 
         if not full and (short := self.short_document()):
-            return terminal.fitted(short)
+            return terminal.fitted(short, width)
         whole = self.document()
         return dataclasses.replace(whole, parts=list(with_details(whole.parts))) if full else whole
 

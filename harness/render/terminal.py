@@ -13,11 +13,14 @@ from harness.render import parts
 from harness.render.charts import ConfusionChart
 from harness.render.item_parts import Prose
 from harness.render.shortening import shortened
-from harness.render.text import clip, one_line, visible
+from harness.render.text import clip, one_line, opening, visible
 
 WIDEST = 100
+USUAL = 80
+NARROWEST = 60
 MOST_LINES = 45
-"""Of a short form, at 80 columns."""
+"""Of a short form, in a terminal that is no narrower than NARROWEST."""
+SHORTEST_CUT = 12
 DIFF_LINES = 40
 CASE_TEXT = 140
 
@@ -25,20 +28,23 @@ COLOURS = {"good": "green", "bad": "red", "warning": "yellow", "neutral": ""}
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
 
 
+def screen_width() -> int:
+    return min(Console(force_jupyter=False).width, WIDEST)
+
+
 def show(document: parts.Document) -> None:
-    console = Console(force_jupyter=False)
-    console.width = min(console.width, WIDEST)
-    _print(document, console)
+    _print(document, Console(width=screen_width(), force_jupyter=False))
 
 
-def render(document: parts.Document) -> str:
+def render(document: parts.Document, width: int = USUAL) -> str:
     output = io.StringIO()
-    _print(document, Console(file=output, width=80, color_system=None, force_jupyter=False))
+    _print(document, Console(file=output, width=width, color_system=None, force_jupyter=False))
     return output.getvalue().rstrip()
 
 
-def fitted(document: parts.Document) -> parts.Document:
-    return shortened(document, lambda each: render(each).count("\n") < MOST_LINES)
+def fitted(document: parts.Document, width: int) -> parts.Document:
+    width = max(width, NARROWEST)
+    return shortened(document, lambda each: render(each, width).count("\n") < MOST_LINES)
 
 
 def _print(document: parts.Document, console: Console) -> None:
@@ -99,9 +105,8 @@ def _part(part: parts.Part, width: int) -> Iterator[RenderableType]:
             yield _grid([_figure(item) for item in items])
         case parts.Table(columns, rows) if rows:
             header = [_text(column, "dim") for column in columns]
-            yield from _table(
-                [header, *([_text(cell) for cell in row] for row in part.texts)], width
-            )
+            cells = [header, *([_text(cell) for cell in row] for row in part.texts)]
+            yield from _table(_with_last_cut(cells, width) if part.cuts_last else cells, width)
         case parts.Diff(title, lines):
             yield _text(title, "dim")
             for line in lines[:DIFF_LINES]:
@@ -122,6 +127,15 @@ def _table(rows: Sequence[Sequence[Text]], width: int) -> Iterator[RenderableTyp
             shown = [0]
         shown.append(column)
     yield _grid([[row[at] for at in shown] for row in rows])
+
+
+def _with_last_cut(rows: list[list[Text]], width: int) -> list[list[Text]]:
+    """A last column that would say next to nothing is left out."""
+    *others, last = (max(cell.cell_len for cell in column) for column in zip(*rows, strict=True))
+    room = width - sum(others) - 2 * len(others)
+    if room < min(last, SHORTEST_CUT):
+        return [row[:-1] for row in rows]
+    return [rows[0], *([*row[:-1], Text(opening(row[-1].plain, room))] for row in rows[1:])]
 
 
 def _figure(figure: parts.Figure) -> list[Text]:

@@ -54,6 +54,24 @@ def test_a_crowded_card_is_short_and_keeps_what_bears_on_the_decision(name):
         assert re.search(r"Next step:\W+Hold the release.* Start with market = .*11", text)
 
 
+@pytest.mark.parametrize("columns", [60, 70, 79, 100])
+def test_it_fits_the_width_of_the_terminal(columns, monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    harness.report(crowded("a_long_name_"), bar=0.5, by="market").show()
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 45
+    assert max(map(cell_len, lines)) <= columns
+    for wanted in ("Hold: for market", "have no verdict", "Next step: Hold the release"):
+        assert wanted in flowing(" ".join(lines))
+
+
+def test_people_found_is_explained_when_it_exceeds_the_answers_that_they_failed():
+    table = {"judge.a": [0, 0, 1, 1], "judge.b": 1, "human.a": [0, 0, 1, 1]}
+    card = harness.report(pd.DataFrame(table | {"human.b": [0, 0, 0, 1]}))
+    assert "People failed 1 more" in flowing(str(card))
+    assert "also counts misses that change no overall verdict" in flowing(str(card))
+
+
 def test_a_card_gives_one_interval_and_the_commonest_failure():
     table = support_table()
     card = harness.report(table, bar=0.7)
@@ -67,7 +85,7 @@ def test_a_card_gives_one_interval_and_the_commonest_failure():
 
 def test_a_small_set_that_ships_is_not_asked_for_labels_that_it_lacks():
     card = harness.report(pd.DataFrame({"judge": [1] * 14, "human": 1}), bar=0.5)
-    assert "None is needed for this decision" in str(card)
+    assert "The release can go ahead." in str(card)
     assert not re.search(r"label \d+ more|missing", card.to_html())
 
 
