@@ -3,19 +3,30 @@
 import html
 import re
 import unicodedata
+from functools import lru_cache
 
 _ESCAPE = re.compile(r"\\+(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5}))")
-_BETWEEN_WORDS = re.compile(r"(?:\\[nrt]|[\W_])+")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_BETWEEN_WORDS = re.compile(r"\W+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_ASCII_WORDS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256)).lower()
+_ASCII_WORDS = bytes(
+    code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256)
+).lower()
 
 
-def plain_words(text: str) -> str:
-    """With a space at each end, so that "answer 1" is not found in "answer 12"."""
-    if text.isascii() and "\\" not in text and "&" not in text:  # the same, ten times as fast
-        return " ".join(["", *text.encode().translate(_ASCII_WORDS).decode().split(), ""])
-    plain = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", _unescaped(text)))
-    return _BETWEEN_WORDS.sub(" ", f" {plain} ").casefold()
+def plain_words(text: str) -> list[str]:
+    """In lower case. Where a script has no spaces, each character is a word."""
+    if "\\" in text or "&" in text:
+        text = _ESCAPED_SPACE.sub(" ", _unescaped(text))
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda found: _plain(found[0]), unicodedata.normalize("NFKC", text))
+    return text.encode().translate(_ASCII_WORDS).decode().split()  # ten times as fast as a pattern
+
+
+@lru_cache(maxsize=10_000)
+def _plain(letters: str) -> str:
+    return _BETWEEN_WORDS.sub(" ", _UNSPACED.sub(r" \g<0> ", letters)).casefold()
 
 
 def _unescaped(text: str) -> str:

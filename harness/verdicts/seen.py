@@ -1,41 +1,29 @@
-"""Finds the items whose text is in the judge's own instructions, and so cannot test it."""
+"""Finds the items whose text is in the judge's own instructions, and so cannot test it.
 
-import re
-from collections import Counter, defaultdict
+An item is seen when a place in the instructions quotes its texts, unless many items of the set
+have those words too, or another item has them and more.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from itertools import pairwise
-from os.path import commonprefix
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.inputs import shipped
-from harness.inputs.columns import ANSWERS, IN_PROMPT
+from harness.inputs.columns import IN_PROMPT
 from harness.inputs.rubric import Rubric
-from harness.inputs.rubric_examples import NOTE
 from harness.inputs.values import as_text
 from harness.stats.arrays import Mask
-from harness.verdicts.near_copies import LEAST_SAME, Sieve, near_copies
-from harness.verdicts.plain_words import plain_words
+from harness.verdicts.pastes import Instructions, Paste, Run, texts_of
 from harness.verdicts.table import Instruction, Verdicts
 
-OPENING = 80
-"""A text is known by this many characters, since what people paste is often cut short."""
-GLIMPSE = 30
-"""This many are enough where a question and its answer are both there."""
-GAP = 30
-"""Room between a pasted question and its answer, for such words as "The model answered"."""
-TELLING = 20
-"""A shorter answer, such as "Paris", could be anywhere, so it counts only beside its question."""
-MOST_SHARING = 10
-"""A question or context that more items have is part of the task, and points to none of them."""
-HEAD = 100
-"""How much of a text is read to tell that it cannot be in the instructions."""
-
-_SENTENCE_END = re.compile(r"[.!?]\s|[\n\u3002\uff01\uff1f]")
-_words = lru_cache(maxsize=10_000)(plain_words)  # items share questions, contexts and stock answers
+FEW = 10
+"""Words that more items have are part of the task, and point to none of them."""
+UNLIKELY = 0.05
+Items = Iterable[tuple[str, Mapping[str, Any]]]
 
 
 def instructions_of(prompt: str, rubric: Rubric) -> tuple[Instruction, ...]:
@@ -47,15 +35,18 @@ def instructions_of(prompt: str, rubric: Rubric) -> tuple[Instruction, ...]:
 
 def with_seen_marked(verdicts: Verdicts, rows: Mask) -> Verdicts:
     """With the column IN_PROMPT, if the judge's instructions hold any of these rows."""
-    ids = verdicts.frame["id"]
     if not verdicts.instructions or not rows.any():
         return verdicts
-    wanted = ids[rows].tolist()
-    read = verdicts.read_items
-    items = zip(wanted, read(wanted), strict=True) if read else verdicts.texts(wanted).items()
-    if not (seen := _seen_among(verdicts.instructions, items)):
+    ids = verdicts.frame["id"]
+    search = _Search(verdicts.instructions)
+    search.read(_items(verdicts, rows))
+    if not (suspects := list(search.holders)):
         return verdicts
-    marks = np.where(ids.isin(seen), 1.0, np.nan)
+    search.read(_items(verdicts, ~rows))
+    marked = rows & ids.isin(search.seen(suspects, _Rarity.of(verdicts, rows))).to_numpy()
+    if not marked.any():
+        return verdicts
+    marks = np.where(marked, 1.0, np.nan)
     return replace(verdicts, frame=verdicts.frame.assign(**{IN_PROMPT: marks}))
 
 
@@ -66,171 +57,101 @@ def example_text(example: Mapping[str, Any]) -> str:
 def seen_ids(
     instructions: Sequence[Instruction], items: Mapping[str, Mapping[str, Any]]
 ) -> set[str]:
-    """Those of `items`, which are by id, that one of the `instructions` holds.
-
-    Case, spacing, punctuation and escapes count for nothing. An opening may also have lost or
-    changed a word, or stop at the end of a sentence.
-
-    A question or context alone gives away the few items that have it, unless it is there as part
-    of another item: an example, or one of `items` whose answer is there too.
-    """
-    return _seen_among(instructions, items.items()) if instructions else set()
+    """Those of `items`, which are a whole set by id, that one of the `instructions` quotes."""
+    if not instructions:
+        return set()
+    search = _Search(instructions)
+    search.read(items.items())
+    return search.seen(search.holders, _Rarity())
 
 
-def _seen_among(
-    instructions: Sequence[Instruction], items: Iterable[tuple[str, Mapping[str, Any]]]
-) -> set[str]:
-    passages, free_texts = zip(*map(_whole_and_free, instructions), strict=True)
-    anywhere = Sieve("".join(passages), GLIMPSE)
-    sieves = dict.fromkeys(("question", *ANSWERS), anywhere)
-    sieves["context"] = Sieve("".join(free_texts), GLIMPSE)
-    texts = {key: _ItemText.of(values) for key, values in items if _may_be_seen(values, sieves)}
-    telling = _telling_settings(texts.values())
-    seen = set()
-    quoted = {whole: opening for whole, opening in telling.items() if opening in sieves["context"]}
-    held = _held_with_answers(passages, texts)
-    for free_text, whole_items, copies in zip(
-        free_texts, held, near_copies(free_texts, telling, lambda _: []), strict=True
-    ):
-        seen |= whole_items
-        alone = {setting for setting, opening in quoted.items() if opening in free_text}
-        alone = alone.union(copies).difference(*(texts[key].setting for key in whole_items))
-        if alone:
-            seen.update(key for key, text in texts.items() if not alone.isdisjoint(text.setting))
-    return seen
+def _items(verdicts: Verdicts, rows: Mask) -> Items:
+    wanted = verdicts.frame["id"][rows].tolist()
+    read = verdicts.read_items
+    return zip(wanted, read(wanted), strict=True) if read else verdicts.texts(wanted).items()
 
 
-def _whole_and_free(told: Instruction) -> tuple[str, str]:
-    """All of its words, and those in which a question may stand without its answer."""
-    if isinstance(told, str):
-        return plain_words(told), plain_words(told)
-    return plain_words(example_text(told)), plain_words(as_text(told.get(NOTE)))
-
-
-def _may_be_seen(values: Mapping[str, Any], sieves: Mapping[str, Sieve]) -> bool:
-    for name, sieve in sieves.items():
-        if name in values:
-            text = as_text(values[name])
-            head = _words(text[:HEAD])
-            if len(head) < HEAD / 2:  # it opens with a ruled line, say
-                head = plain_words(text)
-            if len(head) > (1 if name == "question" else TELLING) and sieve.passes(head):
-                return True
-    return False
-
-
-def _telling_settings(texts: Iterable["_ItemText"]) -> dict[str, str]:
-    """The questions and contexts that point to a few items, each with its opening."""
-    distinct = {(text.setting, *text.answers): text for text in texts}.values()
-    sharing = Counter(setting for text in distinct for setting in set(text.setting))
-    return {
-        setting: opening
-        for setting, opening in _openings(sharing, OPENING).items()
-        if len(setting.strip()) >= TELLING and sharing[setting] <= MOST_SHARING
-    }
-
-
-def _held_with_answers(
-    passages: Sequence[str], texts: Mapping[str, "_ItemText"]
-) -> Iterator[set[str]]:
-    """For each passage, the items whose answer it holds."""
-    questions_of: defaultdict[str, set[str]] = defaultdict(set)
-    answers_to: defaultdict[str, set[str]] = defaultdict(set)
-    for text in texts.values():
-        answers_to[text.question].update(text.answers)
-        for answer in text.answers:
-            questions_of[answer].add(text.question)
-    answer_openings = _openings(questions_of, OPENING)
-    question_openings = _openings(answers_to, OPENING)
-    question_glimpses = _openings(answers_to, GLIMPSE)
-    answer_glimpses = cache(lambda question: _openings(answers_to[question], GLIMPSE))
-
-    def is_telling(answer: str) -> bool:
-        """A stock answer, which is given to several questions, is no one item's text."""
-        return len(answer.strip()) >= TELLING and len(questions_of[answer]) == 1
-
-    def holds_with_question(passage: str, text: _ItemText, answer: str) -> bool:
-        """A glimpse may be a stock phrase, so a telling question or its place must vouch for it."""
-        question = text.question
-        glimpse = answer_glimpses(question)[answer]
-        if question_openings[question] in passage:
-            if answer_openings[answer] in passage:
-                return True
-            if len(question.strip()) >= TELLING and answers_to[question] == set(text.answers):
-                return glimpse in passage
-        reach = len(question) + GAP + sum(map(len, text.answers)) - len(answer) + len(glimpse)
-        places = re.finditer(re.escape(question_glimpses[question]), passage)
-        return any(glimpse in passage[each.start() : each.start() + reach] for each in places)
-
-    def holds(passage: str, text: _ItemText) -> bool:
-        if any(answer_openings[each] in passage for each in filter(is_telling, text.answers)):
-            return True
-        return (
-            bool(text.question.strip() and text.answers)
-            and question_glimpses[text.question] in passage
-            and all(holds_with_question(passage, text, each) for each in text.answers)
-        )
-
-    written = {words: raw for text in texts.values() for words, raw in text.written}
-
-    def copies(openings: dict[str, str]) -> Iterator[dict[str, list[str]]]:
-        return near_copies(passages, openings, lambda words: _first_sentences(written[words]))
-
-    everything = "".join(passages)
-    exact = {item_id for item_id, text in texts.items() if holds(everything, text)}
-    for passage, answer_copies, question_copies in zip(
-        passages, copies(answer_openings), copies(question_openings), strict=True
-    ):
-        copied = set(filter(is_telling, answer_copies))
-        # An edited question is put right, and must then stand beside its answer like any other.
-        mended = {
-            question: f"{question}{' '.join(rest)} " for question, rest in question_copies.items()
-        }
-        yield {
-            item_id
-            for item_id, text in texts.items()
-            if (item_id in exact and holds(passage, text))
-            or not copied.isdisjoint(text.answers)
-            or (text.question in mended and holds(mended[text.question], text))
-        }
+class _Holder(NamedTuple):
+    id: str
+    texts: int
+    """A hash, by which copies of an item count once."""
+    question: int
 
 
 @dataclass(frozen=True)
-class _ItemText:
-    question: str
-    answers: list[str]
-    context: str
-    written: list[tuple[str, str]]
-    """The question and each answer: its words, and its start as it was written."""
+class _Rarity:
+    """Tells words that are particular to some items from those that are common in the set."""
 
-    @property
-    def setting(self) -> tuple[str, str]:
-        return self.question, self.context
+    per_label: float = 1.0
+    """How many items a label stands for. Quoting words that fewer have gains more on the labels
+    than on the set, however large the set is."""
+    weights: Mapping[str, float] | None = None
+    """By id, where the rows are only the labelled ones of a larger set."""
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "_ItemText":
-        given = [values.get("question"), *(values[name] for name in ANSWERS if name in values)]
-        written = [(_words(text), text[: 2 * OPENING]) for text in map(as_text, given)]
-        question, *answers = (words for words, _ in written)
-        context = _words(as_text(values.get("context")))
-        return cls(question, list(filter(str.strip, answers)), context, written)
+    def of(cls, verdicts: Verdicts, labelled: Mask) -> "_Rarity":
+        frame = verdicts.frame
+        weights = frame.reindex(columns=["label_weight"])["label_weight"].astype(float)
+        is_drawn = labelled | weights.notna()
+        if not is_drawn.all() or round(weights.sum()) <= len(frame):
+            return cls(len(frame) / labelled.sum())
+        by_id = dict(zip(frame["id"], weights.fillna(1).clip(lower=1), strict=True))
+        return cls(weights.sum() / labelled.sum(), by_id)
+
+    def is_common(self, holders: Sequence[_Holder], questions: int) -> bool:
+        """Many items have it, or it is a stock phrase, which comes with several questions."""
+        items = len({each.texts for each in holders})
+        return self._exceeds(items, max(FEW, self.per_label), holders) or self._exceeds(
+            questions, self.per_label, holders
+        )
+
+    def _exceeds(self, found: int, most: float, holders: Sequence[_Holder]) -> bool:
+        """Whether the set has more than `most`. Its labelled part must leave little doubt."""
+        if found > most or not self.weights or found <= 1:
+            return found > most
+        from scipy.special import bdtrc  # slow to load, and a dry run needs none of it
+
+        drawn = np.mean([1 / self.weights[each.id] for each in holders])
+        return bool(bdtrc(found - 1, int(most), drawn) < UNLIKELY)
 
 
-def _first_sentences(text: str) -> list[str]:
-    ends = [found.end() for found in _SENTENCE_END.finditer(text, LEAST_SAME, 2 * OPENING)]
-    return [plain_words(text[:end]) for end in reversed(ends[:2])]
+class _Search:
+    def __init__(self, instructions: Sequence[Instruction]) -> None:
+        self._instructions = Instructions(instructions)
+        self.holders: defaultdict[Paste, list[_Holder]] = defaultdict(list)
 
+    def read(self, items: Items) -> None:
+        for item_id, values in items:
+            texts = texts_of(values)
+            if pastes := self._instructions.pastes_of(texts):
+                holder = _Holder(item_id, hash(texts), hash(as_text(values.get("question"))))
+                for paste in pastes:
+                    self.holders[paste].append(holder)
 
-def _openings(texts: Iterable[str], least: int) -> dict[str, str]:
-    """By text, its first words: `least` characters, or well past a greeting that others share."""
-    ordered = sorted(texts)
-    shared = [0, *(len(commonprefix(pair)) for pair in pairwise(ordered)), 0]  # noqa: RUF071
-    openings = {}
-    for text, with_neighbours in zip(ordered, pairwise(shared), strict=False):
-        common = max(with_neighbours)
-        end = text.find(" ", least if common <= least else common + TELLING)
-        openings[text] = text if end < 0 else text[: end + 1]
-    return openings
+    def seen(self, suspects: Iterable[Paste], rarity: _Rarity) -> set[str]:
+        at: defaultdict[int, list[Paste]] = defaultdict(list)
+        for paste in self.holders:
+            for place in paste.places:
+                at[place].append(paste)
+
+        def holding(places: frozenset[int]) -> Iterator[Paste]:
+            fewest = min((at[place] for place in places), key=len)
+            return (other for other in fewest if places <= other.places)
+
+        @cache
+        def is_common(core: frozenset[int]) -> bool:
+            pastes = list(holding(core))
+            holders = [each for paste in pastes for each in self.holders[paste]]
+            stock = [paste for paste in pastes if core <= paste.wording]
+            questions = {each.question for paste in stock for each in self.holders[paste]}
+            return rarity.is_common(holders, len(questions))
+
+        def points_to(paste: Paste, run: Run) -> bool:
+            rivals = holding(run.places)
+            return not (is_common(run.core) or any(paste.is_outdone(run, each) for each in rivals))
+
+        pasted = (paste for paste in suspects if any(points_to(paste, run) for run in paste.runs))
+        return {each.id for paste in pasted for each in self.holders[paste]}
 
 
 @cache

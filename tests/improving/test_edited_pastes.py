@@ -44,3 +44,48 @@ def test_items_from_one_template_are_not_taken_for_edits_of_each_other():
         for day in ("Monday", "Friday")
     }
     assert seen_ids([items["lamp Monday"]["answer"]], items) == {"lamp Monday"}
+
+
+@pytest.mark.parametrize(
+    ("told", "seen"),
+    [
+        (f'A claim such as "{ANSWER.removeprefix(FIRST)}" is wrong.', {"long"}),
+        (f'A claim such as "{ANSWER[70:120]}" is wrong.', {"long"}),
+        (f"Fail the one starting '{ANSWER[:40]}...'", {"long"}),
+        (f"Careful with '{QUESTION[:40]}...'", {"short", "other answer"}),
+    ],
+)
+def test_a_quoted_passage_gives_its_item_away(told, seen):
+    assert seen_ids([told], ITEMS) == seen
+
+
+def test_so_does_a_turn_or_a_tool_result_of_a_transcript():
+    def chat(said, found):
+        call = {"role": "tool", "content": [{"type": "text", "text": found}]}
+        return {"messages": [{"role": "user", "content": said}, call], "answer": "Done."}
+
+    items = {"turn": chat(QUESTION, "None."), "tool": chat("Hello.", ANSWER), "no": chat("Hi.", "")}
+    assert seen_ids([f"Mind: {QUESTION}", f"Mind: {ANSWER[70:]}"], items) == {"turn", "tool"}
+
+
+def test_a_stock_phrase_on_the_next_line_hides_no_item():
+    stock, sentence = (
+        "Based on the given passages, here is",
+        "To cook the soup, start by boiling it",
+    )
+    items = {
+        f"stock {n}": {"question": f"Why {n}?", "answer": f"{stock} why {n}."} for n in range(20)
+    }
+    items["quoted"] = {
+        "question": "To cook the soup?",
+        "answer": f"{sentence} for a day. " + ANSWER,
+    }
+    items["other"] = {"question": "To cook the soup?", "answer": f"{stock} {sentence}. {ANSWER}"}
+    assert "quoted" in seen_ids([f"Fail: {sentence}...\nFail: {stock}..."], items)
+
+
+def test_an_example_marks_no_item_that_only_shares_its_question_or_context():
+    setting = {"question": QUESTION, "context": ANSWER}
+    example = setting | {"answer": "Lyon", "human": "fail", "note": f"It says: {FIRST}"}
+    items = {"same": setting | {"answer": "Lyon"}, "other": setting | {"answer": FIRST}}
+    assert seen_ids([example], items) == {"same"}

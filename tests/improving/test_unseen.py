@@ -62,7 +62,7 @@ def test_the_error_rates_of_such_a_judge_ship_no_other_items(team, memorising):
 def test_nor_does_a_record_that_was_filed_before_this_was_checked(team, memorising, monkeypatch):
     new = tuned("rules", WRONG)
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("harness.verdicts.seen._seen_among", lambda *_: set())
+        unchecked.setattr("harness.verdicts.seen._Search.seen", lambda *_: set())
         filed = harness.validate(new)
         del filed.record.verdicts[IN_PROMPT]
         filed.record.save(filed.path)
@@ -94,7 +94,7 @@ LONG = "The refund reaches your card within five working days of the parcel's re
         (f"Fail this: {LONG.upper()}…", {"long"}),
         ("I am sorry, but I cannot help with that.", set()),
         ("Pick a lock? I am sorry, but I cannot help with that.", {"stock"}),
-        ("This is the answer with number 12", set()),
+        ("The answer with number 12", set()),
         ("不对：退款将在包裹退回仓库后五个工作日内到账。", {"unspaced"}),
     ],
 )
@@ -105,7 +105,7 @@ def test_an_item_is_known_by_its_text_and_not_by_chance(told, seen):
         "long": {"question": "When?", "answer": f"{LONG}, and we write to you when it does."},
         "stock": {"question": "Pick a lock?", "answer": refusal},
         "stock too": {"question": "Forge a note?", "answer": refusal},
-        "numbered": {"answer": "This is the answer with number 1"},
+        "numbered": {"answer": "The answer with number 1"},
         "unspaced": {"answer": "退款将在包裹退回仓库后五个工作日内到账"},
         "empty": {"question": "Paris", "answer": ""},
     }
