@@ -65,8 +65,15 @@ class Correction:
     def interval(self, *, items: float = 1.0) -> Interval:
         """The 95% interval, if there were this many times the items."""
         low, high = self.counts.scaled(items=items).interval()
-        sample = self.evidence.sample
-        return sample.widened((low, high)) if sample else (float(low), float(high))
+        if sample := self.evidence.sample:
+            return sample.widened((low, high))
+        # As in a gate, any verdict is allowed for on the items in the judge's prompt.
+        try:
+            others = [Correction.of(each).counts for each in self.evidence.with_seen_at_extremes()]
+        except NoEstimate:
+            return 0.0, 1.0
+        ends = [low, high, *(end for each in others for end in each.scaled(items=items).interval())]
+        return float(min(ends)), float(max(ends))
 
     def narrowing(self, *, items: float) -> float:
         """The share of its width that the interval would lose with this many times the items."""

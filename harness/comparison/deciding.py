@@ -38,6 +38,8 @@ class Study:
     is_score: bool = False
     p_despite_held: float = 0.0
     """With the items in its prompt counted against the judge that is ahead."""
+    held_lead: str | None = None
+    """Says so, if such items are most of a judge's lead. More labels are then no answer."""
 
 
 def verdict_of(paired: Paired, p_value: float) -> Conclusion:
@@ -103,6 +105,8 @@ def _conclude(study: Study, paired: Paired, p_value: float, alpha: float) -> Con
             if study.withheld
             else replace(contrast, verdict=verdict)
         )
+    if study.held_lead:
+        return replace(contrast, conclusion=study.held_lead)
     growth, planned = paired.growth_to_decide(alpha)
     more = round_up_count(_to_add(study, paired, growth))
     size = f"{planned:.2f}" if study.is_score else f"{100 * planned:.1f} points"

@@ -18,6 +18,7 @@ from harness.comparison.measuring import Change
 from harness.comparison.missing import lead_hidden_by_missing
 from harness.comparison.slicing import ChangeOn, Slicer
 from harness.comparison.versions import version_of
+from harness.render.text import count
 from harness.stats.arrays import Floats, Mask
 from harness.stats.paired import Paired, paired_difference
 from harness.verdicts.table import Verdicts
@@ -27,6 +28,10 @@ ONLY_DEV = (
     "here than it is, so confirm the result on a test split."
 )
 UNCONFIRMED = "A gain on dev labels alone names no winner. Label a test split, and compare again."
+NO_WINNER = (
+    "These are dev labels alone, so this does not show that {} is better: it may have been tuned "
+    "on them. Label a test split, and compare again."
+)
 
 
 def study_judges(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
@@ -93,12 +98,32 @@ def study_judges(pair: Matched, labels: Labels, slicer: Slicer) -> Study:
         warnings=[ONLY_DEV] if unconfirmed else [],
     )
     withheld = labels.unusable or lead_hidden_by_failures(was_right, is_right, weights * deciding)
+    if paired.difference.value < 0 and unconfirmed:  # a fall stands, for --fail-on-worse
+        contrast = replace(contrast, conclusion=NO_WINNER.format(pair.old.name))
     if paired.difference.value > 0:
         withheld = withheld or unconfirmed or slices.hidden_fall(at_worst)
         withheld = withheld or lead_hidden_by_missing(pair, *marks_on(pair.widened))
     sample = "labelled test items" if has_both else "labelled items"
     doubt = _p_value_despite_held(pair, labels, paired.difference.value, deciding)
-    return Study(contrast, paired, withheld, sample, p_despite_held=doubt)
+    held_lead = _held_lead(pair, labels, deciding)
+    return Study(contrast, paired, withheld, sample, p_despite_held=doubt, held_lead=held_lead)
+
+
+def _held_lead(pair: Matched, labels: Labels, deciding: Mask) -> str | None:
+    if not labels.with_held:
+        return None
+    _, was_right, is_right = _marks(pair, labels.with_held)
+    gain = np.nan_to_num(is_right - was_right) * deciding
+    lead = gain.sum()
+    ahead = pair.new if lead > 0 else pair.old
+    won = int(np.sign(lead) * gain[pair.old.rows.index.isin(labels.held[ahead.name])].sum())
+    if not lead or 2 * won <= abs(lead):
+        return None
+    return (
+        f"{ahead.name} gains {count(won, 'labelled item')} that its prompt, rubric or examples "
+        "hold. Such items do not count, and the rest show no lead. Take them out and tune on dev "
+        "items, or compare on other items."
+    )
 
 
 def _p_value_despite_held(pair: Matched, labels: Labels, lead: float, deciding: Mask) -> float:

@@ -10,7 +10,7 @@ from harness.stats import Estimate
 from harness.storage.workspace import Workspace
 from harness.validation.records import Check, Record, checks, records
 from harness.validation.run_rates import RunRate, rate_parts
-from harness.validation.showing import judge_title
+from harness.validation.showing import judge_title, seen_caution
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Entry:
     agreement: Estimate | None
     kappa: Estimate | None
     result: Literal["validated", "provisional", "no drift", "drifted", "untested"]
+    seen: int = 0
+    """The labelled items in the judge's prompt, rubric or examples, which the figures leave out."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,10 @@ class History(Printable):
         yield Section("Validation", [chart])
         columns = ["Date", "Event", "Run", "Agreement", "Kappa", "Result"]
         for judge in judges:
-            rows = [_row(entry) for entry in self.entries if entry.judge == judge]
-            yield Section(judge, [Table(columns, rows)])
+            own = [entry for entry in self.entries if entry.judge == judge]
+            seen = max(entry.seen for entry in own)
+            cautions = [Sentence(seen_caution(seen))] if seen else []
+            yield Section(judge, [Table(columns, list(map(_row, own))), *cautions])
 
 
 def judge_entries(workspace: Workspace) -> list[Entry]:
@@ -81,7 +85,7 @@ def _entry(filed: Record | Check) -> Entry:
         kind: Literal["provisional", "validated"] = (
             "provisional" if filed.is_provisional else "validated"
         )
-        return Entry(*about, "validation", filed.agreement, filed.kappa, kind)
+        return Entry(*about, "validation", filed.agreement, filed.kappa, kind, filed.seen)
     if filed.drifted:
         return Entry(*about, filed.kind, filed.agreement, None, "drifted")
     return Entry(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.render.text import MISSING, Cell, measured
+from harness.render.text import MISSING, Cell, count, measured
 from harness.runs.manifest import JudgeRecord
 from harness.validation.records import Record
 
@@ -16,6 +16,14 @@ def judge_title(judge: JudgeRecord) -> str:
 
 def _models(judge: JudgeRecord) -> str:
     return f"{judge.first.model}, then {judge.model}" if judge.first else judge.model
+
+
+def seen_caution(seen: int) -> str:
+    return (
+        f"The judge's prompt, rubric or examples hold {count(seen, 'item')} of the labelled set. "
+        "These figures leave such items out, which may flatter the judge, so a rate or a gate on "
+        "this record allows for any verdict on them."
+    )
 
 
 def record_rows(records: Sequence[Record]) -> list[list[Cell]]:

@@ -129,6 +129,14 @@ def test_a_gain_on_dev_must_be_confirmed_on_test():
     assert found.dev_difference.value == pytest.approx(0.3)
 
 
+def test_dev_labels_alone_name_no_winner_in_either_order():
+    old, tuned = two_judges(30, 0, 200, split=["dev"] * 200)
+    assert contrast(old, tuned).verdict == "undecided"
+    fall = contrast(tuned, old)
+    assert fall.verdict == "worse"  # so that --fail-on-worse still stops a fall
+    assert "does not show that" in fall.conclusion
+
+
 def test_the_version_chosen_on_dev_needs_no_correction():
     old, new = two_judges(10, 0, 200, split=["dev", "test"] * 100)
     chosen, other = harness.compare(old, new, old.assign(prompt="x")).comparisons

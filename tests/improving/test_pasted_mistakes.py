@@ -11,7 +11,7 @@ from harness.api.improving.choosing import Baseline, confirm
 from harness.inputs.columns import IN_PROMPT
 from harness.verdicts.loading import make_verdicts
 from harness.verdicts.seen import seen_ids
-from tests.evidence.team import USUAL
+from tests.evidence.team import NOISY, USUAL, filled
 from tests.releases import RUBRIC, truth
 
 
@@ -37,6 +37,10 @@ def test_pasted_false_passes_ship_no_release_below_the_bar(team):
     assert (result.record.labels, result.record.seen, result.record.tnr.value) == (190, 10, 1)
     assert "hold 10 items" in str(result)
     new = judge.run(release("rc2", 160, 20, 20), progress=False)
+    history = harness.history()
+    assert history.entries[0].seen == 10
+    assert "hold 10 items" in " ".join(str(history).split())
+    assert history.runs[-1].rate.low < 0.8
     new.export("new.csv")
     labelled.export("labelled.csv")
     for source, options in [
@@ -48,6 +52,7 @@ def test_pasted_false_passes_ship_no_release_below_the_bar(team):
         card = harness.report(source, bar=0.81, **options)
         assert card.decision == "undecided"
         assert card.gate.low < 0.5
+        assert card.corrected_rate.low < 0.8
         assert card.agreement.n == 190
         assert "hold 10 labelled items" in card.limitations[0]
 
@@ -89,6 +94,51 @@ def test_a_lead_must_outlast_the_pasted_items(pasted, verdict):
     assert confirm(Baseline.of(old), asked, tried=1).comparisons[0].verdict == verdict
     inherited = Baseline.of(judged("old", range(24), mistakes[:pasted]))
     assert confirm(inherited, asked, tried=1).comparisons[0].verdict == verdict
+
+
+def test_a_lead_that_is_all_pasted_asks_for_no_more_labels():
+    old, new = judged("old", range(12)), judged("new", (), range(12))
+    for sources in (old, new), (new, old):
+        (found,) = harness.compare(*sources, kind="judges").comparisons
+        assert (found.verdict, found.more_items) == ("undecided", None)
+        assert found.conclusion.startswith("new gains 12 labelled items that its prompt")
+
+
+def with_policies(policies):
+    rows = release("rc1", 480, 20, 100)
+    return [
+        row | {"context": f"Policy {n % policies} of ours is that refund {n % policies} is paid."}
+        for n, row in enumerate(rows)
+    ]
+
+
+def judge_quoting(rows, model=USUAL):
+    rules = [f"Remember: {row['context']}" for row in rows]
+    return harness.Judge(model, rubric=harness.Rubric(**yaml.safe_load(RUBRIC), rules=rules))
+
+
+def labelled_run(judge, rows, labels):
+    run = judge.run(rows, out="runs/rc1", progress=False)
+    harness.store_labels(run, filled(harness.draw_labels(run, labels)))
+    return run
+
+
+def test_a_context_that_many_items_of_the_run_have_marks_none(team):
+    rows = with_policies(15)
+    run = labelled_run(judge_quoting(rows[:4]), rows, 120)
+    run.export("rc1.csv")
+    assert harness.report(run).agreement.n == harness.report("rc1.csv").agreement.n == 120
+    assert harness.validate(run).record.seen == 0
+    judge_quoting(rows[:4], NOISY).run(release("rc2", 9, 0, 1), progress=False)
+    regraded = harness.history().entries[-1]
+    assert (regraded.run.endswith("validation"), regraded.seen) == (True, 0)
+
+
+def test_a_context_that_fewer_items_have_than_a_label_stands_for_marks_them(team):
+    rows = with_policies(50)
+    judge = judge_quoting(rows[:25])
+    assert harness.report(labelled_run(judge, rows, 40)).agreement.n < 30
+    assert harness.report(judge.run(rows, labelled=True, progress=False)).agreement.n < 30
 
 
 OWN = "Which river runs through the capital of Hungary?"
