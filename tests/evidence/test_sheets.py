@@ -66,7 +66,12 @@ def test_a_sheet_knows_its_rater(team, cli):
     fill("second.csv", lambda row: "no")
     assert "as the rater rater-2" in cli("label", run, "--import", "second.csv").stdout
     assert Path("labels/rater-1.jsonl").read_text() == first
-    replacing = cli("label", run, "--import", "second.csv", "--rater", "rater-1")
+    twice = cli("label", run, "--import", "second.csv", "--rater", "rater-1")
+    assert "would count twice" in twice.stderr
+    assert Path("labels/rater-1.jsonl").read_text() == first
+    ids = [row["id"] for row in read_sheet("second.csv")]
+    write_sheet("plain.csv", [{"id": each, "human": "no"} for each in ids])
+    replacing = cli("label", run, "--import", "plain.csv", "--rater", "rater-1")
     assert "replace that rater's earlier answers" in replacing.stdout
 
 
