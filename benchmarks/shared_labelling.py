@@ -6,7 +6,7 @@ Each release is graded, drawn, labelled and gated by the real commands, with a s
 answer in five is a toss-up, which each rater passes with a chance of a half. The true rate is
 the share that a rater passes. The gate is read after every import, and any ship counts.
 Exits 1 if a way of working that the tool guards against ships more than 5% of releases, or raises
-the mean rate by more than 1.5 points.
+the mean rate by more than 1.5 points without the card saying that second opinions were picked.
 """
 
 import logging
@@ -118,20 +118,49 @@ def only_passes_are_typed_into_a_new_table(release):
     release.hand_in([])
 
 
+def recheck(release, most=None):
+    """A second rater looks at the first one's fails, and passes two in three."""
+    first = release.sheet("rater-1", LABELS)
+    release.hand_in(first)
+    fails = [row for row in first if not passes(row)][:most]
+    table = [{"id": r["id"], "human": "no" if n % 3 == 2 else "yes"} for n, r in enumerate(fails)]
+    harness.store_labels(release.run, table, rater="rater-2")
+
+
+def every_fail_is_rechecked(release):
+    recheck(release)
+
+
+def six_fails_are_rechecked(release):
+    recheck(release, 6)
+
+
+def four_fails_are_rechecked(release):
+    recheck(release, 4)
+
+
+def one_rater_goes_on_after_sharing(release):
+    shared_and_settled(release)
+    release.hand_in(release.sheet("rater-1", LABELS, bar=BAR))
+
+
 GUARDED = (
     one_rater,
     shared_and_settled,
     a_share_lags,
     settling_stops_at_its_best,
     failing_splits_are_deleted,
+    one_rater_goes_on_after_sharing,
+    four_fails_are_rechecked,
+    six_fails_are_rechecked,
+    every_fail_is_rechecked,
 )
 UNGUARDED = (only_passes_are_typed_into_a_new_table,)
 
 
 def simulate(way, releases):
-    """The share of releases that ever shipped, and each one's last rate."""
-    shipped = []
-    rates = []
+    """Whether each release ever shipped, whether its card names picking, and its last figures."""
+    results = []
     for seed in range(releases):
         with (
             tempfile.TemporaryDirectory() as folder,
@@ -141,21 +170,25 @@ def simulate(way, releases):
             release = Release(Path(folder), seed)
             way(release)
             card = harness.report(release.run, bar=BAR)
-        shipped.append(release.has_shipped or card.decision == "ship")
-        rates.append(card.corrected_rate.value)
-    return np.mean(shipped), np.array(rates)
+        shipped = release.has_shipped or card.decision == "ship"
+        is_named = "Second opinions" in str(card)
+        results.append((shipped, is_named, card.corrected_rate.value, card.gate.low))
+    return np.array(results).T
 
 
 def main(releases):
     logging.disable(logging.WARNING)
     met = True
-    print(f"{f'True rate {TRUE_RATE}, {releases} releases':44}ships   mean rate")
+    print(f"{f'True rate {TRUE_RATE}, {releases} releases':44}ships  picked  low end  mean rate")
     for way in (*GUARDED, *UNGUARDED):
-        ships, rates = simulate(way, releases)
-        met &= way in UNGUARDED or (ships <= 0.05 and rates.mean() <= TRUE_RATE + 0.015)
+        shipped, named, rates, lows = simulate(way, releases)
+        ships = shipped.mean()
+        rise = np.where(named, 0, rates - TRUE_RATE).mean()
+        met &= way in UNGUARDED or (ships <= 0.05 and rise <= 0.015)
         error = rates.std() / np.sqrt(releases)
         name = way.__name__.replace("_", " ")
-        print(f"  {name:42}{ships:5.1%}   {rates.mean():.3f} ± {error:.3f}", flush=True)
+        figures = f"{ships:5.1%}{named.mean():8.1%}{lows.mean():9.3f}  {rates.mean():.3f}"
+        print(f"  {name:42}{figures} ± {error:.3f}", flush=True)
     print(f"Target {'met' if met else 'MISSED'}; {time.process_time():.0f} CPU seconds")
     return 0 if met else 1
 

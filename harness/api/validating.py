@@ -1,12 +1,14 @@
 """`judge validate`: file the record of a run's judge."""
 
 import logging
+import shlex
 import time
 from pathlib import Path
 
 from harness.api.assembly import load_run
 from harness.api.judge import Judge
 from harness.api.recording import ValidationResult, file_record, regrade
+from harness.errors import InputError
 from harness.grading.budget import Budget
 from harness.runs.folder import Run, as_run, locked
 from harness.runs.grader import Grader
@@ -43,7 +45,14 @@ def validate(
         progress: Whether to show progress on standard error.
     """
     run = as_run(run)
-    own = labelled_set.from_run(run, load_run(run, with_record=False, sampled=sampled))
+    labelled = load_run(run, with_record=False, sampled=sampled)
+    if picking := next((each.picking for each in labelled.samples if each.is_own), None):
+        raise InputError(
+            f"Second opinions from {picking.second} follow what {picking.first} had said, which "
+            "distorts the judge's error rates. Have the rest labelled first, with: judge label "
+            f"{shlex.join([run.folder.as_posix(), '--rater', picking.second])}"
+        )
+    own = labelled_set.from_run(run, labelled)
     status = JudgeStatus.of_run(run)
     drift = status.drift
     is_fresh = not status.predates_drift(run.index.oldest_verdict)

@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.calibration.randomness import known_draw
 from harness.calibration.sample import Sample
+from harness.calibration.table_sample import rechecks_in
 from harness.errors import InputError
 from harness.inputs.values import is_same_version
 from harness.verdicts.by_item import is_unasked
@@ -35,6 +36,8 @@ def labels_of(
                 f"{calibration.name} was drawn by verdict, and weighting it needs the unlabelled "
                 "rows that it was drawn from: add them to that table"
             )
+    if rechecks_in(calibration):
+        unusable = f"the second opinions in {calibration.name} follow what the first rater had said"
     return labels, drawn, unusable
 
 

@@ -39,7 +39,8 @@ def _scores(sample: Sample, side: str) -> Floats | None:
     is_named = sample.verdicts.criteria or sample.verdicts.pass_score
     if sample.pairs or sample.question or (len(scored_questions(sample)) < 2 and not is_named):
         return None
+    own = sample.column(by_item.SCORE_OF + side)
     if by_item.has_own_score(questions, sample.verdicts.criteria):
-        return sample.column(by_item.SCORE_OF + side)
+        return own
     answers = {question.id: sample.column(f"{side}.{question.id}") for question in questions}
-    return np.asarray(rules.score(questions, answers))
+    return np.where(np.isnan(own), rules.score(questions, answers), own)

@@ -10,16 +10,17 @@ import pandas as pd
 
 from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import differ
+from harness.calibration.rechecks import Rechecks
 from harness.calibration.sample import Sample, copy_codes, is_dev, stands_alone, stated_groups
 from harness.stats.applicable import without_excused
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.copies import beyond_copies
 from harness.stats.same_run import count_strata
 from harness.verdicts.by_item import known_by_code
-from harness.verdicts.counted_sample import FOR_GATE, CountedSample, as_counts
+from harness.verdicts.counted_sample import FOR_GATE, CountedSample, Picking, as_counts
 from harness.verdicts.derived import UNFINISHED, VOID
 from harness.verdicts.rules import INAPPLICABLE
-from harness.verdicts.table import STRATUM, Verdicts
+from harness.verdicts.table import COPY_OF, STRATUM, Verdicts
 
 STRATA = {
     "single": ["fail", "tie", "pass", "none", "dev", "apart"],
@@ -64,6 +65,23 @@ def began(rows: Sample) -> Mask:
     return rows.has_label | (rows.column(UNFINISHED) > 0)
 
 
+def rechecks_in(verdicts: Verdicts) -> Rechecks | None:
+    """The second opinions that were picked, among the drawn rows or else all that have a label."""
+    frame = verdicts.frame
+    if not any(str(name).startswith("human_") for name in frame):
+        return None
+    rows = Sample.whole(verdicts)
+    drawn = rows.column("label_weight") > 0 if rows.has("label_weight") else began(rows)
+    is_apart = stands_alone(verdicts)
+    if STRATUM in frame:
+        is_apart = frame[STRATUM].isin([SELF_STANDING, str(SELF_STANDING)]).to_numpy()
+    return Rechecks.find(frame, drawn & ~is_apart, _once(frame))
+
+
+def _once(frame: pd.DataFrame) -> Mask | bool:
+    return ~frame[COPY_OF].duplicated().to_numpy() if COPY_OF in frame else True
+
+
 def table_sample(
     verdicts: Verdicts, quantity: Quantity = RATE, *, of_every_drawn: bool = True
 ) -> CountedSample | None:
@@ -80,6 +98,7 @@ def table_sample(
         origin="drawn" if "label_weight" in verdicts.frame else "file",
         strata=STRATA[verdicts.kind],
         looks=verdicts.looks,
+        picking=rows.picking,
         **rows.counted(np.ones(len(rows.drawn), dtype=bool)),
     )
 
@@ -116,6 +135,9 @@ class _DrawnRows:
     excused: Mask
     """The rows on which raters say that the question does not apply."""
     dropped: float
+    picked: Mask
+    """The rows whose label is owed to a second opinion that was picked."""
+    picking: Picking | None
 
     @classmethod
     def of(cls, verdicts: Verdicts, quantity: Quantity, of_every_drawn: bool) -> "_DrawnRows":
@@ -139,6 +161,11 @@ class _DrawnRows:
             weights = whole.weighted().weights  # by the overall verdict, which the strata are not
         outcomes = np.where(drawn, quantity.outcomes(rows)[1], np.nan)
         question = quantity.question
+        picked = np.zeros(len(drawn), dtype=bool)
+        picking = None
+        if not (question and question.check) and (rechecks := rechecks_in(verdicts)):
+            picked = rechecks.unknown(quantity)
+            picking = rechecks.as_picking(verdicts.rater_names, _once(frame))
         if question and (known := known_by_code(frame, question)) is not None:
             if question.check:
                 stratum = np.full(len(known), SELF_STANDING)
@@ -149,8 +176,10 @@ class _DrawnRows:
             stratum = np.where(known == INAPPLICABLE, -1, stratum)
         groups = stated_groups(frame)
         copies = copy_codes(frame)
+        excused = excused & drawn & ~picked
+        dropped = verdicts.dropped
         return cls(
-            stratum, outcomes, drawn, weights, copies, groups, excused & drawn, verdicts.dropped
+            stratum, outcomes, drawn, weights, copies, groups, excused, dropped, picked, picking
         )
 
     def counted(self, keep: Mask) -> dict[str, Any]:
@@ -162,7 +191,7 @@ class _DrawnRows:
         weights = None if self.weights is None else self.weights[places]
         excused = self.excused[places]
         drawn = self.drawn[places]
-        outcomes = self.outcomes[places]
+        outcomes = np.where(self.picked, np.nan, self.outcomes)[places]
         copies = None if self.copies is None else self.copies[places]
         if weights is not None:
             weights = beyond_copies(np.where(drawn, weights, np.nan), stratum, copies)
@@ -183,7 +212,7 @@ class _DrawnRows:
         counts = {"human": as_counts(without_excused(plain, outcomes, excused))}
         if self.groups is not None:
             counts[f"{FOR_GATE}human"] = as_counts(without_excused(count, outcomes, excused))
-        labels = self._distinct(places[~np.isnan(outcomes)])
+        labels = self._distinct(places[~np.isnan(self.outcomes[places])])
         unknown = self._distinct(places[drawn & ~excused]) - labels
         # Every dropped item may be one of these rows.
         dropped = self.dropped * len(keep) / max(len(places), 1)

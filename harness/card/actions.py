@@ -117,6 +117,12 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
             "to its rows, add one that does, or take them out of the file."
         )
         return
+    if own and (picking := own.picking) and card.decision not in ("ship", "hold"):
+        command = _command("label", verdicts)
+        how = f"with: {command} --rater {shlex.quote(picking.second)}" if command else "as well."
+        rest = count(picking.waiting, "other drawn item")
+        yield f"Have {picking.second} label the {rest}{',' * bool(command)} {how}"
+        return
     if sample and sample.unknown and own:
         how = _command("label", verdicts) or "their `human` cells"
         yield f"Finish the {count(sample.unknown, 'drawn item')} without a label, with: {how}"
@@ -164,8 +170,8 @@ def _other_limits(evidence: Evidence) -> Iterator[str]:
     labels = evidence.labels
     if not labels.pairs and (splits := labels.distinct(labels.outcomes(labels.human) == TIE)):
         command = _command("label", labels.verdicts)
-        how = f"{command} --settle --rater NAME" if command else "their `human` cells"
-        yield f"Have another rater settle the {count(splits, 'item')} on which two split: {how}"
+        how = f"with: {command} --settle --rater NAME" if command else "in the `human` column."
+        yield f"Raters are evenly split on {count(splits, 'item')}. Have another decide, {how}"
     groups = stated_groups(evidence.target.verdicts.frame)
     if groups is not None and (number := len(np.unique(groups))) < FEW_GROUPS:
         yield f"Grade items from more groups: {number} cannot speak for the ones to come."

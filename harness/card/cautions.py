@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.calibration import Evidence
+from harness.calibration import Evidence, Sample
 from harness.calibration.seen_labels import seen_warnings
 from harness.card.cascade_warnings import cascade_warnings
 from harness.card.layout_bias import is_unsteady, named_findings
@@ -10,7 +10,7 @@ from harness.card.limitations import raters_barely_agree
 from harness.card.model import Card
 from harness.card.summary import named_slices
 from harness.card.winner_warnings import pair_warnings
-from harness.render.text import number
+from harness.render.text import count, number
 
 STATUSES = {
     "drifted": "The judge has drifted since it was validated.",
@@ -35,21 +35,31 @@ def cautions(card: Card, evidence: Evidence) -> Iterator[str]:
     yield from seen_warnings(evidence.labels.verdicts)
     if evidence.labels.uses_dev and card.calibration_set:
         yield "The labels are all from the dev split, which flatters a judge tuned on them."
+    if picking := evidence.sample and evidence.sample.picking:
+        yield (
+            f"Second opinions from {picking.second} follow what {picking.first} had said, which "
+            f"skews the rate. Go by the interval: it counts the {count(picking.disputed, 'item')} "
+            "on which raters differ both ways."
+        )
     if raters_barely_agree(card):
         yield "The raters barely agree with each other, so their labels are a weak standard."
-    yield from _blind_spots(card)
+    yield from _blind_spots(card, evidence.labels)
     yield from _biases(card)
     yield from pair_warnings(card, evidence.target.verdicts)[:MOST_ON_A_WINNER]
 
 
-def _blind_spots(card: Card) -> Iterator[str]:
-    """A judge that is wrong on most answers of one kind."""
+def _blind_spots(card: Card, labels: Sample) -> Iterator[str]:
+    """A judge that is wrong on most answers of one kind. A split shows no mistake of its."""
     if card.kind == "pair":
         return
-    if card.tnr and card.tnr.value < MOST:
-        yield f"The judge catches only {number(card.tnr.value)} of bad answers."
-    if card.tpr and card.tpr.value < MOST:
-        yield f"The judge passes only {number(card.tpr.value)} of good answers."
+    excess = labels.outcomes(labels.judge) - labels.outcomes(labels.human)
+    for rate, mistake, does, kind in (
+        (card.tnr, 1, "catches", "bad"),
+        (card.tpr, -1, "passes", "good"),
+    ):
+        if rate and rate.value < MOST and (excess == mistake).any():
+            share = f"only {number(rate.value)} of" if rate.value else "none of the"
+            yield f"The judge {does} {share} {kind} answers."
 
 
 def _biases(card: Card) -> Iterator[str]:

@@ -140,6 +140,8 @@ def _plan(task: "Task", drawing: dict[str, Any]) -> str:
         is_decided = task.decision() in ("ship", "hold") or task.is_carried
         if is_decided:
             return "The labels already decide this."
+        if task.is_settling:
+            return _left_to_settle(task)
         if drawing["settle"]:
             return "There is no item on which raters are evenly split."
         if drawing["share"]:
@@ -198,6 +200,20 @@ def _serve(task: "Task", port: int, no_browser: bool) -> None:
     left = sum(map(task.is_open, task.queue))
     total = before + len(task.queue)
     click.echo(f"Done with {total - left} of {total} items.")
+    if task.is_settling and not left and (split := _left_to_settle(task)):
+        click.echo(split)
+
+
+def _left_to_settle(task: "Task") -> str:
+    from harness.labels.settling import split_rows
+    from harness.render.text import count
+
+    if not (rows := split_rows(task.labelled)):
+        return ""
+    return (
+        f"Raters are still evenly split on {count(len(rows), 'item')}. Another rater can settle "
+        f"that with: {_command('label', task.run.folder)} --settle --rater NAME"
+    )
 
 
 def _close(run: Path, goal: dict[str, Any], checks: list["Check"]) -> None:

@@ -11,6 +11,7 @@ from harness.labels.drawn_sample import DrawnSample
 from harness.labels.freezing import adopt_labels
 from harness.labels.labelled_run import LabelledRun
 from harness.render.text import count
+from harness.verdicts.by_item import marked
 from harness.verdicts.counted_sample import MOST_CHANGED
 from harness.verdicts.table import STRATUM, Sampled, Verdicts
 
@@ -66,6 +67,11 @@ def weighted_as_drawn(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
         outside = count(keys[others].nunique(), "label")
         notes.append(f"The rate leaves out {outside} on items that were not drawn.")
     frame = verdicts.frame.assign(label_weight=weights)
+    if sample.rechecks:  # slices and exports find the same, once they have every vote
+        raters = sample.votes.filter(regex="^human_").dropna(axis=1, how="all")
+        votes = dict(raters.reindex(labelled.keys).reset_index(drop=True).items())
+        columns = {str(name): cells for name, cells in votes.items()}
+        frame = frame.assign(**columns | marked(columns, verdicts.criteria))
     if sample.is_own and sample.draw.items_file:  # format 1 lists only the items that it drew
         strata = pd.Series(sample.items["stratum"], index=sample.items["key"], dtype=float)
         frame[STRATUM] = strata[strata >= 0].reindex(labelled.keys).to_numpy()

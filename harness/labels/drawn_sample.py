@@ -1,6 +1,6 @@
 """A draw with its labels: how far its sample has come, and what it counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration.quantities import RATE, Quantity
+from harness.calibration.rechecks import Rechecks
 from harness.calibration.sample import Sample
-from harness.calibration.table_sample import NO_VERDICT, is_sample
+from harness.calibration.table_sample import NO_VERDICT, SELF_STANDING, is_sample
 from harness.labels.draws import NOT_GRADED, Draw, Items
 from harness.stats.applicable import without_excused
 from harness.stats.arrays import Codes, Floats, Mask
@@ -33,6 +34,9 @@ class DrawnSample:
     answered_elsewhere: Mask
     """Someone did in another draw of the same set, such as a clone's."""
     groups: Codes | None
+    votes: pd.DataFrame
+    """As `labels`, with a column for everyone who has a vote."""
+    rater_names: Callable[[], dict[str, str]]
     changed: float | None = None
     """For another set's draw: the share of rows that were added, changed or removed since."""
     is_extended: bool = False
@@ -90,6 +94,12 @@ class DrawnSample:
             taken[order[: reached if len(gaps) else None]] = True
         return taken
 
+    @cached_property
+    def rechecks(self) -> Rechecks | None:
+        """Its masks are of the rows of `votes`."""
+        drawn = self.items["key"][self.taken & (self.items["stratum"] != SELF_STANDING)]
+        return Rechecks.find(self.votes, self.votes.index.isin(drawn))
+
     @property
     def has_begun(self) -> bool:
         """Whether there is a sample, and not only a draw."""
@@ -105,10 +115,13 @@ class DrawnSample:
         is_extended = self.is_extended or self.draw.origin == "drawn" or self.answered.any()
         return self.draw.priors is not None and bool(is_extended)
 
-    def strata(self, outcomes: Floats | None = None, *, for_gate: bool = True) -> Strata:
-        """`outcomes` are those of each item, by default its overall label."""
-        outcomes = self.column("human") if outcomes is None else outcomes
+    def strata(self, quantity: Quantity, outcomes: Floats, *, for_gate: bool = True) -> Strata:
+        """`outcomes` are those of each item."""
         excused = self.taken & self.void & np.isnan(outcomes)
+        if self.rechecks:
+            picked = np.isin(self.items["key"], self.votes.index[self.rechecks.unknown(quantity)])
+            outcomes = np.where(picked, np.nan, outcomes)
+            excused &= ~picked
         return without_excused(partial(self._strata, for_gate=for_gate), outcomes, excused)
 
     def _strata(self, outcomes: Floats, *, for_gate: bool) -> Strata:
@@ -152,9 +165,9 @@ class DrawnSample:
         counts = {}
         for quantity in dict.fromkeys([RATE, *quantities]):
             outcomes = self._of_items(quantity.outcomes(labels)[1])
-            counts[quantity.key] = as_counts(self.strata(outcomes, for_gate=False))
+            counts[quantity.key] = as_counts(self.strata(quantity, outcomes, for_gate=False))
             if self.groups is not None:
-                counts[FOR_GATE + quantity.key] = as_counts(self.strata(outcomes))
+                counts[FOR_GATE + quantity.key] = as_counts(self.strata(quantity, outcomes))
         return CountedSample(
             run=self.draw.run,
             origin=self.draw.origin,
@@ -162,6 +175,7 @@ class DrawnSample:
             counts=counts,
             labels=int((self.taken & self.known).sum()),
             unknown=int((self.taken & ~self.known).sum()),
+            picking=self.rechecks.as_picking(self.rater_names()) if self.rechecks else None,
             room=int(unlisted + np.count_nonzero(~self.taken & (self._is_graded | graded_since))),
             changed=self.changed and min(self.changed / self._least_applicable(), 1.0),
             dropped=verdicts.dropped,

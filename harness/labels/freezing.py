@@ -193,7 +193,7 @@ def _with_file_labels(labelled: LabelledRun, items: Items, earlier: DrawnSample 
         before = pd.DataFrame(earlier.items).set_index("key").reindex(items["key"])
         kept = {str(name): before[name] for name in before if name not in dict(ITEM_FIELDS)}
     labels = labelled.from_file.reindex(items["key"])
-    for key, name in kept_columns(labelled.book.wordings).items():
+    for key, name in kept_columns(labelled.book.rubric).items():
         if name in labels:
             now = labels[name].where(items["given"])
             kept[key] = now.fillna(kept[key]) if key in kept else now

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -145,10 +145,14 @@ class LabelledRun:
         rows = pd.Series(np.arange(len(self.keys)), index=self.keys)
         return rows[~rows.index.duplicated()]
 
-    def _labels_of(self, keys: Keys, items: Items | None = None) -> pd.DataFrame:
+    def _labels_of(
+        self, keys: Keys, items: Items | None = None, *, every_vote: bool = False
+    ) -> pd.DataFrame:
         # Labels that come with weights were exported from the store, and are no further vote.
         are_copies = "label_weight" in self.plain.frame
-        return merged_labels(self.book, keys, self.from_file, items, file_votes=not are_copies)
+        return merged_labels(
+            self.book, keys, self.from_file, items, file_votes=not are_copies, every_vote=every_vote
+        )
 
     def _draw_of(self, population: str) -> Draw | None:
         """The set's earliest draw, or the last of those that extend it."""
@@ -176,7 +180,9 @@ class LabelledRun:
             same.append(whole)
         ours = {each.id for each in same}
         others = of_set.keys() - ours
-        labels = self._labels_of(keys, items)
+        labels = votes = self._labels_of(keys, items)
+        if self.book.items and (len(self.from_file) or draw.origin == "file"):
+            votes = self._labels_of(keys, items, every_vote=True)
         return DrawnSample(
             draw,
             items,
@@ -184,6 +190,8 @@ class LabelledRun:
             np.isin(keys, content_keys(self.book.answered_in(ours))),
             np.isin(keys, content_keys(self.book.answered_in(others))),
             self._groups_in(items),
+            votes,
+            partial(rater_names, self.book, keys, self.from_file),
         )
 
     def _groups_in(self, items: Items) -> Codes | None:

@@ -17,7 +17,7 @@ from harness.verdicts.rules import INAPPLICABLE, verdict_number
 
 _FILE = "human_(file)"
 """The vote of a file's `human` column, which names no rater."""
-_DERIVED = [UNFINISHED, by_item.SCORE_OF + "human"]
+_DERIVED = [UNFINISHED, by_item.HUMAN_SCORE]
 """Columns that follow from the labels, and go wherever those do."""
 
 
@@ -33,7 +33,13 @@ def file_labels(frame: pd.DataFrame, keys: Keys) -> pd.DataFrame:
 
 
 def merged_labels(
-    book: LabelBook, keys: Keys, from_file: pd.DataFrame, items: Items | None, *, file_votes: bool
+    book: LabelBook,
+    keys: Keys,
+    from_file: pd.DataFrame,
+    items: Items | None,
+    *,
+    file_votes: bool,
+    every_vote: bool = False,
 ) -> pd.DataFrame:
     """The label columns of those of `keys` that have a label.
 
@@ -43,6 +49,7 @@ def merged_labels(
         from_file: From `file_labels`.
         items: A draw's items, which keep the labels that their file once had.
         file_votes: Whether the file's labels vote beside the raters, or give way to them.
+        every_vote: Give a column to the file's vote too, and to a rater who is the only one.
     """
     given = from_file if items is None else _with_kept(from_file, items, book)
     contents = _stored_among(book, keys)
@@ -55,6 +62,9 @@ def merged_labels(
     columns = _derived(book, contents, of_file | _rater_columns(book, contents, bases))
     raters = {name.partition(".")[0] for name in columns if name.startswith("human_")} - {_FILE}
     hidden = {_FILE} | (raters if len(raters) < 2 else set())
+    if every_vote and of_file:
+        hidden = set()
+        given = given.assign(**_file_votes(given.drop(columns=_DERIVED, errors="ignore")))
     shown = {name: cells for name, cells in columns.items() if name.partition(".")[0] not in hidden}
     if len(raters) > 1:
         shown |= _first_labels(book, contents, bases, columns)
@@ -65,7 +75,7 @@ def merged_labels(
 def rater_names(book: LabelBook, keys: Keys, from_file: pd.DataFrame) -> dict[str, str]:
     """Whose labels each numbered column of `merged_labels` holds."""
     bases = _rater_bases(book, _stored_among(book, keys), from_file)
-    return {base: rater for rater, base in bases.items()}
+    return {base: rater for rater, base in bases.items()} | {_FILE: "the items' file"}
 
 
 def _stored_among(book: LabelBook, keys: Keys) -> list[str]:
@@ -113,13 +123,17 @@ def _with_kept(from_file: pd.DataFrame, items: Items, book: LabelBook) -> pd.Dat
     gone = gone[from_file.index.get_indexer(pd.Index(gone["key"])) < 0]
     columns = {
         name: gone[key].astype(float)
-        for key, name in kept_columns(book.wordings).items()
+        for key, name in kept_columns(book.rubric).items()
         if key in fields
     }
     if not len(gone) or not columns:
         return from_file
     if not book.rubric.differs_by_item:  # otherwise only the overall label that was kept counts
+        score = columns.get(by_item.HUMAN_SCORE)
         derive(columns, book.kind, book.rubric.questions, pass_score=book.rubric.pass_at)
+        if score is not None:  # the raters' own answers, which gave it, were not kept
+            derived = columns.get(by_item.HUMAN_SCORE, np.nan)
+            columns[by_item.HUMAN_SCORE] = np.where(np.isnan(score), derived, score)
     return pd.concat([from_file, pd.DataFrame(columns, index=pd.Index(gone["key"]))])
 
 

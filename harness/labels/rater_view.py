@@ -75,7 +75,9 @@ class RaterView:
         if row in self._skipped or not self._asked(row):
             return False
         if row in self.to_settle:
-            return row not in self._settled
+            item = self.book.items.get(self.run.index.contents[row])
+            stands_by = item and store.rater_key(self.rater) in item.stood_by
+            return row not in self._settled and not stands_by
         raters = self.book.answers(self.run.index.contents[row])
         is_wanted = row in self.second_opinions and store.rater_key(self.rater) not in raters
         return is_wanted or self._lacks(row)
@@ -166,6 +168,7 @@ class RaterView:
         item = self.run.index.unworded(row)
         named = [OVERALL, *(each.id for each in item.questions)] if skipped else answers
         is_ours = self.is_handed_out(row) or self.labelled.is_labelled_set or not is_imported
+        is_kept = bool(answers) and answers.items() <= self.own_answers(row).items()
         return Label(
             item=content,
             id=self.run.index.ids[row],
@@ -178,6 +181,7 @@ class RaterView:
             drawn_in=self._draw_of.get(content),
             imported_into=None if is_ours else self.labelled.population,
             by_code=ByCode.of(item) if self.run.rubric.differs_by_item else None,
+            stands_by=(row in self.to_settle and is_kept) or None,
         )
 
     def save(self, labels: list[Label]) -> None:
@@ -190,7 +194,7 @@ class RaterView:
 
     def take_back(self, label: Label) -> None:
         """Store the `label` that restores what an item had, and ask for the item again."""
-        self.save([label])
+        self.save([label.model_copy(update={"stands_by": None})])
         row = self.run.index.rows[label.id]
         self._skipped.discard(row)
         self._settled.discard(row)

@@ -1,6 +1,7 @@
 """labels/<rater>.jsonl: what people said, only ever appended to."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from harness.storage.digest import digest
 from harness.storage.stored import Stored
 from harness.storage.workspace import Workspace
 from harness.verdicts import rules
+from harness.verdicts.by_item import HUMAN_SCORE, SCORE_OF
 from harness.verdicts.item_questions import ItemQuestions
 from harness.verdicts.rules import Choice, Kind
 
@@ -69,6 +71,8 @@ class Label(Stored):
     by_code: ByCode | None = None
     given_at: datetime | None = None
     """For a label from the offline page: when the rater gave it, by their own clock."""
+    stands_by: bool | None = None
+    """The rater was asked to settle the item, and kept their answers."""
 
 
 @dataclass
@@ -85,6 +89,8 @@ class ItemLabels:
     skipped_by: set[str] = field(default_factory=set)
     skipped_on: set[str] = field(default_factory=set)
     """The wordings of the questions that were then asked."""
+    stood_by: set[str] = field(default_factory=set)
+    """The raters who kept their answers when asked to settle it."""
     drawn_in: set[str] = field(default_factory=set)
     imported_into: set[str] = field(default_factory=set)
     is_dev: bool = False
@@ -133,11 +139,16 @@ class LabelBook:
 
     @cached_property
     def wordings(self) -> dict[str, str]:
+        """As a label stores them."""
+        return stored_wordings(self.rubric)
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
         return wordings(self.rubric)
 
     def answers(self, content: str, *, first: bool = False) -> dict[str, Answers]:
         """Each rater's latest answers, or their `first`, to the questions as now worded."""
-        names = {wording_hash: name for name, wording_hash in self.wordings.items()}
+        names = {wording_hash: name for name, wording_hash in self._keys.items()}
         item = self.items.get(content) or ItemLabels()
         raters = item.first_by_rater if first else item.by_rater
         given = {
@@ -176,7 +187,7 @@ class LabelBook:
 
     def answered_in(self, draws: set[str]) -> list[str]:
         """The items that someone has answered or skipped in one of these draws, on this rubric."""
-        asked = set(self.wordings.values())
+        asked = set(self._keys.values())
         return [
             content
             for content, item in self.items.items()
@@ -202,23 +213,34 @@ class LabelBook:
         follows = item.outcome(answers) if item else None
         return answers if follows is None else answers | {OVERALL: follows}
 
+    def _wordings_in(self, label: Label) -> dict[str, str]:
+        """The keys of the label's questions. Their ids tell those of one text apart."""
+        ours = {n: w for n, w in label.wordings.items() if self.wordings.get(n) == w}
+        # A question that has left the rubric does not answer for its twin.
+        others = {n: w for n, w in label.wordings.items() if w not in ours.values()}
+        return others | {name: self._keys[name] for name in ours}
+
     def _add(self, label: Label) -> None:
+        worded = self._wordings_in(label)
         item = self.items.setdefault(label.item, ItemLabels())
         rater = rater_key(label.rater)
         self.raters.add(rater)
         answers = item.by_rater.setdefault(rater, {})
         for name, value in label.answers.items():
-            answers.pop(label.wordings[name], None)
+            if name not in worded:
+                continue
+            answers.pop(worded[name], None)
             if value is not None:
-                answers[label.wordings[name]] = value
-                item.named.add((name, label.wordings[name]))
+                answers[worded[name]] = value
+                item.named.add((name, worded[name]))
         first = item.first_by_rater.get(rater, {})
         item.first_by_rater[rater] = first | answers | first if answers else {}
         item.first_at.setdefault(rater, label.at)
         given_at = label.given_at or label.at
         item.last_at[rater] = max(given_at, item.last_at.get(rater, given_at))
         (item.skipped_by.add if label.skipped else item.skipped_by.discard)(rater)
-        item.skipped_on.update(label.wordings.values() if label.skipped else ())
+        item.skipped_on.update(worded.values() if label.skipped else ())
+        (item.stood_by.add if label.stands_by else item.stood_by.discard)(rater)
         item.drawn_in.update(filter(None, [label.drawn_in]))
         item.imported_into.update(filter(None, [label.imported_into]))
         item.by_code = label.by_code or item.by_code
@@ -230,6 +252,13 @@ class LabelBook:
 
 
 def wordings(rubric: Rubric) -> dict[str, str]:
+    """A key for each question's labels: its wording, and its id too if another is worded alike."""
+    stored = stored_wordings(rubric)
+    uses = Counter(stored.values())
+    return {name: w if uses[w] == 1 else digest([w, name]) for name, w in stored.items()}
+
+
+def stored_wordings(rubric: Rubric) -> dict[str, str]:
     """What each label belongs to. A criterion's text is part of its item, so its place is enough.
 
     An overall label belongs to the deciding questions together, with all that the pass rule uses.
@@ -246,9 +275,12 @@ def wordings(rubric: Rubric) -> dict[str, str]:
     return by_id | {OVERALL: digest([*sorted(rule), *by_score])}
 
 
-def kept_columns(by_question: dict[str, str]) -> dict[str, str]:
-    """The columns of final labels, by the key that a file keeps each under, from `wordings`."""
-    return {
+def kept_columns(rubric: Rubric) -> dict[str, str]:
+    """The columns of final labels, by the key that a file keeps each under."""
+    by_question = wordings(rubric)
+    scoring = [(by_question[q.id], q.pass_at, q.weight, q.applies_if) for q in rubric.questions]
+    score = digest([sorted(map(str, scoring)), rubric.criteria])
+    return {SCORE_OF + score: HUMAN_SCORE} | {
         prefix + wording: prefix + column(question)
         for question, wording in by_question.items()
         for prefix in ("", MEDIAN_OF)
@@ -264,7 +296,7 @@ def rated_wordings(rubric: Rubric, *, deciding: bool = False) -> list[str]:
     names = [question.id for question in questions if not question.check]
     if rubric.criteria and (rubric.pass_at or not deciding):
         names.append(criterion_id(1))
-    return list(map(wordings(rubric).__getitem__, names))
+    return list(map(stored_wordings(rubric).__getitem__, names))
 
 
 def _questions_hash(rubric: Rubric) -> str:

@@ -221,7 +221,10 @@ class Task(Handouts):
         return hurdle.labels_needed() or SHEET_ROWS[1]
 
     def _find_second_opinions(self, split: Split, *, overlap: bool = True) -> list[int]:
-        """A share of what one other rater has labelled, and the items on which raters split."""
+        """A share of what one other rater has labelled, and the items on which raters split.
+
+        Where second opinions were picked, all that was passed over needs one too.
+        """
         sample = self.labelled.own
         contents = {content for each in self._rounds(split) for content in each.items}
         if split == "test" and sample:
@@ -230,12 +233,16 @@ class Task(Handouts):
             )
         shared = overlap_of(len(contents)) if overlap else 0
         human = self.labelled.verdicts.frame["human"].to_numpy()
+        passed_over = set()
+        if split == "test" and sample and sample.rechecks:
+            passed_over = set(sample.votes.index[sample.rechecks.waiting])
         rows = []
         for place, row in enumerate(self._rows(sorted(contents))):  # hashes, so in random order
             raters = self.book.answers(self.run.index.contents[row])
             is_split = len(raters) > 1 and human[row] == TIE and self.book.kind == "single"
             is_shared = len(raters) == 1 and place < shared
-            if (is_split or is_shared) and store.rater_key(self.rater) not in raters:
+            is_wanted = is_split or is_shared or self.labelled.keys[row] in passed_over
+            if is_wanted and store.rater_key(self.rater) not in raters:
                 rows.append(row)
         self.second_opinions = set(rows)
         return rows

@@ -20,6 +20,17 @@ PRIOR_IN_PLANS = 4
 """The labels that a prior is worth in a forecast, so that a wrong record soon stops steering it."""
 
 
+class Picking(BaseModel):
+    """Second opinions that were chosen by what the first rater had said."""
+
+    first: str
+    second: str
+    disputed: int
+    """Items on which they differ. A label that this changed counts as not known."""
+    waiting: int
+    """Items that were passed over."""
+
+
 class CountedSample(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -33,6 +44,7 @@ class CountedSample(BaseModel):
     labels: int
     unknown: int
     """Drawn items that were skipped, left blank or need asking again."""
+    picking: Picking | None = None
     room: int
     """Items that could still be drawn."""
     changed: float | None = None
@@ -49,6 +61,12 @@ class CountedSample(BaseModel):
     @property
     def is_own(self) -> bool:
         return self.changed is None
+
+    @property
+    def unknown_share(self) -> float:
+        """Of the drawn items, those without a label and those whose label was picked."""
+        disputed = self.picking.disputed if self.picking else 0
+        return (self.unknown + disputed) / max(self.labels + self.unknown, 1)
 
     @property
     def is_asked_whole(self) -> bool:

@@ -1,6 +1,6 @@
 """Fills in the verdict and label columns of a table that follow from its other columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from harness.inputs.values import half_label
 from harness.stats.arrays import Floats, Mask
 from harness.stats.significance import BEYOND_CHANCE, fisher_test
 from harness.verdicts import by_item, rules
-from harness.verdicts.by_item import SCORE_OF, UNASKED, WEIGHT_OF
+from harness.verdicts.by_item import HUMAN_SCORE, SCORE_OF, UNASKED, WEIGHT_OF
 from harness.verdicts.rules import INAPPLICABLE, Kind
 
 UNFINISHED = "label_unfinished"
@@ -42,6 +42,9 @@ def derive(
     bases = dict.fromkeys(name.partition(".")[0] for name in columns)
     raters = [base for base in bases if base.startswith("human_")]
     voids: list[Mask] = []
+    voted: dict[str, Floats] = {}
+    exported_score = columns.pop(HUMAN_SCORE, np.nan)
+    scored = [q for q in questions if q.has_pass_mark and q.weight]
     deciding = [] if scale else rules.deciding(questions, pass_score)
 
     def has(name: str) -> bool:
@@ -61,6 +64,7 @@ def derive(
                 voters = np.count_nonzero(~np.isnan(votes), axis=0)
                 label = np.where(sum(voids) > voters, np.nan, label)
             fill(f"human{suffix}", label)
+            voted[f"human{suffix}"] = label
         if f"judge_ab{suffix}" in columns and f"judge_ba{suffix}" in columns:
             ab = columns[f"judge_ab{suffix}"]
             ba = columns[f"judge_ba{suffix}"]
@@ -100,6 +104,33 @@ def derive(
         elif base == "human" and is_void.any():
             columns[UNFINISHED] = np.where(is_void, VOID, columns.get(UNFINISHED, np.nan))
 
+    def rater_scores(final: dict[str, Floats]) -> Iterator[Floats]:
+        """The label stands in for what a rater left blank, as after their first no."""
+        for rater in raters:
+            if own := [columns[n] for q in scored if not q.check and has(n := f"{rater}.{q.id}")]:
+                said = answers_of(rater)
+                whole = final | {n: np.where(np.isnan(v), final[n], v) for n, v in said.items()}
+                is_begun = (~np.isnan(own) & (np.array(own) != INAPPLICABLE)).any(axis=0)
+                yield np.where(is_begun, rules.score(questions, whole, weights), np.nan)
+
+    def fill_median_score() -> None:
+        """A majority on each question can pass more than any one rater did."""
+        final = answers_of("human")
+        scores = np.array(list(rater_scores(final)))
+        if len(scores) < 2:
+            return
+        _settle_by_pass(voted, questions)
+        asked = (f"human.{q.id}" for q in scored if not q.check)
+        is_overruled = np.any([abs(columns[n] - voted[n]) > 0 for n in asked if n in voted], axis=0)
+        of_labels = rules.score(questions, final, weights)
+        # A table's own label stands. An export's may follow from a vote that has no column.
+        median = np.where(
+            is_overruled, np.minimum(exported_score, of_labels), rules.median_score(scores)
+        )
+        is_shared = (np.count_nonzero(~np.isnan(scores), axis=0) > 1) & ~np.isnan(median)
+        if is_shared.any():
+            columns[HUMAN_SCORE] = np.where(is_shared, median, columns.get(HUMAN_SCORE, np.nan))
+
     if by_code and deciding:  # a rater who judges the whole item was not shown its checks
         settled = outcome_of(by_code)
         for base in filter(has, ["human", *raters]):
@@ -118,6 +149,8 @@ def derive(
         if own := [columns[name] for q in questions if has(name := f"{side}.{q.id}")]:
             scores = rules.score(questions, answers_of(side), weights)
             columns[SCORE_OF + side] = np.where(np.isnan(own).all(axis=0), np.nan, scores)
+    if kind == "single" and len(raters) > 1 and (len(scored) > 1 or criteria):
+        fill_median_score()
 
 
 def _fill_median(

@@ -12,7 +12,7 @@ from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.values import BLANKS, as_number, as_plain, as_text, as_word
 from harness.stats.arrays import Floats
-from harness.verdicts.by_item import BY_CODE, MARK, SCORE_OF, UNASKED, WEIGHT_OF
+from harness.verdicts.by_item import BY_CODE, HUMAN_SCORE, MARK, SCORE_OF, UNASKED, WEIGHT_OF
 from harness.verdicts.cells import Cells, Coded, Place, first_value, label_reader
 from harness.verdicts.rules import Kind
 
@@ -48,7 +48,7 @@ def take_item_columns(
     read_result = label_reader(kind, None, None, encoded=True, can_be_inapplicable=True)
     numbers = {}
     for name in list(columns):
-        if name.startswith((BY_CODE, WEIGHT_OF, MEDIAN_OF)):
+        if name.startswith((BY_CODE, WEIGHT_OF, MEDIAN_OF)) or name == HUMAN_SCORE:
             read = read_result if name.startswith(BY_CODE) else _number
             cells = Coded.of(columns.pop(name)).convert(read, name, place, problems)
             numbers[name] = cells.astype(float)

@@ -144,6 +144,26 @@ class DeskStory(Story):
         self._check(chance, run)
 
     @rule(chance=chances)
+    def recheck_only_the_fails(self, chance):
+        """A lenient rater passes them all. Those votes are untrue, so they are taken out again."""
+        run = self._pick(chance)
+        rows = Run(run.folder).to_pandas().reindex(columns=["id", "human", "label_weight"])
+        fails = rows["id"][(rows["human"] == 0) & (rows["label_weight"] > 0)]
+        fails = [each for each in fails if len(self.raters.seen.get(each, ())) == 1]
+        if len(fails) < 12:
+            return
+        before = report(run.folder, bar=0.8)
+        harness.store_labels(run.folder, [{"id": i, "human": "yes"} for i in fails], rater="kind")
+        after = report(run.folder, bar=0.8)
+        export = self.folder / f"{next(self.names)}.csv"
+        Run(run.folder).export(export)
+        promises.gated_alike(after, report(export, bar=0.8, trust_record=self.trusts_record))
+        (Run(run.folder).workspace.labels / "kind.jsonl").unlink()
+        self.tally["rechecked"] += 1
+        if before.rests_on == after.rests_on == "own":
+            assert after.gate.low <= before.gate.low + 0.01, "Rechecking the fails raised the gate."
+
+    @rule(chance=chances)
     def correct_and_import_an_old_download(self, chance):
         careless = [each for each in self.handouts if each.rater == CARELESS]
         handout = chance.choice(careless or self.handouts)

@@ -119,10 +119,10 @@ def test_no_split_is_passed_over_by_deleting_or_moving_its_row(team):
 def test_choosing_among_the_splits_gains_next_to_nothing(monkeypatch):
     monkeypatch.setattr(shared_labelling, "ITEMS", 100)
     monkeypatch.setattr(shared_labelling, "LABELS", 100)
-    ships, rates = shared_labelling.simulate(shared_labelling.failing_splits_are_deleted, 3)
+    shipped, _, rates, _ = shared_labelling.simulate(shared_labelling.failing_splits_are_deleted, 3)
     unguarded = shared_labelling.only_passes_are_typed_into_a_new_table
-    assert ships == 0
-    assert rates.mean() < shared_labelling.simulate(unguarded, 3)[1].mean() - 0.01
+    assert not shipped.any()
+    assert rates.mean() < shared_labelling.simulate(unguarded, 3)[2].mean() - 0.01
 
 
 def test_raters_who_differ_on_one_question_are_split_too(team):

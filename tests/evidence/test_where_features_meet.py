@@ -107,7 +107,7 @@ def test_labelling_for_a_bar_settles_splits_first(team):
     run = team.grade(answers("rc1", 1), "rc1")
     team.label(run, 60)
     split = team.label(run, rater="rater-2", opinion=lambda row: "no")
-    assert "20 items on which two split" in harness.report(run, bar=BAR).recommended_actions[0]
+    assert "evenly split on 20 items" in harness.report(run, bar=BAR).recommended_actions[0]
     third = team.label(run, rater="rater-3", bar=BAR)
     assert {row["id"] for row in third} == {row["id"] for row in split}
     assert harness.report(run, bar=BAR).decision == "ship"
