@@ -1,6 +1,7 @@
 # With no model, a small embedded one judges, on your CPU and without a key.
 # model: $MODEL            # any litellm id; its key comes from the environment
 
+# For an agent's transcripts, such as examples/traces.jsonl, name rubrics/agent.yaml instead.
 rubric: rubrics/retrieval.yaml
 
 # Without a prompt, the built-in one for single answers or for pairs is used. To change it,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.errors import InputError
-from harness.inputs.columns import SIDES, is_label
+from harness.inputs.columns import SIDES, canonical, is_label
 from harness.inputs.content import HASH, DefaultIds, content_hash, repeated_id, texts_hash
 from harness.inputs.first_reading import first_texts
 from harness.inputs.images import IMAGE_COLUMNS, check_images, with_files_read
@@ -23,7 +23,7 @@ from harness.inputs.values import as_text, half_label, parse_label
 if TYPE_CHECKING:
     from harness.inputs.rubric import Question
 
-__all__ = ["Item", "check_labels", "content_hash", "read_items", "repeated_id"]
+__all__ = ["Item", "check_labels", "content_hash", "read_items", "reads_image_files", "repeated_id"]
 
 
 @dataclass(slots=True)
@@ -221,9 +221,14 @@ def _answered(
         )
 
 
+def reads_image_files(mapping: Mapping[str, str] | None) -> bool:
+    """Only --map images=COLUMN lets a table name files to be read."""
+    return any(canonical(name) == "images" and path for name, path in (mapping or {}).items())
+
+
 def _image_folder(source: Source, mapping: Mapping[str, str] | None) -> Path | None:
     """Where the paths of images start, if the user has asked for files to be read."""
-    if not (mapping or {}).get("images"):
+    if not reads_image_files(mapping):
         return None
     return Path(source).expanduser().parent if isinstance(source, str | Path) else Path()
 

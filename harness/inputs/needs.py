@@ -65,12 +65,17 @@ def with_needs_met(
             _check_told_apart(item, shown, seen, prompt)
         yield item
     if lacking:
-        advice = _advice(lacking[0], columns)
-        fitting = "agent" if has_transcript else "instructions"
-        other = "" if rubric.name == fitting else f", such as --rubric {fitting}"
+        advice = f"{_advice(lacking[0], columns)}, or choose another rubric"
+        if has_transcript and rubric.name != "agent":
+            advice = (
+                "These are transcripts, so grade them with --rubric agent. "
+                f"Or name the column with --map {lacking[0]}=COLUMN"
+            )
+        elif not has_transcript and rubric.name != "instructions":
+            advice += ", such as --rubric instructions"
         raise InputError(
             f"{table}: the rubric {rubric.name} needs the column {lacking[0]}, and no row has it. "
-            f"{advice}, or choose another rubric{other}. The columns are {listed(columns)}."
+            f"{advice}. The columns are {listed(columns)}."
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.grading.calls import CallMaker
 from harness.inputs.functions import PythonFunction
+from harness.inputs.items import reads_image_files
 from harness.inputs.rubric import Rubric
 from harness.runs.index import ITEMS
 from harness.runs.plan import Plan, SeedFor
@@ -47,7 +48,7 @@ class PlanMemo:
     ) -> None:
         mapping = mapping or {}
         # With images, the rows name other files, which may have changed.
-        files = [source] if source and source.is_file() and not mapping.get("images") else []
+        files = [source] if source and source.is_file() and not reads_image_files(mapping) else []
         self._memo = Memo("plan", files)
         self._reading = [source and source.name, list(mapping.items()), sample]
         self._runs = runs

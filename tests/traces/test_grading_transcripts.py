@@ -101,7 +101,7 @@ def test_a_probe_changes_the_last_turn_in_its_place(sent):
         ("no-reference.jsonl", ["--rubric", "correctness"], "--map reference=ground_truths"),
         ("no-context.csv", [], "--map context=retrieved_docs"),
         ("no-context.csv", ["--rubric", "agent"], "needs the column messages"),
-        ("langchain.jsonl", ["--rubric", "retrieval"], "--rubric agent"),
+        ("langchain.jsonl", ["--rubric", "retrieval"], "so grade them with --rubric agent"),
     ],
 )
 def test_a_rubric_without_its_column_is_refused(cli, sent, name, flags, advice):
@@ -205,7 +205,7 @@ def test_files_are_read_only_from_a_column_that_is_mapped_as_images(sent):
         graded("set/a.jsonl", "instructions")
     with pytest.raises(InputError, match="is not a PNG"):
         graded("set/b.jsonl", "instructions", mapping={"images": "image"})
-    graded("set/a.jsonl", "instructions", mapping={"images": "image"})
+    graded("set/a.jsonl", "instructions", mapping={"Images": "image"})
     ((*_, message),) = sent
     assert message["content"][-1]["image_url"]["url"] == data_url(b"1")
 
