@@ -1,7 +1,6 @@
 """Finds the places in a judge's instructions where parts of one item stand together."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -33,8 +32,7 @@ class Run(NamedTuple):
     """Less a word at each loose end, by which one item may differ from the rest by chance."""
 
 
-@dataclass(frozen=True)
-class Paste:
+class Paste(NamedTuple):
     places: frozenset[int]
     """Which words of the instructions."""
     runs: frozenset[Run]

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from harness.verdicts.plain_words import plain_words
 
@@ -18,8 +18,7 @@ EDGE = 10
 """Chance seldom picks a text's first or last words, so each end counts for this many more."""
 
 
-@dataclass(frozen=True)
-class Quotation:
+class Quotation(NamedTuple):
     places: frozenset[int]
     """Which of the passage's words."""
     is_telling: bool

@@ -39,8 +39,7 @@ def with_seen_marked(verdicts: Verdicts, rows: Mask) -> Verdicts:
         return verdicts
     ids = verdicts.frame["id"]
     search = _Search(verdicts.instructions)
-    search.read(_items(verdicts, rows))
-    if not (suspects := list(search.holders)):
+    if not (suspects := search.read(_items(verdicts, rows))):
         return verdicts
     search.read(_items(verdicts, ~rows))
     marked = rows & ids.isin(search.seen(suspects, _Rarity.of(verdicts, rows))).to_numpy()
@@ -61,8 +60,7 @@ def seen_ids(
     if not instructions:
         return set()
     search = _Search(instructions)
-    search.read(items.items())
-    return search.seen(search.holders, _Rarity())
+    return search.seen(search.read(items.items()), _Rarity())
 
 
 def _items(verdicts: Verdicts, rows: Mask) -> Items:
@@ -98,41 +96,55 @@ class _Rarity:
         by_id = dict(zip(frame["id"], weights.fillna(1).clip(lower=1), strict=True))
         return cls(weights.sum() / labelled.sum(), by_id)
 
-    def is_common(self, holders: Sequence[_Holder], questions: int) -> bool:
+    def is_common(self, holders: Iterable[_Holder], as_wording: Iterable[_Holder]) -> bool:
         """Many items have it, or it is a stock phrase, which comes with several questions."""
-        items = len({each.texts for each in holders})
-        return self._exceeds(items, max(FEW, self.per_label), holders) or self._exceeds(
-            questions, self.per_label, holders
-        )
+        items = ((each.texts, each.id) for each in holders)
+        questions = ((each.question, each.id) for each in as_wording)
+        most = max(FEW, self.per_label)
+        return self._exceeds(items, most) or self._exceeds(questions, self.per_label)
 
-    def _exceeds(self, found: int, most: float, holders: Sequence[_Holder]) -> bool:
-        """Whether the set has more than `most`. Its labelled part must leave little doubt."""
-        if found > most or not self.weights or found <= 1:
-            return found > most
+    def _exceeds(self, keyed_ids: Iterable[tuple[int, str]], most: float) -> bool:
+        """Whether the set has more than `most` keys. Its labelled part must leave little doubt."""
+        found: dict[int, str] = {}
+        for key, item_id in keyed_ids:
+            found[key] = item_id
+            if len(found) > most:
+                return True
+        if not self.weights or len(found) <= 1:
+            return False
         from scipy.special import bdtrc  # slow to load, and a dry run needs none of it
 
-        drawn = np.mean([1 / self.weights[each.id] for each in holders])
-        return bool(bdtrc(found - 1, int(most), drawn) < UNLIKELY)
+        drawn = np.mean([1 / self.weights[item_id] for item_id in found.values()])
+        return bool(bdtrc(len(found) - 1, int(most), drawn) < UNLIKELY)
 
 
 class _Search:
     def __init__(self, instructions: Sequence[Instruction]) -> None:
         self._instructions = Instructions(instructions)
-        self.holders: defaultdict[Paste, list[_Holder]] = defaultdict(list)
+        self._alike: defaultdict[tuple[Paste, ...], list[_Holder]] = defaultdict(list)
+        """Items from one template are quoted in the same places, so they are kept together."""
 
-    def read(self, items: Items) -> None:
+    def read(self, items: Items) -> set[Paste]:
+        """Gives the places that quote the items read so far."""
         for item_id, values in items:
             texts = texts_of(values)
             if pastes := self._instructions.pastes_of(texts):
-                holder = _Holder(item_id, hash(texts), hash(as_text(values.get("question"))))
-                for paste in pastes:
-                    self.holders[paste].append(holder)
+                question = hash(as_text(values.get("question")))
+                self._alike[pastes].append(_Holder(item_id, hash(texts), question))
+        return set().union(*self._alike)
 
     def seen(self, suspects: Iterable[Paste], rarity: _Rarity) -> set[str]:
+        groups: defaultdict[Paste, list[list[_Holder]]] = defaultdict(list)
+        for pastes, group in self._alike.items():
+            for paste in pastes:
+                groups[paste].append(group)
         at: defaultdict[int, list[Paste]] = defaultdict(list)
-        for paste in self.holders:
+        for paste in groups:
             for place in paste.places:
                 at[place].append(paste)
+
+        def holders(pastes: Iterable[Paste]) -> Iterator[_Holder]:
+            return (each for paste in pastes for group in groups[paste] for each in group)
 
         def holding(places: frozenset[int]) -> Iterator[Paste]:
             fewest = min((at[place] for place in places), key=len)
@@ -140,18 +152,15 @@ class _Search:
 
         @cache
         def is_common(core: frozenset[int]) -> bool:
-            pastes = list(holding(core))
-            holders = [each for paste in pastes for each in self.holders[paste]]
-            stock = [paste for paste in pastes if core <= paste.wording]
-            questions = {each.question for paste in stock for each in self.holders[paste]}
-            return rarity.is_common(holders, len(questions))
+            as_wording = (paste for paste in holding(core) if core <= paste.wording)
+            return rarity.is_common(holders(holding(core)), holders(as_wording))
 
         def points_to(paste: Paste, run: Run) -> bool:
             rivals = holding(run.places)
             return not (is_common(run.core) or any(paste.is_outdone(run, each) for each in rivals))
 
         pasted = (paste for paste in suspects if any(points_to(paste, run) for run in paste.runs))
-        return {each.id for paste in pasted for each in self.holders[paste]}
+        return {each.id for each in holders(pasted)}
 
 
 @cache
