@@ -118,9 +118,14 @@ class _Votes:
         for rater, own in self.of.items():
             for suffix, said in own.items():
                 used = counted & ~np.isnan(said)
-                chance = _chance_of(said[used], self.has_other(rater, suffix)[used])
-                if chance is not None:
-                    tested[suffix == OVERALL][rater, suffix] = chance
+                is_rechecked = self.has_other(rater, suffix)
+                if (chance := _chance_of(said[used], is_rechecked[used])) is None:
+                    continue
+                if chance < BEYOND_CHANCE:  # perhaps only because the rater also settled splits
+                    used &= ~self._breaks_tie(rater, suffix) & ~self._breaks_tie(rater, OVERALL)
+                    without = _chance_of(said[used], is_rechecked[used])
+                    chance = max(chance, 1.0 if without is None else without)
+                tested[suffix == OVERALL][rater, suffix] = chance
         # The overall labels have half of the level, however many questions there are.
         chances = {key: p * 2 * len(each) for each in tested.values() for key, p in each.items()}
         found = (key for key, chance in chances.items() if chance < BEYOND_CHANCE)
@@ -139,6 +144,14 @@ class _Votes:
     def final(self, suffix: str) -> Floats:
         median = self._column(f"{MEDIAN_OF}human{suffix}")
         return np.where(np.isnan(median), self._column(f"human{suffix}"), median)
+
+    def _breaks_tie(self, rater: str, suffix: str) -> Mask:
+        """Where an even number of other raters differ, and none of their answers has a majority."""
+        others = [own[suffix] for each, own in self.of.items() if each != rater and suffix in own]
+        said = np.array([np.full(len(self._labels), np.nan), *others])
+        voters = np.count_nonzero(~np.isnan(said), axis=0)
+        alike = np.max([np.count_nonzero(said == each, axis=0) for each in said], axis=0)
+        return np.asarray((voters > 0) & (voters % 2 == 0) & (2 * alike <= voters))
 
     def _spoke(self, rater: str, suffix: str) -> Mask:
         spoke = np.zeros(len(self._labels), dtype=bool)

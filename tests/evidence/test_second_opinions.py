@@ -58,6 +58,15 @@ def test_a_tie_break_does_not_hide_the_picking(team):
     assert checked_card(run).gate.low < 0.65
 
 
+def test_a_rater_may_settle_splits_and_label_new_items(team):
+    run = team.grade(release(), "rc")
+    sheet = team.label(run, 100)
+    harness.store_labels(run, [{"id": row["id"], "human": "yes"} for row in sheet], rater="rater-2")
+    assert team.label(run, rater="rater-3", settle=True)
+    assert team.label(run, 50, rater="rater-3")
+    assert "Second opinions" not in str(report(run, bar=BAR))
+
+
 def test_rechecking_the_fails_of_the_items_file_does_not_ship(team):
     rows = [row | {"human": truth(row)} for row in release(300)]
     run = team.grade(rows, "rc")
