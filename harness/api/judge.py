@@ -192,7 +192,7 @@ class Judge:
         request = RunRequest(
             workspace=self._workspace(out),
             maker_for=self._maker_for,
-            columns=self.rubric.item_columns,
+            rubric=self.rubric,
             items=items,
             out=out,
             against=against,
@@ -225,7 +225,7 @@ class Judge:
         request = RunRequest(
             workspace=self._workspace(out),
             maker_for=self._maker_for,
-            columns=self.rubric.item_columns,
+            rubric=self.rubric,
             items=items,
             out=out,
             against=against,

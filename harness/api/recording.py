@@ -143,7 +143,7 @@ def regrade(
     rows = labelled_set.as_rows(items, definition.rubric)
     # A folder for each drift, so that no reply from before one is taken up again.
     folder = parent / (f"validation-{drift.at:%Y%m%d-%H%M%S%f}" if drift else "validation")
-    checked = items_as_labelled(grader.workspace, rows, definition.rubric.item_columns)
+    checked = items_as_labelled(grader.workspace, rows, definition.rubric)
     planning = planned(CallMaker(definition), checked, parent, seed_for=lambda *_: 0)
     with locked(folder), planning as plan:
         plan = writing.start(grader.workspace, folder, plan.as_labelled_set(), "the labelled set")

@@ -1,7 +1,7 @@
 """`judge run`: grades items into a run's folder, or says what that would take."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +22,7 @@ from harness.grading.transport import direct_transport
 from harness.inputs.items import Item
 from harness.inputs.needs import with_needs_met
 from harness.inputs.pairing import Dropped
+from harness.inputs.rubric import Rubric
 from harness.inputs.tables import Source, source_name
 from harness.labels.first_hashes import first_labels, items_as_labelled
 from harness.labels.store import LabelBook
@@ -44,8 +45,8 @@ class RunRequest:
     workspace: Workspace
     maker_for: Callable[[Item], CallMaker]
     """The judge for items like this one."""
-    columns: Sequence[str]
-    """Those that the rubric makes part of an item."""
+    rubric: Rubric
+    """Says what is part of an item, before `maker_for` has seen one."""
     items: Source
     out: str | Path | None
     against: Source | None
@@ -124,7 +125,7 @@ class RunRequest:
             raise InputError("--sample must be at least 1.")
         dropped = Dropped()
         items = items_as_labelled(
-            self.workspace, self.items, self.columns, self.mapping, self.against, dropped
+            self.workspace, self.items, self.rubric, self.mapping, self.against, dropped
         )
         first = next(items)  # any warning about the file comes with it, whatever is recalled
         maker = self.maker_for(first)

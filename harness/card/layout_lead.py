@@ -156,6 +156,8 @@ def _labels(card: Card) -> str:
         return f"{used} on other answers, in {short_name(labels.name)}."
     aside = labels.size - labels.used
     unused = f" Set aside, as dev labels or as no part of the sample: {aside:,}." * (aside > 0)
+    if card.rests_on == "carried":
+        return f"{used} on another version of these answers.{unused}"
     return f"{used} on these answers.{unused}"
 
 

@@ -105,10 +105,12 @@ def label(
         _close(run, goal, stored.checks)
         return
     task = labelling.start_task(run, rater)
-    labelling.line_up(task, count, at_once=bool(sheet_out), **drawing)
+    with task.labelled.filing_afterwards():
+        labelling.line_up(task, count, at_once=bool(sheet_out), **drawing)
+        what_next = _export(task, run, goal, sheet_out) if task.queue and sheet_out else None
     click.echo(_plan(task, drawing), err=True)
-    if task.queue and sheet_out:
-        _export(task, run, goal, sheet_out)
+    if what_next:
+        click.echo(what_next)
         return
     is_open_visit = not (sheet_out or count or any(drawing[name] for name in _PURPOSES))
     if task.queue or (is_open_visit and task.own_work()):
@@ -116,21 +118,18 @@ def label(
     _close(run, goal, labelling.check_record_on_labels(task))
 
 
-def _export(task: "Task", run: Path, goal: dict[str, Any], path: Path) -> None:
+def _export(task: "Task", run: Path, goal: dict[str, Any], path: Path) -> str:
+    """Returns what to do with the file."""
     if path.suffix.lower() in _PAGES:
         from harness.app import offline
 
         offline.export_page(task, path)
         command = _command("label", run, goal, "--import", offline.saved_as(task, path))
-        click.echo(
-            f"Send {path} to {task.rater}, who labels in it and saves a file. Then: {command}"
-        )
-    else:
-        from harness.labels import sheets
+        return f"Send {path} to {task.rater}, who labels in it and saves a file. Then: {command}"
+    from harness.labels import sheets
 
-        sheets.export_sheet(task, path)
-        command = _command("label", run, goal, "--import", path)
-        click.echo(f"Fill in {path} from the top, then: {command}")
+    sheets.export_sheet(task, path)
+    return f"Fill in {path} from the top, then: {_command('label', run, goal, '--import', path)}"
 
 
 def _plan(task: "Task", drawing: dict[str, Any]) -> str:
@@ -165,6 +164,11 @@ def _say_what_was_stored(stored: "StoredLabels") -> None:
     from harness.render.text import count
 
     click.echo(f"Stored new labels for {count(stored.new, 'item')}, as the rater {stored.rater}.")
+    if stored.earlier:
+        click.echo(
+            "The run has taken other items since this was exported, so the labels count for the "
+            "earlier ones. Their sample carries over if at most half of the rows have changed."
+        )
     if stored.made_for:
         click.echo(f"The file was made for {' and '.join(stored.made_for)}.")
     if stored.replaced:

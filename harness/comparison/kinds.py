@@ -9,6 +9,7 @@ from harness.comparison.contrasts import ComparisonKind
 from harness.comparison.differences import row_texts
 from harness.comparison.matching import Matched, Side, some, spaced
 from harness.errors import InputError
+from harness.inputs.unseen_checks import seen_part
 from harness.inputs.values import is_same_version
 from harness.render.text import count
 from harness.stats.arrays import Mask
@@ -111,7 +112,8 @@ def _kind(pair: Matched, stated: ComparisonKind | None) -> tuple[ComparisonKind 
     """None when nothing differs, which fits either kind."""
     if not pair.paired:
         return "systems", "they hold other items"
-    judge, answers = judge_evidence(pair), _answer_evidence(pair)
+    judge = judge_evidence(pair)
+    answers = _answer_evidence(pair, is_seen_alone=bool(judge and judge.differs))
     names = f"{pair.old.name} and {pair.new.name}"
     both = judge and answers and judge.differs and answers.differs
     if judge and answers and both and (not stated or (judge.firm and answers.firm)):
@@ -143,12 +145,17 @@ def _kind(pair: Matched, stated: ComparisonKind | None) -> tuple[ComparisonKind 
     )
 
 
-def _answer_evidence(pair: Matched) -> Clue | None:
+def _answer_evidence(pair: Matched, *, is_seen_alone: bool) -> Clue | None:
+    """Under two rubrics, a row may fail other checks without having changed."""
+
     def changed(what: str, rows: Mask, firm: bool) -> Clue:
         where = f"{count(int(rows.sum()), 'item')}, such as {some(pair.ids(rows)[:2])}"
         return Clue(True, f"the {what} differ on {where}", firm)
 
     content, answers = pair.differing("content"), _differing(pair, "answer")
+    if content is not None and is_seen_alone:
+        old, new = (side.words("content")[content].map(seen_part) for side in (pair.old, pair.new))
+        content[np.flatnonzero(content)] = old.to_numpy() != new.to_numpy()
     if content is not None and not content.any():
         return Clue(False, "the answers are the same", firm=True)
     if answers is not None and answers.any():

@@ -22,6 +22,7 @@ from harness.inputs.values import as_text, half_label, parse_label
 
 if TYPE_CHECKING:
     from harness.inputs.rubric import Question
+    from harness.inputs.unseen_checks import UnseenChecks
 
 __all__ = ["Item", "check_labels", "content_hash", "read_items", "reads_image_files", "repeated_id"]
 
@@ -49,6 +50,7 @@ def read_items(
     columns: Sequence[str] = (),
     keeps_first_hash: Callable[[str], bool] | None = None,
     dropped: Dropped | None = None,
+    checks: "UnseenChecks | None" = None,
 ) -> Iterator[Item]:
     """Stream the items. After a faulty row nothing more is yielded, and the error names them all.
 
@@ -60,6 +62,7 @@ def read_items(
         keeps_first_hash: Takes an item's hash, where the first release gave it another, and says
             whether that one is to stay.
         dropped: Collects the rows of `against` that `source` lacks.
+        checks: The rubric's checks on some of `columns`, of which only the results count.
     """
     problems, default_ids = Problems(), DefaultIds()
     rows = _as_the_rubric_spells(_answered(source, mapping, problems), columns)
@@ -69,8 +72,9 @@ def read_items(
     else:
         rows = _with_own_ids(rows, source, mapping)
     numbers: dict[str, int] = {}
+    seen = [name for name in columns if not checks or name not in checks.columns]
     for row in rows:
-        content, first_content = _hashes(row, columns, keeps_first_hash)
+        content, first_content = _hashes(row, seen, keeps_first_hash, checks)
         key = row.values["id"] = row.values.get("id") or default_ids.next(content, numbers)
         if key in numbers:
             problems.add(row.place, repeated_id(key, numbers[key]))
@@ -110,7 +114,10 @@ def _with_own_ids(
 
 
 def _hashes(
-    row: Row, columns: Sequence[str], keeps_first_hash: Callable[[str], bool] | None
+    row: Row,
+    columns: Sequence[str],
+    keeps_first_hash: Callable[[str], bool] | None,
+    checks: "UnseenChecks | None",
 ) -> tuple[str, str]:
     """The item's hash, and the first release's."""
     values = row.values
@@ -128,6 +135,8 @@ def _hashes(
         first_content = texts_hash(values | first_texts(written))
     if content != first_content and keeps_first_hash and keeps_first_hash(content):
         content = first_content
+    if checks and checks.questions:
+        content = checks.marked(content, values)
     # An export is read without its rubric, so it carries any hash that its texts do not give.
     if content != by_itself or HASH.fullmatch(str(values.get("content"))):
         values["content"] = content

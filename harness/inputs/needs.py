@@ -13,6 +13,7 @@ from harness.inputs.items import Item
 from harness.inputs.problems import listed
 from harness.inputs.prompt import RUBRIC_VARIABLES, Prompt
 from harness.inputs.rubric import Rubric
+from harness.inputs.unseen_checks import UnseenChecks
 
 _BUILT_IN_NEEDS = {
     "retrieval": "context",
@@ -52,6 +53,7 @@ def with_needs_met(
     """Pass the items on, and raise InputError by the end if they do not suit this judge."""
     lacking = _needed_columns(rubric, prompt)
     part_of_item = {*ALWAYS_PART, *rubric.item_columns, *RUBRIC_VARIABLES, "id"}
+    part_of_item -= UnseenChecks(rubric).columns
     others = sorted(name for name in prompt.variables - part_of_item if not is_about_grading(name))
     seen: dict[str, tuple[str, str]] = {}
     columns: dict[str, None] = {}

@@ -84,9 +84,15 @@ def _without_sample(labelled: LabelledRun, sampled: Sampled | None, doubt: str |
     if (tests := has_label & ~stands_alone(verdicts)).any():
         note = (
             f"The {count(len(set(labelled.keys[tests])), 'label')} on these items did not come "
-            "from a draw of them, and count in no rate. If you chose the items at random, say so "
-            "with --sampled random."
+            "from a draw of them, and count in no rate."
         )
+        # Nothing that the user says can make a sample of what is left of another set's.
+        is_theirs = labelled.has(labelled.book.imported_into(labelled.population))
+        if (
+            not sampled
+            and (tests & (is_theirs | np.isin(labelled.keys, labelled.from_file.index))).any()
+        ):
+            note += " If you chose the items at random, say so with --sampled random."
         return replace(verdicts, sampled="undrawn", ambiguity=doubt, notes=(*verdicts.notes, note))
     if has_label.any():  # dev labels, which the tool draws by verdict, or those by code
         return replace(verdicts, sampled="by-verdict")

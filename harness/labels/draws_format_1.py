@@ -1,16 +1,23 @@
 """Reads draws of format 1 as today's. Each file held a whole sample as it stood after a round."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
-from itertools import takewhile
+from itertools import chain, takewhile
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 
+from harness.calibration.sample import is_dev
 from harness.calibration.table_sample import APART, SELF_STANDING, STRATA
+from harness.errors import InputError
 from harness.inputs.content import content_keys
 from harness.labels.draws import ITEM_FIELDS, Draw, Review, Round
 from harness.labels.store import LabelBook, Split
+from harness.runs.as_verdicts import run_verdicts
+from harness.runs.earlier import EarlierRun, earlier_numbers
+from harness.runs.folder import Run
 from harness.storage.stored import Stored
 
 PLANNED_LOOKS = 4
@@ -115,6 +122,31 @@ def migrated(
         priors=None,
         looks=max(PLANNED_LOOKS, largest.rounds**2 // PLANNED_LOOKS),
     ).with_items(items)
+
+
+def with_its_set(
+    stored: Sequence[Format1Draw], population: str, book: LabelBook, beside: Run
+) -> "tuple[Draw, pd.Series[int]] | None":
+    """Another set's draw, and the rows of each of its items, if a run of the whole set is there.
+
+    Format 1 listed only the items that it drew, so nothing else tells how much has changed since.
+    """
+    names = dict.fromkeys(draw.run for draw in stored if draw.population == population)
+    homes = dict.fromkeys([beside.workspace.runs, beside.folder.parent])
+    for folder in (home / name for home in homes for name in names):
+        with suppress(InputError):  # one that is gone or damaged is no fault of the run in hand
+            now = Run(folder)
+            for run in chain([now], (EarlierRun(now, n) for n in earlier_numbers(now))):
+                if run.manifest.items_digest != population:
+                    continue
+                draw = migrated(stored, population, book, int(is_dev(run_verdicts(run)).sum()))
+                if not draw or draw.sampled == "carried-over":
+                    return None
+                rows = pd.Series(run.index.keys).value_counts()
+                items = draw.items(beside.workspace)
+                items["copies"] = rows.reindex(items["key"], fill_value=1)
+                return draw, rows
+    return None
 
 
 def _same_frame(own: list[Format1Draw], imported: list[str]) -> list[Format1Draw]:

@@ -17,7 +17,9 @@ from harness.errors import InputError
 from harness.inputs.first_reading import first_texts
 from harness.inputs.items import Item, read_items
 from harness.inputs.pairing import Dropped
+from harness.inputs.rubric import Rubric
 from harness.inputs.tables import Source
+from harness.inputs.unseen_checks import UnseenChecks
 from harness.render.text import count
 from harness.runs.index import ITEMS
 from harness.storage import journal
@@ -30,7 +32,7 @@ CONFIRMED = Path("first-release", "confirmed.jsonl")
 def items_as_labelled(
     workspace: Workspace,
     source: Source,
-    columns: Sequence[str],
+    rubric: Rubric,
     mapping: Mapping[str, str] | None = None,
     against: Source | None = None,
     dropped: Dropped | None = None,
@@ -42,11 +44,16 @@ def items_as_labelled(
         return list(table) if isinstance(table, Iterator) and labelled() else table
 
     other = None if against is None else rereadable(against)
-    read = partial(read_items, rereadable(source), mapping, other, columns)
+    checks = UnseenChecks(rubric)
+    columns = [name for name in rubric.item_columns if name not in checks.columns]
+    read = partial(read_items, rereadable(source), mapping, other)
     # Worked out only on meeting an item whose hash has changed, which most tables never do.
-    keeping = cache(lambda: _keeping(workspace, read(), columns, labelled()))
+    keeping = cache(lambda: _keeping(workspace, read(columns), columns, labelled()))
     return read(
-        keeps_first_hash=lambda content: bool(labelled()) and content in keeping(), dropped=dropped
+        rubric.item_columns,
+        keeps_first_hash=lambda content: bool(labelled()) and content in keeping(),
+        dropped=dropped,
+        checks=checks,
     )
 
 

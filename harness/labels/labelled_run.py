@@ -1,8 +1,10 @@
 """A run with its labels, and the draws that they belong to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,11 @@ from harness.labels import draws_format_1
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import Draw, Items, Round, read_files
 from harness.labels.draws_format_1 import Format1Draw
+from harness.labels.lapsed import lapsed_notes
 from harness.labels.leftover_column import LabelColumn
 from harness.labels.merging import file_labels, merged_labels, rater_names
 from harness.labels.store import LabelBook
+from harness.labels.twins import followed, newly_failing, with_keys, with_shortfall
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Mask
@@ -40,6 +44,7 @@ class LabelledRun:
         self.rounds: list[Round] = []
         """Of every set, oldest first, as `draws` are."""
         self._format_1: list[Format1Draw] = []
+        self._unfiled: list[Draw | Round] | None = None
         self._read_draws()
         in_file = file_labels(self.plain.frame, self.keys)
         self.from_file = self._without_stale(in_file)
@@ -53,8 +58,23 @@ class LabelledRun:
             vars(self).pop(name, None)
 
     def file(self, filed: Draw | Round) -> None:
-        filed.file(self.run.workspace)
+        if self._unfiled is None:
+            filed.file(self.run.workspace)
+        else:
+            self._unfiled.append(filed)
         self.add(filed)
+
+    @contextmanager
+    def filing_afterwards(self) -> Iterator[None]:
+        """File what is drawn meanwhile only if all goes well, so that a refusal freezes nothing."""
+        unfiled: list[Draw | Round] = []
+        self._unfiled = unfiled
+        try:
+            yield
+        finally:
+            self._unfiled = None
+        for filed in unfiled:
+            filed.file(self.run.workspace)
 
     def add(self, filed: Draw | Round) -> None:
         if isinstance(filed, Round):
@@ -82,7 +102,7 @@ class LabelledRun:
         if dev.any():
             split = frame.reindex(columns=["split"])["split"].astype(object)
             frame["split"] = split.mask(dev, "dev")
-        notes = list(self.plain.notes)
+        notes = [*self.plain.notes, *lapsed_notes(self.book, frame)]
         if self.stale_labels:
             notes.append(
                 f"The file's labels are the same as an earlier file's, so those on the "
@@ -101,22 +121,31 @@ class LabelledRun:
     def nearby(self) -> list[DrawnSample]:
         """The samples of the other sets that share items with this one, the nearest first."""
         firsts = {d.population: d for d in self.draws if d.population != self.population}
-        if not firsts:
+        first_release = {d.population for d in self._format_1} - {self.population, *firsts}
+        if not firsts and not first_release:
             return []
         here = pd.Series(self.run.source_keys).value_counts(normalize=True, sort=False)
         near = []
         for population, first in firsts.items():
-            shared = here.index.get_indexer(pd.Index(content_keys(first.first_keys))) >= 0
+            keys = followed(content_keys(first.first_keys), self._newly_failing)
+            shared = here.index.get_indexer(pd.Index(keys)) >= 0
             if shared.mean() >= LEAST_SHARED and (draw := self._draw_of(population)):
-                near.append((_changed_share(draw.items(self.run.workspace), here), draw))
+                items = draw.items(self.run.workspace)
+                near.append((self._changed_share(items["key"], items["rows"], here), draw))
+        for population in sorted(first_release):
+            if listed := draws_format_1.with_its_set(
+                self._format_1, population, self.book, self.run
+            ):
+                draw, rows = listed
+                changed = self._changed_share(rows.index.to_numpy(), np.asarray(rows), here)
+                near += [(changed, draw)] * (changed <= 1 - LEAST_SHARED)
         near.sort(key=lambda each: each[0])
         samples = (replace(self._sample_of(draw), changed=changed) for changed, draw in near)
-        found = []
-        for sample in samples:
-            found += [sample] * sample.has_begun
-            if len(found) == MOST_CARRIED:
-                break
-        return found
+        found = [
+            with_shortfall(each, each.draw.items(self.run.workspace)["key"])
+            for each in islice((each for each in samples if each.has_begun), MOST_CARRIED)
+        ]
+        return sorted(found, key=lambda each: each.changed or 0)
 
     def has(self, contents: Iterable[str]) -> Mask:
         """The rows of these items."""
@@ -145,6 +174,15 @@ class LabelledRun:
         rows = pd.Series(np.arange(len(self.keys)), index=self.keys)
         return rows[~rows.index.duplicated()]
 
+    @cached_property
+    def _newly_failing(self) -> "pd.Series[int]":
+        return newly_failing(self.run)
+
+    def _changed_share(self, keys: Keys, rows: Codes, here: "pd.Series[float]") -> float:
+        """The most by which two sets' rates can differ: the share of rows that is not common."""
+        now = here.reindex(followed(keys, self._newly_failing), fill_value=0).to_numpy()
+        return round(1 - float(np.minimum(rows / rows.sum(), now).sum()), 12)
+
     def _labels_of(
         self, keys: Keys, items: Items | None = None, *, every_vote: bool = False
     ) -> pd.DataFrame:
@@ -171,7 +209,9 @@ class LabelledRun:
     def _sample_of(self, draw: Draw) -> DrawnSample:
         items = draw.items(self.run.workspace)
         keys = items["key"]
-        if draw.items_file is None:  # format 1 did not count copies
+        if draw.population != self.population:
+            items = with_keys(items, followed(keys, self._newly_failing))
+        elif draw.items_file is None:  # format 1 did not count copies
             items["copies"] = pd.Series(self.keys).value_counts().reindex(keys, fill_value=1)
         of_set = {each.id: each for each in self.draws if each.population == draw.population}
         # A sheet may come back after its draw was subdivided, and has lost nothing by that.
@@ -180,9 +220,9 @@ class LabelledRun:
             same.append(whole)
         ours = {each.id for each in same}
         others = of_set.keys() - ours
-        labels = votes = self._labels_of(keys, items)
+        labels = votes = self._labels_of(items["key"], items)
         if self.book.items and (len(self.from_file) or draw.origin == "file"):
-            votes = self._labels_of(keys, items, every_vote=True)
+            votes = self._labels_of(items["key"], items, every_vote=True)
         return DrawnSample(
             draw,
             items,
@@ -191,7 +231,7 @@ class LabelledRun:
             np.isin(keys, content_keys(self.book.answered_in(others))),
             self._groups_in(items),
             votes,
-            partial(rater_names, self.book, keys, self.from_file),
+            partial(rater_names, self.book, items["key"], self.from_file),
         )
 
     def _groups_in(self, items: Items) -> Codes | None:
@@ -217,10 +257,3 @@ class LabelledRun:
                 self.add((Round if fields.get("kind") == "round" else Draw).parse(fields, path))
         for filed in (self.draws, self.rounds, self._format_1):
             filed.sort(key=lambda each: each.at)
-
-
-def _changed_share(items: Items, here: "pd.Series[float]") -> float:
-    """The most by which the two sets' rates can differ: the share of rows that is not common."""
-    then = items["rows"] / items["rows"].sum()
-    now = here.reindex(items["key"], fill_value=0).to_numpy()
-    return round(1 - float(np.minimum(then, now).sum()), 12)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from harness.inputs.columns import MEDIAN_OF, is_label
 from harness.inputs.criteria import MOST_CRITERIA, criterion_id
 from harness.inputs.items import Item
 from harness.inputs.rubric import Rubric
+from harness.inputs.unseen_checks import seen_part
 from harness.runs.index import Index
 from harness.storage import journal
 from harness.storage.digest import digest
@@ -134,7 +135,7 @@ class LabelBook:
             for path in sorted(workspace.labels.glob("*.jsonl"))
             for _, fields in journal.read(path)
         )
-        for label in sorted(labels, key=lambda label: label.at):
+        for label in _with_twins(sorted(labels, key=lambda label: label.at), rubric, index):
             self._add(label)
 
     @cached_property
@@ -249,6 +250,24 @@ class LabelBook:
         elif label.note is not None:
             item.notes.pop(rater, None)
         item.is_dev |= label.split == "dev"
+
+
+def _with_twins(labels: list[Label], rubric: Rubric, index: Index | None) -> Iterator[Label]:
+    """What was said on questions holds for the run's rows that differ only in unseen checks.
+
+    There it is a label from before, which no draw has asked for.
+    """
+    twins: dict[str, set[str]] = {seen_part(label.item): set() for label in labels}
+    has_checks = rubric.differs_by_item or any(label.by_code for label in labels)
+    for content in index.contents if index and labels and has_checks else ():
+        if (seen := seen_part(content)) in twins:
+            twins[seen].add(content)
+    for label in labels:
+        yield label
+        answers = {name: said for name, said in label.answers.items() if name != OVERALL}
+        about = dict.fromkeys(["drawn_in", "imported_into", "by_code"]) | {"skipped": False}
+        for twin in twins[seen_part(label.item)] - {label.item}:
+            yield label.model_copy(update=about | {"item": twin, "answers": answers})
 
 
 def wordings(rubric: Rubric) -> dict[str, str]:

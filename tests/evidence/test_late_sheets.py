@@ -73,3 +73,20 @@ def test_the_file_of_an_offline_page_comes_back_too(team, tmp_path):
     (run / "run.1.json").unlink()  # the first release kept only the items
     assert harness.store_labels(run, path).earlier == 100
     assert report(run, bar=BAR).rests_on == "carried"
+
+
+@pytest.mark.parametrize("name", ["taken.csv", "sheet.pdf", "taken.csv/page.html"])
+def test_an_export_that_is_refused_draws_nothing(team, cli, name):
+    run = team.grade(ROWS, "rc")
+    (team.folder / "taken.csv").write_text("id,human\ni1,yes\n")
+    assert cli("label", run, "-n", "20", "--export", name).exit_code == 2
+    assert not list(team.folder.glob("labels/draws/**/*.*"))
+
+
+def test_the_card_says_whose_labels_they_are_and_gives_no_idle_advice(team, cli):
+    team.label(team.grade(ROWS, "rc"), 100)
+    near = cli("report", team.grade(edited(30), "near"), "--bar", BAR).stdout
+    assert "100 on another version of these answers" in near
+    far = report(team.grade(ROWS[:100] + edited(1, ROWS[100:]), "far")).limitations
+    assert "count in no rate" in " ".join(far)
+    assert "--sampled" not in " ".join(far)

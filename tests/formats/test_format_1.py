@@ -1,11 +1,12 @@
 """Working folders that the first release wrote, as write_format_1.py tells, in today's hands."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 import harness
-from tests.endpoint import fair
+from tests.endpoint import fair, write_jsonl
 from tests.formats.stored_folders import (
     HOLD,
     RATER,
@@ -83,6 +84,20 @@ def test_a_draw_that_reused_a_sample_advises_until_the_set_has_its_own(project):
     project.label("rc2", "-n", 200, rater=RATER)
     card = gated(project, "rc2")
     assert (card["calibration_set"]["sampled"], card["exit"]) == ("by-verdict", HOLD)
+
+
+@pytest.mark.parametrize("out", ["rc1", "edited"])
+def test_a_sample_carries_over_while_its_run_is_there(project, out):
+    unpack("several_rounds", project)
+    before = gated(project, "rc1")["gate"]
+    rows = [json.loads(line) for line in Path("rc1.jsonl").read_text().splitlines()]
+    write_jsonl("rc1.jsonl", [row | {"answer": row["answer"] + "."} for row in rows[:5]] + rows[5:])
+    project.run("rc1", out=out)
+    card = gated(project, out)
+    assert card["rests_on"] == "carried"
+    assert card["gate"]["low"] == pytest.approx(before["low"] - 5 / len(rows))
+    Path("runs/rc1/items.1.jsonl" if out == "rc1" else "runs/rc1/items.jsonl").write_text("")
+    assert gated(project, out)["rests_on"] != "carried"
 
 
 def test_a_judge_that_was_tuned_on_the_sample_does_not_move_the_rate(project):
@@ -178,7 +193,7 @@ def test_work_goes_on_and_nothing_stored_is_lost(project, folder):
     opinion = {"opinion": lambda row: "tie"} if folder == "pairs" else {}
     project.label(run, "-n", 10, rater="rater-3", **opinion)
     assert project.cli("export", f"runs/{run}", "now.csv").exit_code == 0
-    exported = harness.report("now.csv").corrected_rate.value
+    exported = harness.report("now.csv", bar=0.8).corrected_rate.value
     assert exported == pytest.approx(gated(project, run)["corrected_rate"]["value"])
     project.label(run, "--review", "-n", 300, rater="rater-4", **opinion)
     for command in (["validate", f"runs/{run}"], ["history"]):

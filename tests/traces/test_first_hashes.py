@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import Judge
 from harness.labels.first_hashes import items_as_labelled
 from harness.storage.workspace import Workspace
 
@@ -29,7 +30,8 @@ def lines(path):
 
 
 def hashes_of(rows):
-    return [item.content for item in items_as_labelled(Workspace.at("."), rows, ())]
+    rubric = Judge("openai/gpt-4.1-mini").rubric
+    return [item.content for item in items_as_labelled(Workspace.at("."), rows, rubric)]
 
 
 @pytest.mark.parametrize("change", [{"image": "https://images.invalid/b"}, {"system": "Be rude."}])

@@ -79,7 +79,7 @@ class TrialRuns:
         self, definition: Definition, rows: Rows, purpose: str, scratch: Path
     ) -> Iterator[tuple[Plan, Path]]:
         workspace = self._workspace
-        items = items_as_labelled(workspace, list(map(dict, rows)), definition.rubric.item_columns)
+        items = items_as_labelled(workspace, list(map(dict, rows)), definition.rubric)
         since = changed_at(workspace, definition.fingerprint)
         with planned(CallMaker(definition), items, scratch, seed_for=lambda *_: self._seed) as plan:
             usual = writing.default_folder(
