@@ -81,7 +81,7 @@ class Reading:
         drawn = evidence.labels.labelled
         unscored = np.isnan(labels[drawn]).mean() if drawn.any() else 0.0
         sample = evidence.sample
-        skipped = sample.unknown / max(sample.labels + sample.unknown, 1) if sample else 0.0
+        skipped = sample.unknown_share if sample else 0.0
         is_drawn = sample and sample.origin == "drawn"
         fewest = min(evidence.labels.distinct(drawn), FEWEST_LABELS) if is_drawn else FEWEST_LABELS
         unknown = min(skipped + unscored, 1.0)
