@@ -16,7 +16,6 @@ from harness.inputs.columns import IN_PROMPT, JUDGED_BY
 from harness.labels.first_hashes import items_as_labelled
 from harness.labels.store import rated_wordings
 from harness.render import Document, Headline, Printable, Sentence, Table
-from harness.render.text import count
 from harness.runs import writing
 from harness.runs.folder import Run, locked
 from harness.runs.grader import Grader
@@ -25,7 +24,7 @@ from harness.storage.workspace import Workspace, relative
 from harness.validation import labelled_set, repeat
 from harness.validation.labelled_set import LabelledItem
 from harness.validation.records import LONG_AGO, Check, Record
-from harness.validation.showing import judge_title, record_rows
+from harness.validation.showing import judge_title, record_rows, seen_caution
 from harness.verdicts.by_item import BY_CODE, WEIGHT_OF, as_stored
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.table import Sampled
@@ -58,12 +57,7 @@ class ValidationResult(Printable):
         table = Table(["", *records], record_rows(list(records.values())))
         notes = [Sentence("Commit labels/ and validations/, so that later runs can use them.")]
         if self.record.seen:
-            caution = (
-                f"The judge's prompt, rubric or examples hold {count(self.record.seen, 'item')} "
-                "of the labelled set. These figures leave such items out, which may flatter the "
-                "judge, so a gate on this record allows for any verdict on them."
-            )
-            notes.insert(0, Sentence(caution))
+            notes.insert(0, Sentence(seen_caution(self.record.seen)))
         return Document(
             "Validation record", [headline, table, *notes], judge_title(self.record.judge)
         )
