@@ -55,8 +55,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "stats":
-        return importlib.import_module("harness.stats")
+    if name in ("probes", "stats"):
+        return importlib.import_module(f"harness.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'harness' has no attribute {name!r}")
     return getattr(importlib.import_module(f"harness.{_HOMES[name]}"), name)
