@@ -13,7 +13,7 @@ import pytest
 from harness import Rubric, Run, report
 from harness.errors import InputError
 from harness.probes import Probe, probe
-from harness.probes.saved_results import REPLIES, load_experiments
+from harness.probes.saved_results import load_experiments, replies_path
 from tests.endpoint import Error, fair, items
 
 
@@ -189,7 +189,7 @@ def test_a_key_that_dies_late_keeps_the_results_so_far(endpoint, graded):
 def test_a_new_probe_is_not_compared_with_an_old_repeat(graded):
     run = graded(items(2))
     probe(run, probes=["verbosity"])
-    log = run.folder / REPLIES
+    log = replies_path(run)
     old = [json.loads(line) | {"at": time.time() - 1e6} for line in log.read_text().splitlines()]
     log.write_text("".join(json.dumps(reply) + "\n" for reply in old))
     assert probe(run, probes=["verbosity"]).calls == 0
