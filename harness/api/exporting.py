@@ -13,10 +13,12 @@ from harness.api.assembly import load_run
 from harness.api.overwriting import refuse_to_overwrite
 from harness.inputs.columns import (
     BY_ITEM,
+    FIRST_GAP,
     FIRST_LABEL,
     IN_PROMPT,
     JUDGED_BY,
     MEDIAN_OF,
+    OF_A_CASCADE,
     PROBABILITY,
     RUN_FACTS,
     TEXT_CHECK,
@@ -126,7 +128,7 @@ def _facts(verdicts: Verdicts) -> dict[str, str | None]:
 
 
 def _is_figure(column: str) -> bool:
-    return column in _OF_THE_DRAW or column.startswith(
+    return column in (*_OF_THE_DRAW, FIRST_GAP) or column.startswith(
         (WEIGHT_OF, SCORE_OF, MEDIAN_OF, PROBABILITY, FIRST_LABEL)
     )
 
@@ -138,8 +140,8 @@ def _repeats_its_label(frame: pd.DataFrame, column: str) -> bool:
 
 def _is_replaced(column: str) -> bool:
     """An item's own verdict columns come from some other judge."""
-    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM, JUDGED_BY, TEXT_CHECK)
-    if column.startswith((PROBABILITY, FIRST_LABEL)):
+    about_grading = ("reason", "rubric", *_OF_THE_DRAW, *RUN_FACTS, *BY_ITEM, TEXT_CHECK)
+    if column in OF_A_CASCADE or column.startswith((PROBABILITY, FIRST_LABEL)):
         return True
     return is_verdict(column) or column.partition(".")[0] in about_grading
 

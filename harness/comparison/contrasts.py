@@ -81,6 +81,8 @@ class SliceChange(MeasuredChange):
     items: int
     asked: bool
     """False where the column was looked through without `--by`."""
+    first_judge_differs: bool = False
+    """The items that both judges of a cascade graded show that the first may hide a fall here."""
 
 
 @dataclass(frozen=True)

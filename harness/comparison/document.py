@@ -45,6 +45,10 @@ BASES = {
     "shared error rates": ", if the judge errs alike on both",
     "own labels": "",
 }
+FALL_BESIDE_ZERO = (
+    "A slice is called worse by a test that leans towards finding falls, so its more cautious "
+    "interval can still include zero."
+)
 SLICES_IN_HEADLINE = 3
 SLICES_IN_CHART = 12
 
@@ -98,6 +102,8 @@ def _headline(comparison: Comparison, contrast: Contrast) -> Headline:
         f"Worse {_where(each)}: {_figure(each, unit, comparison.kind)}, {p_text(each.p_value)}."
         for each in fallen[:SLICES_IN_HEADLINE]
     ]
+    if any(each.difference.high >= 0 for each in fallen):
+        sentences.append(FALL_BESIDE_ZERO)
     if contrast.difference and contrast.p_value is not None:
         measure = f"{'Corrected' if contrast.correction else 'Observed'} {comparison.measure}"
         if comparison.kind == "judges":
@@ -266,7 +272,7 @@ def _slices(comparison: Comparison, contrast: Contrast) -> Iterator[Part]:
                 f"{each.column}: {clip(each.value, 40)}",
                 f"{each.items:,}",
                 _figure(each, unit, comparison.kind),
-                each.verdict,
+                each.verdict + "; the first judge differs" * each.first_judge_differs,
             ]
             for each in slices
         ]
@@ -276,7 +282,11 @@ def _slices(comparison: Comparison, contrast: Contrast) -> Iterator[Part]:
         ]
         return Table(["Slice", "Items", "Difference", "Verdict"], rows)
 
-    notable = [each for each in contrast.slices if each.asked or each.verdict != "undecided"]
+    notable = [
+        each
+        for each in contrast.slices
+        if each.asked or each.verdict != "undecided" or each.first_judge_differs
+    ]
     lowest = sorted(notable, key=lambda each: each.difference.value)[:SLICES_IN_CHART]
     if plotted := [(f"{each.column}: {each.value}", each.difference) for each in lowest]:
         yield IntervalChart(f"Difference by slice{IN_UNITS[unit]}", plotted, 0, "no change", unit)

@@ -5,16 +5,18 @@ from typing import Self
 
 import numpy as np
 
-from harness.calibration.cascade_leeway import Leeway
+from harness.calibration.cascade_leeway import NO_LEEWAY, Leeway
 from harness.comparison.contrasts import Correction
 from harness.comparison.deciding import lead_hidden_by_failures, unpaired_lead_hidden, verdict_of
 from harness.comparison.matching import Matched, Rows
 from harness.comparison.readings import Reading
-from harness.stats import NoEstimate
+from harness.stats import Estimate, NoEstimate
 from harness.stats.estimate import ALPHA
 from harness.stats.paired import Paired, paired_difference
 from harness.stats.tally import Tally, on_other_items, on_same_items
 
+MISMATCH_LEVEL = 0.1
+"""Twice the usual level, since a missed fall costs more than grading again."""
 FIRST_JUDGES_LEAD = (
     "A cascade's first judge may account for the difference. Label a random sample of each "
     "version, or grade both with the second judge alone."
@@ -36,8 +38,14 @@ class Change:
     useless_judge: bool = False
     lost_lead: str | None = None
     """Set when the version ahead could lose its lead on its own failed calls."""
-    is_within_leeway: bool = False
-    """Whether a cascade's first judge may have made the observed difference."""
+    span: float = 1.0
+    """The length of the scale."""
+    leeway: Leeway = NO_LEEWAY
+    """How much lower and higher the observed difference may be without a cascade's first judge."""
+    mismatch_p: float = 1.0
+    """For a slice: the p-value that a first judge favours the new version more than elsewhere."""
+    favour: float = 0.0
+    """For a slice: how much of the observed difference is that favour, by the checked items."""
     contradiction: str | None = None
     """Set when the new version's labels say otherwise than the judge."""
 
@@ -76,19 +84,54 @@ class Change:
         else:
             lost_lead = unpaired_lead_hidden(*chosen)
         is_score = new.scale is not None
+        low, high = new.scale or (0, 1)
         change = cls(observed, observed, fixed, broken, is_score, lost_lead=lost_lead)
-        change = replace(change, is_within_leeway=_is_within(observed, *leeways, new.scale))
+        change = replace(change, span=high - low).with_leeway(*leeways)
         if (before := old.corrected()) and (after := new.corrected()):
             labels = min(before.labels, after.labels)
             best = tested(before, after)
             return replace(change, best=best, correction="own labels", labels=labels)
         return change
 
+    def with_leeway(self, old: Leeway, new: Leeway) -> Self:
+        fall, rise = new.fall + old.rise, old.fall + new.rise
+        return replace(self, leeway=Leeway(fall * self.span, rise * self.span))
+
+    @property
+    def is_within_leeway(self) -> bool:
+        """A lead's whole interval must outlast the leader's fall and the other's rise."""
+        seen = self.observed.difference
+        fall, rise = self.leeway
+        lead, room = (seen.low, fall) if seen.value > 0 else (-seen.high, rise)
+        return room > 0 and lead <= room
+
+    @property
+    def widened(self) -> Estimate:
+        """The difference, with room for what a first judge may hide."""
+        found = self.best.difference
+        if self.leeway == NO_LEEWAY or self.correction == "own labels":
+            return found
+        return replace(
+            found,
+            low=max(found.low - self.leeway.fall, -self.span),
+            high=min(found.high + self.leeway.rise, self.span),
+            method=f"{found.method}, widened for a first judge",
+        )
+
     @property
     def hollow_lead(self) -> str | None:
         """Why the lead may be no version's own. Labels of each side correct a first judge too."""
         is_first_judges = self.is_within_leeway and self.correction != "own labels"
         return self.lost_lead or (FIRST_JUDGES_LEAD if is_first_judges else None)
+
+    def first_judge_differs(self, slices: int) -> bool:
+        """Whether the checked items show a favour that may hide a fall in this one of `slices`.
+
+        They are few, so a favour that would turn the slice's sign is not corrected for `slices`.
+        """
+        is_turned = self.mismatch_p <= ALPHA and self.observed.difference.value < self.favour
+        is_shown = is_turned or self.mismatch_p * slices <= MISMATCH_LEVEL
+        return is_shown and self.widened.low < 0
 
     def leaves_a_fall_open(self, level: float = ALPHA) -> bool:
         """The judge sees a fall, which the labels neither confirm at this level nor rule out."""
@@ -98,18 +141,3 @@ class Change:
 
     def uncorrected(self) -> Self:
         return replace(self, best=self.observed, correction=None, labels=None)
-
-
-def _is_within(
-    observed: Paired, old: Leeway, new: Leeway, scale: tuple[float, float] | None
-) -> bool:
-    """A lead's whole interval must outlast the leader's fall and the other's rise."""
-    low, high = scale or (0, 1)
-    difference = observed.difference
-    if difference.value > 0:
-        lead = difference.low
-        room = new.fall + old.rise
-    else:
-        lead = -difference.high
-        room = old.fall + new.rise
-    return room > 0 and lead <= room * (high - low)

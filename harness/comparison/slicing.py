@@ -64,11 +64,12 @@ class PairSlices:
                 value=value,
                 asked=cut.asked,
                 items=change.best.difference.n,
-                difference=change.best.difference,
+                difference=change.widened,
                 observed_difference=change.observed.difference,
                 correction=change.correction,
                 p_value=p_value,
                 verdict=verdict if trusted and not is_hollow else "undecided",
+                first_judge_differs=change.first_judge_differs(len(found)),
             )
             for ((cut, value), change), (verdict, p_value) in zip(found.items(), tests, strict=True)
             for is_hollow in [verdict == "better" and change.hollow_lead]
@@ -169,6 +170,17 @@ class PairSlices:
             if own.any() and np.isnan(side.numbers("judge")[own]).all():
                 return f"no verdicts in {side.name}"
         return ""
+
+
+def hidden_by_first_judge(changes: Sequence[SliceChange]) -> str | None:
+    differing = (each for each in changes if each.first_judge_differs)
+    if not (lowest := min(differing, key=lambda each: each.difference.low, default=None)):
+        return None
+    return (
+        f"Where {lowest.column} is {clip(lowest.value, 40)}, the cascade's first judge does not "
+        "match the second on the items that both graded, and may hide a fall. Grade both versions "
+        "with the second judge alone (leave out `first`), and compare once more."
+    )
 
 
 def _watching_falls(test: Paired) -> Paired:

@@ -15,12 +15,19 @@ from harness.comparison import differences
 from harness.comparison.contradicting import checked_by_labels
 from harness.comparison.contrasts import Contrast, QuestionChange, ScoreChange, Version
 from harness.comparison.deciding import Study, verdict_of, verdicts_of
+from harness.comparison.first_judges import WIDENED_NOTE, FirstJudges
 from harness.comparison.matching import Matched, Rows, Side
 from harness.comparison.measuring import Change
 from harness.comparison.missing import lead_hidden_by_missing
 from harness.comparison.mix import explained_by_mix
 from harness.comparison.readings import Reading
-from harness.comparison.slicing import ChangeOn, PairSlices, Slicer, pooled_models
+from harness.comparison.slicing import (
+    ChangeOn,
+    PairSlices,
+    Slicer,
+    hidden_by_first_judge,
+    pooled_models,
+)
 from harness.comparison.versions import version_of
 from harness.errors import InputError
 from harness.inputs.rubric import Question
@@ -98,9 +105,10 @@ def study_systems(pair: Matched, old: System, new: System, slicer: Slicer) -> St
     rows = _deciding_rows(pair, dev)
     change = _change(pair, old, new, None, rows)
     distrust = _distrust(change, old, new)
+    firsts = FirstJudges.of(pair, before, after)
 
     def change_on(some: Rows) -> Change:
-        within = Change.of(pair, before, after, some & rows)
+        within = firsts.allowed_for(Change.of(pair, before, after, some & rows), some & rows)
         return replace(within, lost_lead=within.lost_lead or change.contradiction)
 
     def at_worst(whole: Matched) -> ChangeOn:
@@ -127,7 +135,11 @@ def study_systems(pair: Matched, old: System, new: System, slicer: Slicer) -> St
         uncompared_slices=slices.uncompared(by_slice),
         questions=_by_question(slices, old, new, rows),
         warnings=[*pooled_models([pair.old, pair.new]), *_warnings(pair, old, new, change)],
-        notes=[*_assumption(change, old, new), *differences.left_out(pair)],
+        notes=[
+            *_assumption(change, old, new),
+            *differences.left_out(pair),
+            *[WIDENED_NOTE] * bool(by_slice and firsts.decided),
+        ],
     )
     if pair.paired:
         gain = after.judge - before.judge
@@ -141,7 +153,12 @@ def study_systems(pair: Matched, old: System, new: System, slicer: Slicer) -> St
     floor = change.observed.variance
     withheld = distrust or _doubt(slices, before, after, change)
     if change.best.difference.value > 0:
-        withheld = withheld or slices.hidden_fall(at_worst) or _lead_left_out(pair, old, new, dev)
+        withheld = (
+            withheld
+            or slices.hidden_fall(at_worst)
+            or _lead_left_out(pair, old, new, dev)
+            or hidden_by_first_judge(by_slice)
+        )
     return Study(contrast, change.best, withheld, sample, change.labels, floor, change.is_score)
 
 

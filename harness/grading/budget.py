@@ -35,15 +35,19 @@ class Budget:
         self._is_spent = False
         self._lock, self._settled = asyncio.Lock(), asyncio.Event()
 
+    def check_price(self, model: str, price: Price | None) -> None:
+        if self.ceiling is not None and price is None:
+            raise InputError(
+                f"--max-cost needs the price of {model}, which is unknown. Set it beside that "
+                "model in judge.yaml, in dollars for a million tokens: "
+                "`price: {input: 0.40, output: 1.60}`."
+            )
+
     def worst_case(self, price: Price | None, input_tokens: int, cap: int) -> float:
         """What to set aside for a call. The cap covers its thinking too."""
         if self.ceiling is None:
             return 0.0
-        if price is None:
-            raise InputError(
-                "--max-cost needs the model's price, which is unknown. Set it in judge.yaml, in "
-                "dollars for a million tokens: `price: {input: 0.40, output: 1.60}`."
-            )
+        assert price, "check_price comes first"
         return token_cost(price, input_tokens, cap)
 
     def try_hold(self, amount: float) -> bool:

@@ -48,6 +48,7 @@ class Caller:
         if not self.is_connected:
             warn_if_retiring(self._definition)
             self._transport = self._connect(self._definition)
+            self._budget.check_price(self._definition.model, self._transport.price)
             self.is_connected = True
 
     def reset_throttle(self) -> None:

@@ -75,6 +75,10 @@ class Session:
         """The time from which stored replies are this judge's."""
         return self._changed_at(self.workspace, self.definition.fingerprint)
 
+    def connect(self) -> None:
+        """Raises now what the first call would, if the judge cannot be reached or priced."""
+        self._caller.connect()
+
     def ask(self, calls: CallsByItem, log: ReplyLog, title: str = "Grading") -> None:
         """Make the calls that `log` lacks, in order, and append each reply as it arrives.
 
@@ -86,7 +90,7 @@ class Session:
         uncached = self._uncached(log.lacking(calls), log, bar)
         first = next(uncached, None)
         if first and not self.stopped:
-            self._caller.connect()
+            self.connect()
         with bar:
             if first and not self.stopped:
                 loop.run(self._ask_all(chain([first], uncached), log, bar))

@@ -56,6 +56,9 @@ PROBABILITY = "probability."
 FIRST_LABEL = "first_label."
 """Before a rater's column: what they said first, where they have since changed it."""
 JUDGED_BY = "judged_by"
+FIRST_GAP = "first_judge_gap"
+"""Where a cascade's first judge was sure, and checked: its verdict less the second judge's."""
+OF_A_CASCADE = (JUDGED_BY, FIRST_GAP)
 TEXT_CHECK = "exported_texts"
 """The column with which an export tells that a row's texts were changed."""
 _ABOUT_GRADING = (
@@ -118,7 +121,7 @@ def is_verdict(name: str) -> bool:
 
 def is_about_grading(name: str) -> bool:
     """Whether a column tells how an item was graded or labelled, so that a new run replaces it."""
-    about_grading = (*_ABOUT_GRADING, *BY_ITEM, JUDGED_BY)
+    about_grading = (*_ABOUT_GRADING, *BY_ITEM, *OF_A_CASCADE)
     if name.startswith((PROBABILITY, FIRST_LABEL)):
         return True
     return is_verdict(name) or name.partition(".")[0] in about_grading

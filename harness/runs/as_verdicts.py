@@ -11,7 +11,7 @@ import yaml
 
 from harness.grading.calls import ORDERS
 from harness.grading.replies import Reply, reasons_of
-from harness.inputs.columns import JUDGED_BY, PROBABILITY, is_about_grading
+from harness.inputs.columns import FIRST_GAP, JUDGED_BY, PROBABILITY, is_about_grading
 from harness.runs.cascade_summary import CASCADE, StoredCascade
 from harness.runs.folder import RUBRIC, Run
 from harness.runs.manifest import left_out_note
@@ -41,6 +41,8 @@ def run_verdicts(run: Run) -> Verdicts:
         columns |= {PROBABILITY + name: cells for name, cells in by_question if name not in checks}
     if judge.first:
         columns[JUDGED_BY] = np.fromiter(index.judged_by, object, size)
+        gaps = _stored_cascade(run).gaps
+        columns[FIRST_GAP] = np.fromiter((gaps.get(i, np.nan) for i in index.ids), float, size)
     for name, cells in index.sparse.items():
         columns[name] = np.full(size, None)
         columns[name][list(cells)] = np.fromiter(cells.values(), object, len(cells))
@@ -82,8 +84,12 @@ def run_verdicts(run: Run) -> Verdicts:
 
 
 def cascade_of(run: Run) -> CascadeSummary | None:
+    return _stored_cascade(run).summary if run.manifest.judge.first else None
+
+
+def _stored_cascade(run: Run) -> StoredCascade:
     path = run.folder / CASCADE
-    return StoredCascade.load(path).summary if run.manifest.judge.first and path.exists() else None
+    return StoredCascade.load(path) if path.exists() else StoredCascade(summary=None)
 
 
 def _read_texts(run: Run, ids: list[str]) -> Iterator[dict[str, Any]]:

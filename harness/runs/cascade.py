@@ -47,7 +47,6 @@ class Cascade:
         plan: The items, planned for a judge that has a `first`.
         folder: The run's folder.
         changed_at: Tells when a judge last drifted.
-        cut: Another run's cut. By default these items set one.
     """
 
     def __init__(
@@ -56,7 +55,6 @@ class Cascade:
         plan: Plan,
         folder: Path,
         changed_at: ChangedAt,
-        cut: float | None = None,
     ) -> None:
         judge = plan.maker.definition
         assert judge.first and judge.match
@@ -75,7 +73,6 @@ class Cascade:
             stage(self.first, self._first_plan, FIRST_REPLIES),
             stage(self.second, plan, SECOND_REPLIES),
             judge.match,
-            cut,
         )
 
     def grade(
@@ -140,7 +137,7 @@ class Cascade:
             for reply in self._standing_replies(end):
                 file.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
         summary = summarise(routing, end, self.first.model, self.first.kind)
-        StoredCascade.of(summary, routing.cut).save(self._folder / CASCADE)
+        StoredCascade.of(summary, routing).save(self._folder / CASCADE)
 
     def _standing_replies(self, end: int) -> Iterator[Reply]:
         """Each has the cost of both judges' attempts, and is marked as paid for elsewhere."""

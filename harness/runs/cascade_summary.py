@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from pydantic import Field
 
 from harness import stats
-from harness.runs.routing import Mask, Routing
+from harness.runs.routing import Mask, Part, Routing
 from harness.stats.estimate import Estimate
 from harness.storage.stored import Stored
 from harness.verdicts.findings import CascadeSummary
@@ -19,11 +20,18 @@ class StoredCascade(Stored):
     summary: CascadeSummary | None
     cut: float | None = None
     """The sureness above which the first judge's verdicts stood. None if none did."""
+    gaps: dict[str, float] = Field(default_factory=dict)
+    """By id, on the items that set the cut and lie above it: the first verdict less the second."""
 
     @classmethod
-    def of(cls, summary: CascadeSummary | None, cut: float) -> Self:
+    def of(cls, summary: CascadeSummary | None, routing: Routing) -> Self:
         """JSON has no infinity, and no sureness is below 0."""
-        return cls(summary=summary, cut=None if cut == math.inf else max(cut, -1.0))
+        cut = None if routing.cut == math.inf else max(routing.cut, -1.0)
+        gaps = routing.first.outcome - routing.second.outcome
+        checked = routing.calibrating & routing.is_sure & ~np.isnan(gaps)
+        ids = (calls[0].call_id[0] for calls in Part(routing.second.calls, checked))
+        by_id = dict(zip(ids, gaps[checked].tolist(), strict=True))
+        return cls(summary=summary, cut=cut, gaps=by_id)
 
 
 def cut_of(folder: Path) -> float:

@@ -13,6 +13,7 @@ from harness.grading.cache import ChangedAt
 from harness.grading.calls import Call
 from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun, estimate
+from harness.grading.listing import price_of
 from harness.grading.replies import REPLIES, Reply, ReplyLog
 from harness.grading.session import Session
 from harness.grading.transport import direct_transport
@@ -43,7 +44,7 @@ class Grader:
         self.definition = definition
         self._changed_at = changed_with(definition, changed_at)
 
-        def session(judge: Definition) -> Session:
+        def session(judge: Definition, connect: Callable[[Definition], Transport]) -> Session:
             return Session(
                 workspace,
                 judge,
@@ -53,10 +54,16 @@ class Grader:
                 connect=connect,
             )
 
+        def connect_first(first: Definition) -> Transport:
+            """Nothing is paid to a first judge if the ceiling would then refuse the second."""
+            if budget.ceiling is not None and price_of(self._main.definition) is None:
+                self._main.connect()
+            return connect(first)
+
         self.passed_over = 0
         """How many of a first judge's replies in experiments did not stand."""
-        self._main = session(definition.without_first)
-        self._first = session(definition.first) if definition.first else None
+        self._main = session(definition.without_first, connect)
+        self._first = session(definition.first, connect_first) if definition.first else None
 
     def __enter__(self) -> Self:
         return self
@@ -81,7 +88,6 @@ class Grader:
         folder: Path,
         title: str = "Grading",
         *,
-        cut: float | None = None,
         ask: Ask = Session.ask,
         check: Callable[[ReplyLog, float], None] = lambda *_: None,
     ) -> None:
@@ -91,13 +97,12 @@ class Grader:
             plan: The items.
             folder: The run's folder.
             title: What the progress bar says.
-            cut: For a cascade, another run's cut. By default these items set one.
             ask: How to put calls to `model`. A first judge is always asked at once.
             check: Called with the run's log and its cut, before any verdict is added to the run.
         """
         with closing(ReplyLog(folder / REPLIES)) as log:
             if self._first:
-                cascade = Cascade(self.workspace, plan, folder, self._changed_at, cut)
+                cascade = Cascade(self.workspace, plan, folder, self._changed_at)
                 cascade.grade(self._first, self._main, title, ask, lambda cut: check(log, cut))
             else:
                 check(log, math.inf)
@@ -178,14 +183,13 @@ def estimate_run(
     folder: Path,
     changed_at: ChangedAt,
     *,
-    cut: float | None = None,
     batch: bool = False,
     validation_calls: ValidationCalls = lambda _: (),
 ) -> DryRun:
     """What `Grader.grade` would take. `validation_calls` gives those that its `check` adds."""
     definition = plan.maker.definition
     if definition.first:
-        return Cascade(workspace, plan, folder, changed_at, cut).dry_run(batch, validation_calls)
+        return Cascade(workspace, plan, folder, changed_at).dry_run(batch, validation_calls)
     return estimate(
         workspace,
         definition,

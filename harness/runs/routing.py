@@ -109,20 +109,13 @@ class Stage:
 
 
 class Routing:
-    """The order of grading is random, so the items at its head are the part that sets the cut.
+    """The order of grading is random, so the items at its head are the part that sets the cut."""
 
-    With `given_cut`, which another run has set, there is no such part.
-    """
-
-    def __init__(
-        self, first: Stage, second: Stage, match: float, given_cut: float | None = None
-    ) -> None:
+    def __init__(self, first: Stage, second: Stage, match: float) -> None:
         self.first = first
         self.second = second
         self.match = match
-        self._given_cut = given_cut
-        size = calibration_size(match) if given_cut is None else 0
-        self.calibrating: Mask = np.arange(len(first.calls)) < size
+        self.calibrating: Mask = np.arange(len(first.calls)) < calibration_size(match)
 
     @property
     def compared(self) -> Mask:
@@ -136,8 +129,6 @@ class Routing:
     @property
     def cut(self) -> float:
         """The sureness above which the first judge's verdict stands. It may be infinite."""
-        if self._given_cut is not None:
-            return self._given_cut
         if self.calibrating.all() or not self.is_calibrated:
             return math.inf
         agrees = self.first.outcome == self.second.outcome  # a missing verdict is a mismatch

@@ -45,7 +45,8 @@ class Verdicts:
     when they hold numbers or short texts. `texts` gives what the frame is too small for.
 
     `probability.<question>` is float64, from a judge that gives probabilities. `judged_by` names
-    the model whose verdict a cascade kept.
+    the model whose verdict a cascade kept. `first_judge_gap` is its first judge's verdict less the
+    second's, on the random items that both graded and of which the first was sure.
 
     `first_label.human_<rater>` is what that rater said first, where they have since changed it.
 

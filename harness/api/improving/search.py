@@ -25,6 +25,7 @@ from harness.grading.credentials import provider_of
 from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun
 from harness.grading.listing import price_of
+from harness.inputs.settings import Settings
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run, as_run
 from harness.stats.cascade_cut import calibration_size
@@ -104,6 +105,10 @@ def _with_model(old: Definition, tried: str) -> Definition:
     if old.mode != "reasons":  # the prompt asks for no reasons
         shared["mode"] = "decision"
     if tried.endswith((".yaml", ".yml")):
+        if not Settings.from_file(tried).model:
+            raise InputError(
+                f"{tried} names no model to try. Add a line such as `model: {old.model}`."
+            )
         judge = Judge.from_file(tried, **shared)
     else:
         judge = Judge(tried, timeout=old.timeout, **shared, **_reach(old, tried))
@@ -149,14 +154,19 @@ def _unseen(definition: Definition, rows: Rows) -> Rows:
     return {item_id: row for item_id, row in rows.items() if item_id not in seen}
 
 
-def _for_test(items: LabelledItems, definition: Definition) -> list[dict[str, Any]]:
-    """The test items, and for a cascade the random items on which it sets its cut."""
-    rows = _unseen(definition, items.rows(items.baseline.test))
-    if rows and definition.match:
-        size = calibration_size(definition.match)
-        spare = _unseen(definition, items.first_graded(size + len(items.baseline.labels)))
-        rows = dict(islice(spare.items(), size)) | rows
-    return list(rows.values())
+def _for_cut(items: LabelledItems, definition: Definition) -> Rows:
+    """The random items on which a cascade sets its cut. Any change to it may move the cut."""
+    if not definition.match:
+        return {}
+    size = calibration_size(definition.match)
+    spare = _unseen(definition, items.first_graded(size + len(items.baseline.labels)))
+    return dict(islice(spare.items(), size))
+
+
+def _to_grade(items: LabelledItems, definition: Definition, ids: list[str]) -> list[dict[str, Any]]:
+    """What it takes for these items to be graded as they would be in use."""
+    rows = _unseen(definition, items.rows(ids))
+    return list((_for_cut(items, definition) | rows).values()) if rows else []
 
 
 def _on_test(trial: Run, test: list[str], name: str) -> Verdicts:
@@ -193,9 +203,10 @@ def _search(
         return [rule for name, rule in reply.reasons.items() if reply.said[name] == "yes"]
 
     def grade(candidate: Definition, ids: list[str]) -> "pd.Series[float]":
-        if not (rows := list(_unseen(candidate, items.rows(ids)).values())):
+        if not (rows := _to_grade(items, candidate, ids)):
             return pd.Series(np.empty(0))
-        return run_verdicts(trials.grade(candidate, rows, "dev")).frame.set_index("id")["judge"]
+        verdicts = run_verdicts(trials.grade(candidate, rows, "dev")).frame.set_index("id")["judge"]
+        return verdicts[verdicts.index.isin(ids)]
 
     changes = {change.name: change for change in _changes(items, old, others, write)}
     try:
@@ -203,7 +214,7 @@ def _search(
             tried += filter(None, [try_on_dev(baseline, change, grade)])
         best = best_of(tried)
         new = changes[best.name].learn(baseline.dev) if best else None
-        if not best or not new or not (rows := _for_test(items, new)):
+        if not best or not new or not (rows := _to_grade(items, new, baseline.test)):
             return result(chosen=best and best.name)
         trial = trials.grade(new, rows, TEST)
     except TrialStopped as stop:
@@ -224,26 +235,44 @@ def _search(
     return replace(found, judge=saving.save_judge(items.run.workspace, new), notes=notes)
 
 
+def _without(whole: DryRun, part: DryRun) -> DryRun:
+    """The calls and the cost that are left."""
+    cost = whole.cost
+    if cost and part.cost:
+        cost = max(cost[0] - part.cost[0], 0.0), max(cost[1] - part.cost[1], 0.0)
+    return replace(whole, calls=max(whole.calls - part.calls, 0), cost=cost)
+
+
 def _plan(
     items: LabelledItems, trials: TrialRuns, old: Definition, others: list[Definition]
 ) -> ImprovementPlan:
     baseline = items.baseline
     steps: list[DryRun] = []
+    with_cut: set[str] = set()
+
+    def estimate(judge: Definition, ids: list[str], purpose: str) -> list[DryRun]:
+        """A cascade pays once for the items that set its cut. The cache then has them."""
+        if not (rows := _to_grade(items, judge, ids)):
+            return []
+        whole = trials.estimate(judge, rows, purpose)
+        if judge.match and judge.fingerprint in with_cut:
+            for_cut = list(_for_cut(items, judge).values())
+            return [_without(whole, trials.estimate(judge, for_cut, purpose))]
+        with_cut.add(judge.fingerprint)
+        return [whole]
 
     def write(writer: Definition, item: dict[str, Any]) -> list[str]:
         steps.append(trials.estimate(writer, [item], "rules"))
         return [f"{STAND_IN_RULE} {number}" for number in range(lessons.MOST_RULES)]
 
     def grade(candidate: Definition, ids: list[str]) -> "pd.Series[float]":
-        steps.append(trials.estimate(candidate, list(items.rows(ids).values()), "dev"))
+        steps.extend(estimate(candidate, ids, "dev"))
         return pd.Series(np.empty(0))
 
     changes = _changes(items, old, others, write)
     changes = [change for change in changes if try_on_dev(baseline, change, grade)]
     finalists = filter(None, [change.learn(baseline.dev) for change in changes])
-    tests = [
-        trials.estimate(each, rows, TEST) for each in finalists if (rows := _for_test(items, each))
-    ]
+    tests = [step for each in finalists for step in estimate(each, baseline.test, TEST)]
     cost = None
     if all(each.cost for each in (*steps, *tests)):
         low = sum(each.cost[0] for each in steps if each.cost)

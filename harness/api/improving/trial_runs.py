@@ -12,7 +12,6 @@ from harness.grading.definition import Definition
 from harness.grading.dry_run import DryRun
 from harness.labels.first_hashes import items_as_labelled
 from harness.runs import writing
-from harness.runs.cascade_summary import cut_of
 from harness.runs.folder import MANIFEST, Run, locked
 from harness.runs.grader import Grader, estimate_run
 from harness.runs.plan import Plan, planned
@@ -36,7 +35,6 @@ class TrialRuns:
         self._folder = run.folder / TRIALS
         self._progress = progress
         self._seed = run.manifest.seed
-        self._cut = cut_of(run.folder)
 
     def grade(self, definition: Definition, rows: Rows, purpose: str) -> Run:
         """`purpose`, such as "dev", starts the name of the trial's folder."""
@@ -47,7 +45,7 @@ class TrialRuns:
         planning = self._planned(definition, rows, purpose, self._folder)
         with grader, planning as (plan, folder), locked(folder):
             plan = writing.start(self._workspace, folder, plan.as_labelled_set(), purpose)
-            grader.grade(plan, folder, f"Trial ({purpose})", cut=self._cut_for(purpose))
+            grader.grade(plan, folder, f"Trial ({purpose})")
             trial = Run(folder)
             trial.record_spend()
         if grader.stopped:
@@ -60,12 +58,7 @@ class TrialRuns:
             tempfile.TemporaryDirectory() as scratch,
             self._planned(definition, rows, purpose, Path(scratch)) as (plan, folder),
         ):
-            cut = self._cut_for(purpose)
-            return estimate_run(self._workspace, plan, folder, changed_at, cut=cut)
-
-    def _cut_for(self, purpose: str) -> float | None:
-        """A cascade borrows the run's cut on dev. On test it sets its own, as it will in use."""
-        return None if purpose == TEST else self._cut
+            return estimate_run(self._workspace, plan, folder, changed_at)
 
     def turn_of(self, trial: Run) -> int:
         """Which of the judges that the run's test labels have tested this one was, from 1."""

@@ -82,6 +82,7 @@ class _Batches:
 
     @cached_property
     def _packer(self) -> Packer:
+        self._budget.check_price(self._session.definition.model, self._uploader.client.price)
         return Packer(self._uploader.client, self._policy, self._budget)
 
     def grade(self, calls: Iterator[Call]) -> None:
