@@ -39,6 +39,10 @@ class Gate:
         return cls(*sample.gate(), 1 - ALPHA / sample.looks, sample.looks)
 
 
+NO_FIGURE = Gate(0.0, 1.0, 1 - ALPHA, 1)
+"""Where nothing is known yet, but labels would decide."""
+
+
 @dataclass(frozen=True)
 class Needed:
     """What would probably settle the bar, if the true rate is the estimated one.
@@ -62,7 +66,7 @@ def gate_of(evidence: Evidence, correction: Correction | None) -> Gate | None:
         interval = min(lows), max(highs)
         return Gate(*with_dropped(interval, evidence.target.verdicts.dropped), 1 - ALPHA, 1)
     if evidence.basis == "record" and not evidence.may_ship:  # it gives no rate, but labels would
-        return Gate(0.0, 1.0, 1 - ALPHA, 1)
+        return NO_FIGURE
     return None
 
 

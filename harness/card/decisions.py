@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.calibration import Correction, Evidence, Unmeasured
 from harness.calibration.bars import Bar
 from harness.calibration.clearing import Hurdle, all_cleared, labels_for_all
-from harness.calibration.gate import Gate, Needed, decision_on, gate_of, needed_for
+from harness.calibration.gate import NO_FIGURE, Gate, Needed, decision_on, gate_of, needed_for
 from harness.calibration.means import corrected_mean, observed_mean
 from harness.calibration.measurements import agreement_of
 from harness.calibration.quantities import MEAN, RATE, Quantity
@@ -18,7 +18,8 @@ from harness.verdicts.counted_sample import CountedSample
 
 def bar_result(bar: Bar, evidence: Evidence) -> BarResult:
     """The bar on the whole set."""
-    attempt = Unmeasured().attempt
+    unmeasured = Unmeasured()
+    attempt = unmeasured.attempt
     question = bar.quantity.question
     asked = evidence.about(question) if question else evidence
     asked = replace(asked, sample=evidence.sample_of(bar.quantity))
@@ -29,11 +30,27 @@ def bar_result(bar: Bar, evidence: Evidence) -> BarResult:
         correction = attempt("", lambda: Correction.of(asked))
         estimate = correction.estimate if correction else None
     gate = gate_of(asked, correction)
+    why = None
+    if not gate and bar.quantity != RATE and _decides_by_error_rates(evidence):
+        gate = NO_FIGURE
+        why = asked.unusable or unmeasured.reason_for("")
     decision = decision_on(bar.share, gate, asked) if gate else None
     needed = needed_for(bar.share, asked, correction) if decision == "undecided" else None
     return BarResult(
-        bar.name, bar.value, bar.quantity.is_mean, estimate, _in_units(gate, bar), decision, needed
+        bar.name,
+        bar.value,
+        bar.quantity.is_mean,
+        estimate,
+        _in_units(gate, bar),
+        decision,
+        needed,
+        why,
     )
+
+
+def _decides_by_error_rates(evidence: Evidence) -> bool:
+    has_drifted = evidence.target.verdicts.validation.status == "drifted"
+    return evidence.is_transferred and not (evidence.unusable or has_drifted)
 
 
 def unasked_gate(evidence: Evidence, correction: Correction | None) -> Gate | None:

@@ -146,6 +146,8 @@ class BarResult:
     gate: Gate | None
     decision: Decision | None
     needed: Needed | None
+    _unmeasured: str | None = None
+    """Why error rates from other items give no figure for this bar."""
 
     @property
     def unit(self) -> Unit:

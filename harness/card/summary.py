@@ -123,6 +123,12 @@ def _decision(card: Card, evidence: Evidence) -> Iterator[str]:
     elif is_led_by_slice:
         where = named_slices(alike[:1])
         yield f"{word}: for {where}, {_against_bar(card, leading(alike[0].bars))}."
+    elif card.decision == "undecided" and bar._unmeasured:
+        yield (
+            f"Undecided: error rates from other items give no "
+            f"{clip(subject(card, bar), 2 * LONGEST_NAME)} to hold against the bar of "
+            f"{bar_text(bar)}: {bar._unmeasured}."
+        )
     elif card.decision == "undecided" and not evidence.may_ship:
         what = clip(subject(card, bar), 2 * LONGEST_NAME)
         value = bar.estimate and number(bar.estimate.value, bar.unit)
@@ -160,6 +166,7 @@ def _against_bar(card: Card, bar: BarResult) -> str:
 def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
     """What the decision rests on, unless that is a whole sample that the tool drew."""
     sample = evidence.sample
+    has_figure = not all(bar._unmeasured for bar in card.bars)
     if sample and sample.changed is not None:
         yield (
             f"It rests on the {count(sample.labels, 'label')} of {short_name(sample.run)}, "
@@ -172,7 +179,7 @@ def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
         is_by_verdict = evidence.sampled == "by-verdict"
         taken = "weighted by verdict" if is_by_verdict else "taken as a random sample"
         yield f"The labels {how}, and are {taken}."
-    elif not sample and (evidence.may_ship or card.decision == "hold"):
+    elif not sample and has_figure and (evidence.may_ship or card.decision == "hold"):
         whose = "the validation record" if evidence.basis == "record" else "other items"
         yield f"It rests on the judge's error rates in {whose}, and allows for them shifting."
         if ungraded := card.items.failed - card.pending:

@@ -75,6 +75,54 @@ def test_passes_that_a_first_judge_adds_win_nothing(judges):
         assert ranks == ["1", "2 to 3", "2 to 3"]
 
 
+def in_two_languages(name, english, finnish):
+    """One item in 15 is Finnish, and the first judge passes all of those."""
+    rows = version(
+        name, lambda n: english(n) if n % 15 else finnish(n), lambda n: n % 15 == 0, size=750
+    )
+    return [row | {"lang": "en" if n % 15 else "fi"} for n, row in enumerate(rows)]
+
+
+def test_a_slice_where_the_first_judge_differs_keeps_a_version_from_winning(judges):
+    judges.cheap = gullible
+    judge = harness.Judge.from_file()
+    rows = {
+        "old": in_two_languages("old", lambda n: n % 7 > 2, lambda n: True),
+        "fallen": in_two_languages("fallen", lambda n: n % 7, lambda n: n % 60),
+        "sound": in_two_languages("sound", lambda n: n % 7, lambda n: True),
+    }
+    for name, items in rows.items():
+        run = judge.run(items, out=f"runs/{name}", seed=1, progress=False)
+        run.export(f"{name}.csv")
+        run.export(f"{name}.jsonl")
+    for source in ("runs/{}", "{}.csv", "{}.jsonl"):
+        old, fallen, sound = map(source.format, rows)
+        (found,) = harness.compare(old, fallen).comparisons
+        english, finnish = found.slices
+        assert (found.verdict, english.verdict) == ("undecided", "better")
+        assert "Where lang is fi, the cascade's first judge does not match" in found.conclusion
+        assert finnish.difference.low < -13 / 50 < finnish.observed_difference.low
+        assert any("widened" in note for note in found.notes)
+        assert harness.compare(old, sound).comparisons[0].verdict == "better"
+
+
+def test_a_worse_slice_whose_interval_includes_zero_is_explained():
+    def compared(broken):
+        sides = [
+            [{"id": n, "judge": n >= fails, "lang": "fi" if n < 50 else "en"} for n in range(100)]
+            for fails in (0, broken)
+        ]
+        sides[0][50:80] = [row | {"judge": False} for row in sides[0][50:80]]
+        comparison = harness.compare(*sides, kind="systems")
+        (worse,) = comparison.comparisons[0].worse_slices
+        return worse.difference.high > 0, "can still include zero" in " ".join(
+            str(comparison).split()
+        )
+
+    assert compared(4) == (True, True)
+    assert compared(12) == (False, False)
+
+
 def test_each_sides_own_labels_need_no_allowance(judges):
     judges.cheap = gullible
     old = grade(labelled(version("old", size=400)), "old")
@@ -159,6 +207,55 @@ def test_the_card_says_that_the_first_judge_failed_after_calibration(judges, mon
     assert (card.items.graded, card.cascade.first_failed) == (230, 30)
     assert card.cost == pytest.approx(0.23, abs=0.01)
     assert "failed on 30 items" in " ".join(str(card).split())
+
+
+def test_a_second_judge_is_tried_with_the_cut_that_it_would_get(judges):
+    judges.dear = lambda request: (
+        ("truly good" if request.headers["model"] == OTHER else "looks good") in request.answer
+    )
+    judges.cheap = lambda request: (
+        0.01 if "looks bad" in request.answer else 0.7 if "truly bad" in request.answer else 0.99
+    )
+    run = grade(split(answers("rc1", 0.6, tpr=1, tnr=0.3)), "rc1")
+    assert run.index.judged_by.count(DEAR) == 200  # the run's own cut sends nothing on
+    without, planned = (harness.improve(run, models=m, dry_run=True) for m in ([], OTHER))
+    assert 200 < planned.calls - without.calls <= 200 + 2 * 40  # its cut is paid for once
+    judges.calls.clear()
+    found = harness.improve(run, models=OTHER, progress=False)
+    assert (found.chosen, found.comparison.verdict) == (OTHER, "better")
+    assert (found.dev_labels, found.comparison.items.compared) == (40, 120)
+    assert found.tried[0].fixed <= 40
+    assert sum(judges.calls.values()) <= planned.calls
+
+    Path("other.yaml").write_text("price: {input: 2, output: 3}\n")
+    with pytest.raises(InputError, match="names no model"):
+        harness.improve(run, models="other.yaml", dry_run=True)
+
+
+def test_a_ceiling_refuses_an_unpriced_second_judge_before_the_first_is_paid(judges, monkeypatch):
+    unlisted = f"{DEAR}-unlisted"
+
+    def connect(definition):
+        transport = judges(definition)
+        transport.price = transport.price if definition.model == CHEAP else None
+        return transport
+
+    monkeypatch.setattr("harness.grading.client.Client", connect)
+    with pytest.raises(InputError, match=f"needs the price of {unlisted}"):
+        harness.Judge.from_file(model=unlisted).run(version("a", size=20), max_cost=1)
+    assert not judges.calls
+
+
+def test_a_bar_that_error_rates_give_no_figure_for_is_undecided_and_says_why(judges):
+    judges.cheap = gullible
+    questions = "[{id: right, text: 'Is it right?'}, {id: kind, text: 'Is it kind?'}]"
+    Path("rubric.yaml").write_text(f"name: r\nversion: '1'\nquestions: {questions}\n")
+    harness.validate(grade(labelled(version("rc1", size=230)), "rc1"))
+    run = grade(version("rc2", size=230), "rc2")
+    for options in ({"trust_record": True}, {"calibration": "runs/rc1"}):
+        card = harness.report(run, bar={"right": 0.3}, **options)
+        assert card.decision == "undecided"
+        assert "not matched question by question" in card.summary
 
 
 def test_a_settings_file_gives_the_price_of_a_model_to_try(judges):
