@@ -13,6 +13,7 @@ import numpy as np
 from harness.calibration import calibration_sets
 from harness.calibration.bars import Bar
 from harness.calibration.clearing import Hurdle
+from harness.calibration.label_block import LabelBlock, label_block
 from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import AmbiguousSampling, ambiguity, differ, how_drawn
 from harness.calibration.sample import Sample, is_in_prompt
@@ -45,6 +46,10 @@ class Evidence:
     may_ship: bool = True
     unusable: str | None = None
     """Why there is no rate."""
+    block: LabelBlock | None = None
+    """Set when the file's labels, which are the sample or would have been, are on adjacent rows."""
+    is_sorted: bool = False
+    """The rows of that block are unlike the others, so their labels are set aside."""
 
     @classmethod
     def for_agreement(cls, labels: Sample, sampled: Sampled) -> "Evidence":
@@ -148,12 +153,39 @@ def choose_evidence(
         bar: What is to be decided. It says whether a carried sample can decide.
         trust_record: Whether the validation record may ship a release.
     """
-    whole = Sample.whole(verdicts)
-    labels, drawn = how_drawn(verdicts, None if calibration else sampled)
+    stated = None if calibration else sampled
+    labels, drawn = how_drawn(verdicts, stated)
     doubt = verdicts.ambiguity or (None if drawn else ambiguity(labels))
     if doubt and not calibration:
         raise AmbiguousSampling(doubt)
-    drawn = drawn or "undrawn"
+
+    # 3. A file's labels are taken as random, unless they are one block of a sorted file.
+    own = next((sample for sample in verdicts.samples if sample.is_own), None)
+    is_from_file = drawn in ("random", "undrawn") and not (own and own.is_asked_whole)
+    block = label_block(verdicts) if is_from_file else None
+    # A run freezes such a block only on the user's word.
+    is_frozen = own is not None and (labels.weights[labels.has_label] > 0).all()
+    is_vouched = stated or is_frozen or (not own and verdicts.sampled == "random")
+    if block and block.sorted_by and not is_vouched:
+        verdicts = replace(verdicts, sampled="undrawn", samples=verdicts.samples[bool(own) :])
+        first = _first_of(verdicts, labels, "undrawn", calibration, sampled, bar, trust_record)
+        if first.basis == "none":
+            first = replace(first, unusable="the labels are on one block of a sorted file")
+        return replace(first, block=block, is_sorted=True)
+    first = _first_of(verdicts, labels, drawn or "undrawn", calibration, sampled, bar, trust_record)
+    return replace(first, block=block) if first.basis == "own" else first
+
+
+def _first_of(
+    verdicts: Verdicts,
+    labels: Sample,
+    drawn: Sampled,
+    calibration: Verdicts | None,
+    sampled: Sampled | None,
+    bar: Bar | None,
+    trust_record: bool,
+) -> Evidence:
+    whole = Sample.whole(verdicts)
 
     # 3. Only drawn items count. A table's labelled rows are taken as its draw.
     samples = list(verdicts.samples)

@@ -65,7 +65,8 @@ def gate_of(evidence: Evidence, correction: Correction | None) -> Gate | None:
         lows, highs = zip(*map(_transferred_interval, cases), strict=True)
         interval = min(lows), max(highs)
         return Gate(*with_dropped(interval, evidence.target.verdicts.dropped), 1 - ALPHA, 1)
-    if evidence.basis == "record" and not evidence.may_ship:  # it gives no rate, but labels would
+    # These give no rate, but drawn labels would.
+    if evidence.is_sorted or (evidence.basis == "record" and not evidence.may_ship):
         return NO_FIGURE
     return None
 

@@ -40,7 +40,7 @@ def known_draw(verdicts: Verdicts, stated: Sampled | None) -> tuple[Sample, Samp
     return labels, sampled
 
 
-def differ(values: Floats, chosen: Mask) -> bool:
+def differ(values: Floats, chosen: Mask, level: float = BEYOND_CHANCE) -> bool:
     """Whether the chosen rows' values differ from the other rows' beyond chance."""
     known = ~np.isnan(values)
     inside = values[known & chosen]
@@ -51,7 +51,7 @@ def differ(values: Floats, chosen: Mask) -> bool:
     cuts = cuts[:: len(cuts) // 10 + 1]
     return any(
         stats.fisher_test((inside >= cut).sum(), len(inside), (outside >= cut).sum(), len(outside))
-        < BEYOND_CHANCE / len(cuts)
+        < level / len(cuts)
         for cut in cuts
     )
 

@@ -81,11 +81,14 @@ def slices_unasked(verdicts: Verdicts) -> Iterator[Slice]:
             yield from _slices(column, codes, values)
 
 
+def describing_columns(verdicts: Verdicts) -> list[str]:
+    """Those that say what kind of item a row holds."""
+    others = (*_NO_KIND_OF_ITEM, "probability")
+    return [column for column in _columns(verdicts) if column.partition(".")[0] not in others]
+
+
 def columns_with_few_values(verdicts: Verdicts) -> Iterator[str]:
-    """Those that describe the items."""
-    for column in _columns(verdicts):
-        if column.partition(".")[0] in (*_NO_KIND_OF_ITEM, "probability"):
-            continue
+    for column in describing_columns(verdicts):
         cells = verdicts.frame[column]
         parts = (cells[:_FIRST_ROWS], cells)  # the first rows spare reading most columns
         if all(len(coded_cells(part)[1]) <= MOST_SLICES for part in parts):

@@ -117,6 +117,9 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
             "to its rows, add one that does, or take them out of the file."
         )
         return
+    if evidence.is_sorted and card.decision not in ("ship", "hold"):
+        yield _draw_instead(card, verdicts)
+        return
     if own and (picking := own.picking) and card.decision not in ("ship", "hold"):
         command = _command("label", verdicts)
         how = f"with: {command} --rater {shlex.quote(picking.second)}" if command else "as well."
@@ -163,6 +166,14 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
             f"As things stand, no sample within reach is likely to settle the bar: the "
             f"{rate_name(card)} is too close to it. Improve the system, or decide on other grounds."
         )
+
+
+def _draw_instead(card: Card, verdicts: Verdicts) -> str:
+    """In a table, the block's labels would count beside any others, unless they are dev labels."""
+    step = "mark them `dev` in a `split` column, and label other rows, drawn at random."
+    if command := _command("label", verdicts):
+        step = f"draw labels with: {command} {shlex.join(card.options)}".strip()
+    return f"If the labelled rows were chosen at random, add --sampled random. Otherwise {step}"
 
 
 def _other_limits(evidence: Evidence) -> Iterator[str]:

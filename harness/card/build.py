@@ -33,7 +33,7 @@ from harness.calibration.slices import By, slices_by, stated_columns
 from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
 from harness.card.cascade_warnings import cascade_warnings, measured_judge
-from harness.card.cautions import cautions
+from harness.card.cautions import block_warnings, cautions
 from harness.card.decisions import (
     bar_result,
     needed_by_all,
@@ -181,6 +181,7 @@ def make_card(
         _options=tuple(bar_words(bar, stated_columns(by))),
     )
     unasked = None if bars else unasked_gate(evidence, correction)
+    card = replace(card, summary=summary(card, evidence, unmeasured, unasked))
     warnings = [
         *seen_warnings(labelled),
         *cascade_warnings(card),
@@ -189,9 +190,12 @@ def make_card(
     ]
     return replace(
         card,
-        summary=summary(card, evidence, unmeasured, unasked),
         recommended_actions=recommended_actions(card, evidence),
-        limitations=[*warnings, *limitations(card, evidence, unmeasured)],
+        limitations=[
+            *warnings,
+            *block_warnings(card, evidence),
+            *limitations(card, evidence, unmeasured),
+        ],
         _warnings=tuple(warnings),
         _cautions=tuple(cautions(card, evidence)),
     )

@@ -8,7 +8,7 @@ from harness.card.cascade_warnings import cascade_warnings
 from harness.card.layout_bias import is_unsteady, named_findings
 from harness.card.limitations import raters_barely_agree
 from harness.card.model import Card
-from harness.card.summary import named_slices
+from harness.card.summary import named_slices, sorted_file
 from harness.card.winner_warnings import pair_warnings
 from harness.render.text import count, number
 
@@ -24,6 +24,7 @@ MOST_ON_A_WINNER = 2
 def cautions(card: Card, evidence: Evidence) -> Iterator[str]:
     if card.validation.status in STATUSES:
         yield STATUSES[card.validation.status]
+    yield from block_warnings(card, evidence)
     if card.items.failed:
         unreached = f"; the run stopped before {card.pending:,} of them" * bool(card.pending)
         yield f"{card.items.failed:,} of {card.items.total:,} items have no verdict{unreached}."
@@ -46,6 +47,17 @@ def cautions(card: Card, evidence: Evidence) -> Iterator[str]:
     yield from _blind_spots(card, evidence.labels)
     yield from _biases(card)
     yield from pair_warnings(card, evidence.target.verdicts)[:MOST_ON_A_WINNER]
+
+
+def block_warnings(card: Card, evidence: Evidence) -> Iterator[str]:
+    if evidence.is_sorted:
+        if (reason := sorted_file(evidence)) not in card.summary:
+            yield f"Set aside: {reason}"
+    elif evidence.block:
+        yield (
+            f"The labels are on one block of {evidence.block.rows:,} rows, so the "
+            f"{'decision' if card.decision else 'rate'} holds only if the file is in no order."
+        )
 
 
 def _blind_spots(card: Card, labels: Sample) -> Iterator[str]:

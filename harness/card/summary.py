@@ -118,7 +118,9 @@ def _decision(card: Card, evidence: Evidence) -> Iterator[str]:
     gated = [each for each in card.slices if each.decision]
     alike = [each for each in gated if each.decision == card.decision]
     is_led_by_slice = bool(alike) and bar.decision != card.decision
-    if is_led_by_slice and not alike[0].items:
+    if card.decision == "undecided" and evidence.is_sorted and not evidence.sample:
+        yield f"Undecided: {sorted_file(evidence)}"
+    elif is_led_by_slice and not alike[0].items:
         yield f"{word}: no item of {named_slices(alike[:1])} has been graded."
     elif is_led_by_slice:
         where = named_slices(alike[:1])
@@ -150,6 +152,16 @@ def _decision(card: Card, evidence: Evidence) -> Iterator[str]:
         yield f"{state}: {named_slices(alike)}."
 
 
+def sorted_file(evidence: Evidence) -> str:
+    """Why the file's labels were set aside."""
+    assert evidence.block
+    return (
+        f"the labels are on one block of {evidence.block.rows:,} rows, which differ from the rest "
+        f"in {short_name(str(evidence.block.sorted_by))}. So the file is sorted, and they are no "
+        "random sample."
+    )
+
+
 def _against_bar(card: Card, bar: BarResult) -> str:
     what = clip(subject(card, bar), 2 * LONGEST_NAME)
     if not bar.gate:
@@ -179,7 +191,7 @@ def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
         is_by_verdict = evidence.sampled == "by-verdict"
         taken = "weighted by verdict" if is_by_verdict else "taken as a random sample"
         yield f"The labels {how}, and are {taken}."
-    elif not sample and has_figure and (evidence.may_ship or card.decision == "hold"):
+    elif evidence.is_transferred and has_figure and (evidence.may_ship or card.decision == "hold"):
         whose = "the validation record" if evidence.basis == "record" else "other items"
         yield f"It rests on the judge's error rates in {whose}, and allows for them shifting."
         if ungraded := card.items.failed - card.pending:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from harness.calibration.evidence import LITTLE_CHANGE
 from harness.calibration.gate import observed_share
+from harness.calibration.label_block import label_block
 from harness.calibration.randomness import ambiguity, differ
 from harness.calibration.sample import Sample
 from harness.calibration.table_sample import (
@@ -111,6 +112,8 @@ def adopt_labels(
         tested = rows.only(strata != SELF_STANDING)
         if differ(tested.judge, chosen[tested.rows]):
             return ambiguity(tested)
+        if (block := label_block(labelled.verdicts, in_file & began(rows))) and block.sorted_by:
+            return None
         if not earlier and not chosen.all() and _are_left_over(labelled, chosen):
             return None
     origin: SampleOrigin = "file" if in_file[chosen].all() else "imported"
