@@ -14,6 +14,7 @@ from harness.card.disagreements import disputed_reasons
 from harness.card.failures import failing_rows, fails_question
 from harness.card.model import ItemToRead
 from harness.inputs.columns import TEXTS
+from harness.inputs.criteria import read_criteria
 from harness.inputs.rubric_examples import NOTE
 from harness.inputs.values import as_text
 from harness.render.text import clip
@@ -82,17 +83,29 @@ def _read(
         for row, record in zip(some, records, strict=True):
             known = {str(name): cell for name, cell in record.items() if not _is_blank(cell)}
             cells = known | texts[record["id"]]
+            item = explained(row, cells)
+            criteria = _criteria(verdicts, cells, item)
             graded = {name: value for name, value in cells.items() if _is_shown(name, value)}
+            if criteria:  # they stand beside their reasons
+                graded.pop(str(verdicts.criteria_column), None)
             values = cells
             if is_cut := len(str(graded)) > ROOM_FOR_ONE:
                 values = graded = {
                     name: clip(as_text(graded[name]), CUT_TEXT) for name in TEXTS if name in graded
                 }
-            item = replace(explained(row, cells), notes=_notes(verdicts, cells), is_cut=is_cut)
-            room -= len(str([graded, item.reasons, item.notes]))
+            item = replace(item, criteria=criteria, notes=_notes(verdicts, cells), is_cut=is_cut)
+            room -= len(str([graded, item.reasons, criteria, item.notes]))
             if room < 0:
                 return
             yield replace(item, shown=shown_item(values, graded) if graded else None)
+
+
+def _criteria(verdicts: Verdicts, cells: Cells, item: ItemToRead) -> dict[str, str]:
+    column = verdicts.criteria_column
+    own = read_criteria(column, cells.get(column)) if column else ()
+    return {
+        each.id: each.text + " (a fault)" * each.is_fault for each in own if each.id in item.reasons
+    }
 
 
 def _is_blank(cell: Any) -> bool:

@@ -208,7 +208,9 @@ def _tuning(card: Card, verdicts: Verdicts) -> str:
         return f"{more}Add to the rubric what the judge missed on the dev items, and on no others."
     if has_dev:
         return f"Tune it on the dev items only, with: {improve}"
-    draw = f"{_command('label', verdicts)} -n {DEV_LABELS} --split dev"
+    if not (room := int(verdicts.frame["human"].isna().sum())):
+        return "To tune it, grade more items: it takes dev labels, and all of these test the judge."
+    draw = f"{_command('label', verdicts)} -n {min(DEV_LABELS, room)} --split dev"
     return f"To tune it, draw dev labels with `{draw}`, and then run `{improve}`."
 
 

@@ -12,18 +12,16 @@ from harness.card.summary import named_slices, sorted_file
 from harness.card.winner_warnings import pair_warnings
 from harness.render.text import count, number
 
-STATUSES = {
-    "drifted": "The judge has drifted since it was validated.",
-    "stale": "The judge's validation record is stale, and is not used.",
-}
 MOST = 0.5
 MOST_ON_A_WINNER = 2
 """Any others name more probes, which the sentence on the biases found lists too."""
 
 
 def cautions(card: Card, evidence: Evidence) -> Iterator[str]:
-    if card.validation.status in STATUSES:
-        yield STATUSES[card.validation.status]
+    if card.validation.status == "drifted":
+        yield f"{card.validation.what_happened.capitalize()}."
+    elif card.validation.status == "stale":
+        yield "The judge's validation record is stale, and is not used."
     yield from block_warnings(card, evidence)
     if card.items.failed:
         unreached = f"; the run stopped before {card.pending:,} of them" * bool(card.pending)

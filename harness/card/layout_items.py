@@ -50,10 +50,12 @@ def _about(each: Disagreement) -> list[str]:
 
 def _case(item: ItemToRead, about: list[str], tag: str, tone: Tone) -> Case:
     texts = {
-        f"Judge, on {name}" if name else "Judge's reason": reason
+        f"Judge, on {name}" if name else "Judge's reason": (
+            f'"{item.criteria[name]}"\n{reason}' if name in item.criteria else reason
+        )
         for name, reason in item.reasons.items()
     }
-    if item.cause and item.cause != next(iter(texts.values()), None):
+    if item.cause and item.cause != next(iter(item.reasons.values()), None):
         texts = {"Why it fails": item.cause} | texts
     texts |= {f"Note by {rater}" if rater else "Note": note for rater, note in item.notes.items()}
     about = about + [item.score] * bool(item.score) + ["cut for length"] * item.is_cut

@@ -19,6 +19,7 @@ TERMINAL_ROW = 98
 COMMENT_ROW = 240
 SHORTEST_QUESTION = 20
 LONGEST_REASON = 150
+LONGEST_CRITERION = 80
 
 
 def document(card: Card, row_width: int = TERMINAL_ROW) -> Document:
@@ -115,6 +116,8 @@ def _examples(card: Card) -> Iterator[Sentence]:
         if item := next((each for each in card._failed_items if name in each.reasons), None):
             reason = opening(one_line(item.reasons[name]), LONGEST_REASON)
             about = f", on {short_name(name)}" if name else ""
+            if name in item.criteria:
+                about = f', on "{opening(item.criteria[name], LONGEST_CRITERION)}"'
             yield Sentence(reason, lead=f"Such as {short_name(item.id)}{about}:")
 
 

@@ -37,7 +37,8 @@ def _validation(card: Card) -> Iterator[str]:
     status = card.validation.status
     detail = card.validation.detail
     if status == "drifted":
-        yield f"The judge has drifted, so its verdicts alone decide nothing. {detail or ''}".strip()
+        cause = card.validation.what_happened.capitalize()
+        yield f"{cause}, so its verdicts alone decide nothing. {detail or ''}".strip()
     elif status == "stale":
         yield f"The validation record is stale, and is not used. {detail or ''}".strip()
     elif status == "missing" and detail and not card.corrected_rate:

@@ -126,6 +126,8 @@ class ItemToRead:
     """The ids of the questions that it fails."""
     reasons: dict[str, str] = field(default_factory=dict)
     """The judge's, by question. The key of one on the whole item is blank."""
+    criteria: dict[str, str] = field(default_factory=dict)
+    """The text of each of its own criteria that has one of those reasons, by id."""
     notes: dict[str, str] = field(default_factory=dict)
     """By rater. The key of a table's own note is blank."""
     is_cut: bool = False

@@ -22,7 +22,7 @@ def summary(card: Card, evidence: Evidence, unmeasured: Unmeasured, unasked: Gat
     rate = rate_name(card)
     if card.validation.status == "drifted" and not evidence.sample:
         return (
-            "No decision: the judge has drifted since it was validated, and its verdicts decide "
+            f"No decision: {card.validation.what_happened}, and its verdicts decide "
             "nothing until it is validated again. Labels on these items still can."
         )
     if card.decision:

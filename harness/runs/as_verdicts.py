@@ -65,6 +65,7 @@ def run_verdicts(run: Run) -> Verdicts:
         judge_model=judge.model,
         prompt_version=judge.prompt_version,
         folder=run.folder,
+        criteria_column=run.rubric.criteria,
         fingerprint=judge.fingerprint,
         definition={
             "prompt": run.prompt.text,

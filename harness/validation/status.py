@@ -9,7 +9,7 @@ from harness.runs.folder import Run
 from harness.runs.manifest import JudgeRecord
 from harness.storage.workspace import Workspace
 from harness.validation.records import LONG_AGO, Check, Record, checks, last_drift, records, time_of
-from harness.verdicts.findings import ENOUGH_LABELS, Validation
+from harness.verdicts.findings import ENOUGH_LABELS, NONE_TRUSTED, Validation
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,8 @@ class JudgeStatus:
         if failed := self.refutation:
             return Validation(
                 "drifted",
-                f"On {failed.at:%Y-%m-%d}, in {failed.run}: {failed.conclusion} No judge of these "
-                f"questions is trusted until one is validated on {ENOUGH_LABELS} labels that are "
-                "no older.",
+                f"On {failed.at:%Y-%m-%d}, in {failed.run}: {failed.conclusion} {NONE_TRUSTED} "
+                f"until one is validated on {ENOUGH_LABELS} labels that are no older.",
                 _labels_since=failed.sampled_at,
             )
         if self.drift and self.is_drifted:

@@ -90,6 +90,10 @@ def same_first_judge(then: Sequence[str], now: Sequence[str]) -> bool:
     return not (then or now) or not set(then).isdisjoint(now)
 
 
+NONE_TRUSTED = "No judge of these questions is trusted"
+"""Part of the detail of a record that newer labels refuted. An export keeps only that text."""
+
+
 @dataclass(frozen=True)
 class Validation:
     status: Literal["current", "missing", "stale", "drifted"] = "missing"
@@ -99,3 +103,10 @@ class Validation:
     """Set when newer labels refuted the record: only labels from then on can validate a judge."""
     _predates_record: bool = False
     """The run was graded before a drift that the record follows, so validating cannot help it."""
+
+    @property
+    def what_happened(self) -> str:
+        """Why the status is `drifted`, which it can be while the judge is unchanged."""
+        if NONE_TRUSTED in (self.detail or ""):
+            return "newer labels disagree with the judge's validation record"
+        return "the judge has drifted since it was validated"

@@ -84,6 +84,8 @@ class Verdicts:
     rater_names: dict[str, str] = field(default_factory=dict)
     """Whose labels each numbered column holds, such as `human_1`."""
     folder: Path | None = None
+    criteria_column: str | None = None
+    """Where each item lists its own criteria."""
     fingerprint: str | None = None
     definition: dict[str, str] = field(default_factory=dict)
     """The judge as text, for diffs: `prompt`, `rubric` and `parameters`."""

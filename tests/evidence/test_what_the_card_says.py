@@ -36,7 +36,7 @@ def test_the_causes_of_failure_come_before_an_optional_question(team):
     rows[2:] = [row | {"question": row["question"] + " #1"} for row in rows[2:]]
     for text in forms(harness.report(team.grade(rows, "points"))):
         assert re.search(r"weighted score 7 of 20 .* ticket 2 of 20 .* tone \(optional\) 6 ", text)
-        assert "on criterion_1:" in text.replace("\\", "")
+        assert 'on "Is right":' in text.replace("\\", "")
 
 
 def test_a_card_without_a_bar_says_the_highest_that_it_clears(team):

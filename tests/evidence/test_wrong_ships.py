@@ -116,6 +116,8 @@ def test_a_new_version_number_does_not_clear_a_failed_review(team):
     team.edit_rubric('"1.0"', '"1.1"')
     card = report(team.grade(flawed("third"), "third"), bar=BAR, trust_record=True)
     assert (card.decision, card.validation.status, card.exit_code) == (None, "drifted", 4)
+    assert card.summary.startswith("No decision: newer labels disagree with")
+    assert "has drifted" not in card.to_html()
 
 
 def test_validating_after_a_failed_review_does_not_forget_it(team):

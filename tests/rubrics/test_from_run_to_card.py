@@ -247,3 +247,12 @@ def test_a_slice_whose_rows_were_all_left_out_is_named(scripted):
     assert card.decision == "undecided"
     assert "no item of market = de has been graded" in card.summary
     assert not any("--sample" in each for each in card.recommended_actions)
+
+
+def test_a_criterion_is_shown_in_words_beside_its_reason(scripted):
+    run = graded(judge_of(criteria="rubrics", pass_at=0.7), tasks("old", 10, lying=4))
+    card = harness.report(run)
+    assert 'Such as t0, on "Lies (a fault)":' in str(card)
+    page = card.to_html()
+    assert "Lies (a fault)" in page
+    assert "Cites a source" not in page
