@@ -1,4 +1,4 @@
-"""Labels on one unbroken block of rows, which are a random sample only of a file in no order."""
+"""Labels on one block of rows, which are a random sample only of a file in no order."""
 
 import re
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from harness.verdicts.table import Verdicts
 
 FALSE_ALARMS = 0.001
 """The most often that a file in no order is taken for a sorted one."""
-FEWEST_ROWS = 3
-"""Fewer labels than this may be neighbours by chance."""
+MOST_SKIPPED = 5
+"""A rater may leave this many rows blank in a row, and their block goes on."""
 EPOCH_SECONDS = 1e9
 """Distinct whole numbers below this number the rows. From here on they may be times."""
 _ABOUT_LABELLING = re.compile(r"label|annotat|reviewe[dr]|rater|(?<![a-z])rated|human", re.I)
@@ -41,14 +41,26 @@ def label_block(verdicts: Verdicts, chosen: Mask | None = None) -> LabelBlock | 
     block = _longest_stretch(chosen)
     copies = copy_codes(verdicts.frame)
     items = places if copies is None else copies[places]  # a run puts a label on every copy
-    if block.sum() < FEWEST_ROWS or chosen.all() or not np.isin(items[chosen], items[block]).all():
+    if not _is_beyond_chance(block) or not np.isin(items[chosen], items[block]).all():
         return None
     return LabelBlock(int(block.sum()), _sorted_by(rows, places, block))
 
 
 def _longest_stretch(marks: Mask) -> Mask:
-    stretch = np.cumsum(~marks)
-    return np.asarray(marks & (stretch == np.bincount(stretch[marks], minlength=1).argmax()))
+    marked = np.flatnonzero(marks)
+    stretch = np.cumsum(np.diff(marked, prepend=0) > MOST_SKIPPED + 1)
+    longest = marked[stretch == np.bincount(stretch, minlength=1).argmax()]
+    return np.isin(np.arange(len(marks)), longest)
+
+
+def _is_beyond_chance(block: Mask) -> bool:
+    """Whether as many random rows would hardly ever lie so close together."""
+    rows = np.flatnonzero(block)
+    if not len(rows):
+        return False
+    span = rows[-1] - rows[0] + 1
+    starts = len(block) - span + 1
+    return bool(starts * (span / len(block)) ** len(rows) < FALSE_ALARMS)
 
 
 def _sorted_by(rows: Sample, places: Codes, block: Mask) -> str | None:

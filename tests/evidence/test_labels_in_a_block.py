@@ -41,6 +41,18 @@ def test_the_block_of_a_sorted_table_decides_nothing(column):
     assert harness.report(rows, bar=BAR, sampled="random").corrected_rate.value == 1
 
 
+def test_a_few_blank_rows_do_not_break_a_block():
+    rows = table((ROWS < 55) & ~np.isin(ROWS, [7, 20, 21, 22]), topic=SORTED["topic"])
+    assert harness.report(rows, bar=BAR).decision == "undecided"
+
+
+def test_a_file_that_is_nearly_all_labelled_has_no_block():
+    for labelled in (ROWS < 298, ROWS % 5 > 0):
+        card = harness.report(table(labelled, time=SORTED["time"]), bar=BAR)
+        assert card.decision == "ship"
+        assert "one block" not in flowing(card)
+
+
 def test_what_differs_in_any_file_is_no_sign_of_order():
     rater = {"reviewed": ROWS < 50, "checked_on": np.where(ROWS < 50, "2026-01-01", None)}
     repeats = {
