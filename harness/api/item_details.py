@@ -15,8 +15,9 @@ from harness.inputs.conversation import conversation_of
 from harness.inputs.pairing import CONTEXT_BY_SIDE
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_plain, as_text
-from harness.labels import store
-from harness.labels.store import OVERALL, LabelBook
+from harness.labels import question_keys
+from harness.labels.question_keys import OVERALL
+from harness.labels.store import LabelBook
 from harness.render.item_parts import ShownItem
 from harness.stats.arrays import Codes
 from harness.verdicts.by_item import BY_CODE, as_stored
@@ -142,10 +143,10 @@ def _reasons(
     name = question.id if question else OVERALL
     reasons: list[tuple[str, Mark | None, str]] = []
     for order in ("ab", "ba"):
-        if said := mark(source, cells.get(store.column(name, f"judge_{order}"))):
+        if said := mark(source, cells.get(question_keys.column(name, f"judge_{order}"))):
             given = ((each.reasons or {}).get(name) for each in replies if each.order == order)
             reasons.append((f"{order[0]} shown first", said, next(given, None) or ""))
-    reason = as_text(as_plain(cells.get(store.column(name, "reason"))))
+    reason = as_text(as_plain(cells.get(question_keys.column(name, "reason"))))
     if reason and not (reasons and replies):
         reasons.append(("", None, reason))
     return reasons
@@ -191,6 +192,6 @@ def _votes(
             votes[rater] = {name: verdict_number(answer) for name, answer in said.items()}
     questions = (*source.verdicts.questions, *source.verdicts.criteria)
     names = (OVERALL, *(question.id for question in questions))
-    final = {name: cells.get(store.column(name), float("nan")) for name in names}
+    final = {name: cells.get(question_keys.column(name), float("nan")) for name in names}
     is_one_raters = [given.get(OVERALL) for given in votes.values()] == [final[OVERALL]]
     return votes if is_one_raters else {"People": final} | votes

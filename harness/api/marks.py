@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.api.browsing import FLIP, OpenSource
 from harness.inputs.rubric import Question
-from harness.labels.store import OVERALL, column
+from harness.labels.question_keys import OVERALL, column
 from harness.render import Tone
 from harness.verdicts.rules import INAPPLICABLE, PAIR_WORDS, passes
 

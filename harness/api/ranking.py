@@ -55,7 +55,8 @@ def rank(
     else:
         ranking = rank_answers(systems_in(loaded), sampled)
     drifted = [
-        f"The judge of {source.name} has drifted. Validate it again before you trust its opinion."
+        f"For {source.name}, {source.validation.what_happened}. Validate it again before you "
+        "trust its opinion."
         for source in loaded
         if source.validation.status == "drifted"
     ]

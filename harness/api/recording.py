@@ -14,7 +14,7 @@ from harness.errors import InputError
 from harness.grading.calls import CallMaker
 from harness.inputs.columns import IN_PROMPT, JUDGED_BY
 from harness.labels.first_hashes import items_as_labelled
-from harness.labels.store import rated_wordings
+from harness.labels.question_keys import rated_wordings
 from harness.render import Document, Headline, Printable, Sentence, Table
 from harness.runs import writing
 from harness.runs.folder import Run, locked

@@ -7,8 +7,8 @@ from harness.api.showing_items import BLIND_CAPTIONS, preview, shown_texts
 from harness.app.server import rendered
 from harness.grading.reply_form import choices
 from harness.inputs.rubric import Question
+from harness.labels.question_keys import OVERALL
 from harness.labels.rater_view import RaterView, Shown, swap_sides
-from harness.labels.store import OVERALL
 from harness.verdicts.rules import Choice, Kind, meaning
 
 PREVIEW = 160

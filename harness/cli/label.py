@@ -228,7 +228,7 @@ def _close(run: Path, goal: dict[str, Any], checks: list["Check"]) -> None:
             click.echo(f"  {name}: {now}, against {then} when validated (p = {test.p_value:.3f})")
         if check.drifted:
             click.echo(
-                "The judge has drifted from its record. This run's own labels still decide it, "
+                "These labels disagree with the judge's record. They still decide this run, "
                 f"but other runs get no help from the record until: {_command('validate', run)}"
             )
     if goal["bar"]:

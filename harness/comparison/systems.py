@@ -283,9 +283,10 @@ def _by_question(
 
 
 def _distrust(change: Change, old: System, new: System) -> str | None:
-    has_drifted = any(system.card.validation.status == "drifted" for system in (old, new))
-    if has_drifted and change.correction != "own labels":
-        return "The judge has drifted, so its verdicts decide nothing until it is validated again."
+    for validation in (old.card.validation, new.card.validation):
+        if validation.status == "drifted" and change.correction != "own labels":
+            cause = validation.what_happened.capitalize()
+            return f"{cause}, so its verdicts decide nothing until it is validated again."
     if change.useless_judge:
         return "On the labelled items the judge is no better than a coin, so it decides nothing."
     return None

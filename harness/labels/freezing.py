@@ -24,7 +24,7 @@ from harness.errors import InputError
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.draws import ITEM_FIELDS, NOT_GRADED, Draw, Items, items_file_name
 from harness.labels.labelled_run import LabelledRun
-from harness.labels.store import kept_columns
+from harness.labels.question_keys import kept_columns
 from harness.stats.allocation import draw_order
 from harness.stats.arrays import Codes, Mask
 from harness.stats.sequential import stratum_priors

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from harness.inputs.unseen_checks import seen_part
-from harness.labels.store import OVERALL, LabelBook
+from harness.labels.question_keys import OVERALL
+from harness.labels.store import LabelBook
 from harness.render.text import count
 
 

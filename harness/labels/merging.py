@@ -8,7 +8,8 @@ import pandas as pd
 from harness.inputs.columns import FIRST_LABEL, MEDIAN_OF, is_label
 from harness.inputs.content import Keys, content_keys
 from harness.labels.draws import Items
-from harness.labels.store import OVERALL, LabelBook, column, kept_columns
+from harness.labels.question_keys import OVERALL, column, kept_columns
+from harness.labels.store import LabelBook
 from harness.stats.arrays import Floats
 from harness.verdicts import by_item
 from harness.verdicts.derived import UNFINISHED, derive

@@ -17,7 +17,8 @@ from harness.inputs.shown import other_material, with_sides_swapped
 from harness.labels import freezing, store
 from harness.labels.draws import Round
 from harness.labels.labelled_run import LabelledRun
-from harness.labels.store import OVERALL, ByCode, Label, LabelBook, Split, column
+from harness.labels.question_keys import OVERALL, column
+from harness.labels.store import ByCode, Label, LabelBook, Split
 from harness.runs.folder import Run
 from harness.verdicts.rules import Choice
 

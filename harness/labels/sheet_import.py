@@ -12,6 +12,7 @@ from harness.inputs.items import repeated_id
 from harness.inputs.problems import Problems, listed, quoted
 from harness.inputs.tables import Row, Source, read_rows, source_name
 from harness.labels.freezing import adopt_labels
+from harness.labels.question_keys import OVERALL
 from harness.labels.rater_view import swap_sides
 from harness.labels.settling import split_rows
 from harness.labels.sheet_homes import Part
@@ -24,7 +25,7 @@ from harness.labels.sheet_lines import (
     shown_mark,
     was_swapped,
 )
-from harness.labels.store import OVERALL, Answers, Label, Split, rater_key
+from harness.labels.store import Answers, Label, Split, rater_key
 from harness.labels.task import Task
 from harness.runs.earlier import EarlierRun
 from harness.verdicts.item_questions import ItemQuestions

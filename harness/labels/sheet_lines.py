@@ -8,7 +8,8 @@ from harness.inputs.fence import as_prompt_text
 from harness.inputs.items import unknown_question
 from harness.inputs.tables import Row
 from harness.inputs.values import as_text, parse_label
-from harness.labels.store import OVERALL, Answers
+from harness.labels.question_keys import OVERALL
+from harness.labels.store import Answers
 from harness.labels.task import Task
 from harness.storage.digest import digest
 from harness.verdicts.rules import verdict_choice

@@ -10,9 +10,9 @@ from harness.inputs.images import saved_image
 from harness.inputs.rubric import Question
 from harness.inputs.tables import read_rows
 from harness.inputs.write_table import write_table
+from harness.labels.question_keys import column
 from harness.labels.rater_view import swap_sides
 from harness.labels.sheet_lines import CheckCell, check_cells, line_answers, line_note, row_mark
-from harness.labels.store import column
 from harness.labels.task import Task
 from harness.verdicts.rules import NOT_APPLICABLE, Choice
 

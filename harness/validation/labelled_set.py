@@ -15,7 +15,7 @@ from harness.errors import InputError
 from harness.inputs.columns import IN_PROMPT, is_verdict
 from harness.inputs.images import without_unsendable
 from harness.inputs.rubric import Rubric
-from harness.labels.store import column, wordings
+from harness.labels.question_keys import column, wordings
 from harness.runs.folder import Run
 from harness.storage import journal
 from harness.storage.digest import digest

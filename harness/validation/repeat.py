@@ -14,7 +14,7 @@ from harness import stats
 from harness.grading.calls import Call, CallMaker, random_fraction
 from harness.grading.definition import LOCAL_PREFIX, Definition
 from harness.grading.replies import Reply, ReplyLog
-from harness.labels.store import OVERALL, wordings
+from harness.labels.question_keys import OVERALL, wordings
 from harness.runs.folder import Run
 from harness.runs.manifest import JudgeRecord
 from harness.stats.drift import repeat_change, repeat_sample

@@ -14,7 +14,7 @@ from harness.calibration import Sample
 from harness.inputs.content import content_keys
 from harness.labels.draws import Review
 from harness.labels.labelled_run import LabelledRun
-from harness.labels.store import rated_wordings
+from harness.labels.question_keys import rated_wordings
 from harness.stats.arrays import Floats
 from harness.stats.drift import review_stops
 from harness.stats.effective_size import kish_size

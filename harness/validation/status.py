@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from harness.inputs.rubric import Rubric
-from harness.labels.store import rated_wordings
+from harness.labels.question_keys import rated_wordings
 from harness.runs.folder import Run
 from harness.runs.manifest import JudgeRecord
 from harness.storage.workspace import Workspace

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import harness
-from harness.labels.store import wordings
+from harness.labels.question_keys import wordings
 from tests.evidence.team import USUAL, answers
 from tests.improving.conftest import PRICE_OF_A_CALL, by_looks, by_truth, is_in_own_prompt, rules
 from tests.releases import truth

@@ -169,7 +169,7 @@ def test_validating_again_does_not_erase_what_a_review_found(validated):
     assert "is not tested until" in project.cli("label", "runs/rc3", "--import", "part.csv").stderr
     assert project.card("rc3", "--bar", 0.8)["decision"] != "ship"
 
-    assert "has drifted" in project.label("rc3", "--review").stdout
+    assert "disagree with the judge" in project.label("rc3", "--review").stdout
     project.cli("export", "runs/rc3", "rc3.csv")
     assert project.cli("report", "rc3.csv", "--bar", 0.9).exit_code == 1
     filed = json.loads(project.cli("validate", "runs/rc3", "--json").stdout)
