@@ -20,6 +20,8 @@ FALSE_ALARMS = 0.001
 """The most often that a file in no order is taken for a sorted one."""
 MOST_SKIPPED = 5
 """A rater may leave this many rows blank in a row, and their block goes on."""
+MOST_STRAYS = 0.2
+"""A block is still the sample with this share of the labels on rows elsewhere."""
 EPOCH_SECONDS = 1e9
 """Distinct whole numbers below this number the rows. From here on they may be times."""
 _ABOUT_LABELLING = re.compile(r"label|annotat|reviewe[dr]|rater|(?<![a-z])rated|human", re.I)
@@ -41,7 +43,7 @@ def label_block(verdicts: Verdicts, chosen: Mask | None = None) -> LabelBlock | 
     block = _longest_stretch(chosen)
     copies = copy_codes(verdicts.frame)
     items = places if copies is None else copies[places]  # a run puts a label on every copy
-    if not _is_beyond_chance(block) or not np.isin(items[chosen], items[block]).all():
+    if not _is_beyond_chance(block) or np.mean(~np.isin(items[chosen], items[block])) > MOST_STRAYS:
         return None
     return LabelBlock(int(block.sum()), _sorted_by(rows, places, block))
 

@@ -41,8 +41,8 @@ def test_the_block_of_a_sorted_table_decides_nothing(column):
     assert harness.report(rows, bar=BAR, sampled="random").corrected_rate.value == 1
 
 
-def test_a_few_blank_rows_do_not_break_a_block():
-    rows = table((ROWS < 55) & ~np.isin(ROWS, [7, 20, 21, 22]), topic=SORTED["topic"])
+def test_a_few_blank_rows_and_stray_labels_do_not_hide_a_block():
+    rows = table((ROWS < 55) ^ np.isin(ROWS, [7, 20, 21, 22, 250]), topic=SORTED["topic"])
     assert harness.report(rows, bar=BAR).decision == "undecided"
 
 
