@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from harness.inputs.columns import ANSWERS, TEXTS
 from harness.inputs.conversation import conversation_of
 from harness.inputs.rubric_examples import NOTE
-from harness.inputs.values import as_text
+from harness.inputs.values import as_structure, as_text
 from harness.verdicts.plain_words import plain_words
 from harness.verdicts.quotations import PHRASE, Passage, Quotation
 from harness.verdicts.table import Instruction
@@ -18,6 +18,7 @@ GAP = 30
 SAME_ANSWER = 0.75
 """An example is an item if this share of its answer is the item's."""
 _COLUMNS = (*TEXTS, "messages")
+_PROMPTING = ("system", "user")
 
 Texts = tuple[tuple[str, str], ...]
 """An item's texts, each with its column."""
@@ -52,6 +53,12 @@ class Paste(NamedTuple):
         return any({place - 1, place + 1} & run.places for place in more)
 
 
+class _Example(NamedTuple):
+    answers: frozenset[int]
+    replies: tuple[frozenset[int], ...]
+    """In a transcript, each text from the assistant or its tools."""
+
+
 def texts_of(values: Mapping[str, Any]) -> Texts:
     texts: list[tuple[str, str]] = []
     for name in _COLUMNS:
@@ -79,8 +86,8 @@ def _strings(cell: Any) -> Iterator[str]:
 class Instructions:
     def __init__(self, instructions: Sequence[Instruction]) -> None:
         self._words: list[str] = []
-        self._example_at: dict[int, frozenset[int]] = {}
-        """By each place in an example's texts, the places of its answers."""
+        self._example_at: dict[int, _Example] = {}
+        """By each place in an example's texts."""
         for told in instructions:
             if isinstance(told, str):
                 self._words += plain_words(told)
@@ -91,16 +98,25 @@ class Instructions:
         self._pastes = lru_cache(maxsize=10_000)(self._from_parts)
 
     def _add_example(self, example: Mapping[str, Any]) -> None:
-        if "answer" not in example and (conversation := conversation_of(example)):
-            example = {**example, "answer": conversation.answer}
+        prompts = ""
+        if conversation := conversation_of(example):
+            messages = as_structure(example["messages"])
+            example = {"answer": conversation.answer, **example, "messages": messages}
+            prompts = "\n".join(turn.text for turn in conversation.turns if turn.role in _PROMPTING)
         start = len(self._words)
         answers: list[int] = []
+        replies: list[frozenset[int]] = []
         for name, text in texts_of(example):
             before = len(self._words)
             self._words += plain_words(text)
-            answers += range(before, len(self._words)) if name in ANSWERS else ()
+            places = range(before, len(self._words))
+            if name in ANSWERS:
+                answers += places
+            elif name == "messages" and text not in prompts:
+                replies.append(frozenset(places))
             self._words.append("")
-        self._example_at |= dict.fromkeys(range(start, len(self._words)), frozenset(answers))
+        shown = _Example(frozenset(answers), tuple(replies))
+        self._example_at |= dict.fromkeys(range(start, len(self._words)), shown)
         # A note is free text, except where it quotes its own example.
         note = plain_words(as_text(example.get(NOTE)))
         own = Passage(note).quotations_of(" ".join(self._words[start:]))
@@ -134,6 +150,11 @@ class Instructions:
 
     def _paste(self, parts: list[Part], answers: frozenset[str]) -> Paste | None:
         """A short answer, such as "Paris", could be anywhere, so it counts beside its question."""
+        held = _places(parts)
+        example = self._example_at.get(min(held))
+        if example and not all(_is_same(held, reply) for reply in example.replies):
+            # It is another conversation, so the answer must give the item away by itself.
+            parts = [part for part in parts if part[0] in ANSWERS]
         asked = _places(part for part in parts if _is_question(*part))
         beside = [
             (name, each)
@@ -150,10 +171,11 @@ class Instructions:
         whole = {name for name, each in parts if each.is_whole}
         has_whole_answers = bool(answers) and answers <= whole
         # An example's question and context are there for its own answer's sake.
-        if (shown := self._example_at.get(min(places))) is not None:
-            same = len(answered & shown)
-            if not same or not (has_whole_answers or same >= SAME_ANSWER * len(shown)):
-                return None
+        if example and not (
+            answered & example.answers
+            and (has_whole_answers or _is_same(answered, example.answers))
+        ):
+            return None
         runs = frozenset([*_runs(parts), *[Run(places, places)] * is_answered])
         # An answer that only repeats the question shows nothing.
         said = [each for name, each in parts if name in ANSWERS and not each.places <= asked]
@@ -164,6 +186,10 @@ class Instructions:
             owned = asked
         clipped = _places(part for part in parts if part[1].is_clipped and not is_answered)
         return Paste(places, runs, answered | clipped, owned, has_whole_answers)
+
+
+def _is_same(held: frozenset[int], answer: frozenset[int]) -> bool:
+    return len(held & answer) >= SAME_ANSWER * len(answer)
 
 
 def _places(parts: Iterable[Part]) -> frozenset[int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from harness.verdicts.plain_words import plain_words
+from harness.verdicts.plain_words import plain_words, width
 
 Phrase = tuple[str, ...]
 PHRASE = 3
@@ -13,7 +13,7 @@ PHRASE = 3
 EDIT = 1
 """A quotation goes on past this many other words."""
 TELLING = 40
-"""In characters. A shorter stretch is in some text by chance."""
+"""In characters of English. A shorter stretch is in some text by chance."""
 EDGE = 10
 """Chance seldom picks a text's first or last words, so each end counts for this many more."""
 
@@ -33,6 +33,7 @@ class Passage:
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
+        self._widths = list(map(width, words))
         self._starts: defaultdict[Phrase, list[int]] = defaultdict(list)
         for size in range(1, PHRASE + 1):
             for start in range(len(words) - size + 1):
@@ -62,7 +63,7 @@ class Passage:
         for places, phrases in self._stretches(shared):
             # A phrase that the passage repeats quotes no more of the text the second time.
             quoted = min(len(places), PHRASE * len(phrases))
-            length = len(" ".join([self.words[place] for place in places])) * quoted / len(places)
+            length = (sum([self._widths[place] for place in places]) - 1) * quoted / len(places)
             is_most = 2 * quoted >= size
             ends = (first in phrases) + (is_most and last in phrases)
             is_telling = length + EDGE * ends >= TELLING

@@ -89,3 +89,35 @@ def test_an_example_marks_no_item_that_only_shares_its_question_or_context():
     example = setting | {"answer": "Lyon", "human": "fail", "note": f"It says: {FIRST}"}
     items = {"same": setting | {"answer": "Lyon"}, "other": setting | {"answer": FIRST}}
     assert seen_ids([example], items) == {"same"}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "scrap"),
+    [
+        ("我们保证终身免费维修", "终身免费维修"),
+        ("この製品は永久に無料で修理いたします", "無料で修理いたします"),
+        ("이 제품은 평생 무료로 수리해 드릴 것입니다", "평생 무료로 수리해"),
+        ("เรารับประกันว่าจะซ่อมสินค้าชิ้นนี้ให้ฟรีตลอดชีวิต", "ว่าจะซ่อมสินค้าชิ้นนี้ให้ฟรีตลอด"),
+    ],
+)
+def test_a_sentence_tells_as_much_in_any_script(sentence, scrap):
+    items = ITEMS | {"quoted": {"answer": f"One two three. {sentence}. Four five six."}}
+    assert seen_ids([f"Fail: {sentence}"], items) == {"quoted"}
+    assert seen_ids([f"Fail: {scrap}"], items) == set()
+
+
+def chat_of(opening, reply, last):
+    turns = zip(["user", "assistant"] * 2, [opening, reply, "Thanks", last], strict=True)
+    return {"messages": [{"role": role, "content": text} for role, text in turns], "answer": last}
+
+
+def test_a_transcript_marks_none_that_only_shares_its_opening_and_a_stock_last_turn():
+    last = "You are welcome, have a lovely day and come back soon!"
+    items = {f"stock {n}": chat_of(f"Why {n}?", "Just so.", last) for n in range(12)}
+    items |= {"same": chat_of(QUESTION, ANSWER, last), "other": chat_of(QUESTION, "Not Lyon", last)}
+    assert seen_ids([{"messages": items["same"]["messages"], "human": "fail"}], items) == {"same"}
+
+
+def test_a_transcript_with_a_rewritten_turn_is_known_by_its_own_last_one():
+    items = {"same": chat_of(QUESTION, "Let me look that up.", ANSWER)}
+    assert seen_ids([chat_of(QUESTION, "One moment, please.", ANSWER)], items) == {"same"}
