@@ -39,8 +39,6 @@ class Paste(NamedTuple):
     runs: frozenset[Run]
     wording: frozenset[int]
     """What may be a stock phrase: the words of an answer, or a few of another text."""
-    material: frozenset[int]
-    """The words of a context or a reference."""
     owned: frozenset[int]
     """What is plainly there as this item: most of its answer, or a question that it answers."""
     has_whole_answers: bool
@@ -187,8 +185,7 @@ class Instructions:
         elif is_answered and any(each.is_telling for each in said):
             owned = asked
         clipped = _places(part for part in parts if part[1].is_clipped and not is_answered)
-        material = _places(part for part in parts if part[0] in ("context", "reference"))
-        return Paste(places, runs, answered | clipped, material, owned, has_whole_answers)
+        return Paste(places, runs, answered | clipped, owned, has_whole_answers)
 
 
 def _is_same(held: frozenset[int], answer: frozenset[int]) -> bool:

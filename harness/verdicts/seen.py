@@ -22,8 +22,6 @@ from harness.verdicts.table import Instruction, Verdicts
 
 FEW = 10
 """Words that more items have are part of the task, and point to none of them."""
-FEW_QUESTIONS = 4
-"""So is a passage that comes with more different questions, such as a policy."""
 UNLIKELY = 0.05
 Items = Iterable[tuple[str, Mapping[str, Any]]]
 
@@ -98,19 +96,12 @@ class _Rarity:
         by_id = dict(zip(frame["id"], weights.fillna(1).clip(lower=1), strict=True))
         return cls(weights.sum() / labelled.sum(), by_id)
 
-    def is_common(
-        self,
-        holders: Iterable[_Holder],
-        as_wording: Iterable[_Holder],
-        as_material: Iterable[_Holder],
-    ) -> bool:
-        """Many items have it, or it is a stock phrase or a passage for several questions."""
-        counts = [
-            (((each.texts, each.id) for each in holders), FEW),
-            (((each.question, each.id) for each in as_material), FEW_QUESTIONS),
-            (((each.question, each.id) for each in as_wording), 0),
-        ]
-        return any(self._exceeds(keyed, max(few, self.per_label)) for keyed, few in counts)
+    def is_common(self, holders: Iterable[_Holder], as_wording: Iterable[_Holder]) -> bool:
+        """Many items have it, or it is a stock phrase, which comes with several questions."""
+        items = ((each.texts, each.id) for each in holders)
+        questions = ((each.question, each.id) for each in as_wording)
+        most = max(FEW, self.per_label)
+        return self._exceeds(items, most) or self._exceeds(questions, self.per_label)
 
     def _exceeds(self, keyed_ids: Iterable[tuple[int, str]], most: float) -> bool:
         """Whether the set has more than `most` keys. Its labelled part must leave little doubt."""
@@ -162,8 +153,7 @@ class _Search:
         @cache
         def is_common(core: frozenset[int]) -> bool:
             as_wording = (paste for paste in holding(core) if core <= paste.wording)
-            as_material = (paste for paste in holding(core) if core <= paste.material)
-            return rarity.is_common(*map(holders, [holding(core), as_wording, as_material]))
+            return rarity.is_common(holders(holding(core)), holders(as_wording))
 
         def points_to(paste: Paste, run: Run) -> bool:
             rivals = holding(run.places)

@@ -121,12 +121,3 @@ def test_a_transcript_marks_none_that_only_shares_its_opening_and_a_stock_last_t
 def test_a_transcript_with_a_rewritten_turn_is_known_by_its_own_last_one():
     items = {"same": chat_of(QUESTION, "Let me look that up.", ANSWER)}
     assert seen_ids([chat_of(QUESTION, "One moment, please.", ANSWER)], items) == {"same"}
-
-
-@pytest.mark.parametrize(("questions", "seen"), [(1, "012345"), (4, "012345"), (5, "")])
-def test_a_context_marks_its_items_unless_it_comes_with_several_questions(questions, seen):
-    items = {
-        str(n): {"question": f"Order {n % questions}?", "context": ANSWER, "answer": f"No {n}."}
-        for n in range(6)
-    }
-    assert seen_ids([f"Our policy: {ANSWER}"], items) == set(seen)
