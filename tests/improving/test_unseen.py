@@ -77,10 +77,19 @@ def test_one_stray_item_is_left_out_of_the_record(team, memorising):
 
 
 def test_advice_on_tuning_names_dev_items_only(team):
-    actions = " ".join(harness.report(team.grade(ROWS, "old")).recommended_actions)
+    unlabelled = answers("more", 0.6, 150, tpr=0.8, tnr=0.7)
+    rows = [row | {"id": f"more-{n}"} for n, row in enumerate(unlabelled)]
+    mixed = [row for both in zip(ROWS, rows, strict=True) for row in both]
+    actions = " ".join(harness.report(team.grade(mixed, "old")).recommended_actions)
     assert "--split dev" in actions
     assert "judge improve" in actions
     assert "Read the" not in actions
+
+
+def test_no_dev_labels_are_advised_where_every_item_is_a_test_item(team):
+    actions = " ".join(harness.report(team.grade(ROWS, "old")).recommended_actions)
+    assert "grade more items: it takes dev labels" in actions
+    assert "--split dev" not in actions
 
 
 LONG = "The refund reaches your card within five working days of the parcel's return to our depot"
