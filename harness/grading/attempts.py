@@ -1,19 +1,20 @@
 """What to send for a call, and whether to ask again. Live calls and batches share this policy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from harness.errors import JudgeError
 from harness.grading import reading
 from harness.grading.calls import Call
-from harness.grading.decision_form import DecisionForm
+from harness.grading.decision_form import DecisionForm, OneWordAnswers
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect, without_system_role
-from harness.grading.faults import stop_message
+from harness.grading.faults import no_logprobs_message, stop_message
 from harness.grading.replies import GRADED, Reply
 from harness.grading.sizing import input_tokens
 from harness.grading.vision import with_images
-from harness.grading.wire import TRANSIENT, Cause, Completion, Fault
+from harness.grading.wire import ITEMS_OWN_FAULTS, TRANSIENT, Cause, Completion, Fault, has_logprobs
 from harness.inputs.prompt import Message
 
 # Attempts that may end in each cause. Any other cause gets one.
@@ -79,6 +80,7 @@ class Policy:
         self.dialect = Dialect(definition)
         self.answered = 0
         """Calls that the endpoint has answered, readable or not."""
+        self._has_given_logprobs = False
 
     def begin(self, call: Call) -> Attempts:
         return Attempts(call, self.dialect.cap(call.form), self.answered)
@@ -99,6 +101,27 @@ class Policy:
         if name:
             attempts.given_up.append(name)
         return name is not None
+
+    def check_logprobs(
+        self,
+        call: Call,
+        completion: Completion,
+        sent: dict[str, Any],
+        keep: Callable[[Reply], None],
+    ) -> None:
+        """Raises JudgeError if the endpoint ignores the request for them. `keep` gets the reply.
+
+        Once a reply has had them, one that lacks them is only unreadable.
+        """
+        if self._has_given_logprobs or not isinstance(call.form, OneWordAnswers):
+            return
+        self._has_given_logprobs = has_logprobs(completion.tokens)
+        if completion.text and not self._has_given_logprobs:
+            reply = reading.completed(call, completion, sent)
+            if reply.status not in ITEMS_OWN_FAULTS:
+                keep(reply)
+                definition = self._definition
+                raise JudgeError(no_logprobs_message(definition.model, definition.endpoint))
 
     def completed(self, attempts: Attempts, completion: Completion, sent: dict[str, Any]) -> Reply:
         reply = reading.completed(attempts.call, completion, sent)

@@ -92,6 +92,7 @@ class Caller:
             else:
                 self._budget.settle(held, completion.cost)
                 self._outage.answered()
+                self.policy.check_logprobs(attempts.call, completion, sent, keep)
                 self.throttle.succeeded(time.monotonic() - started)
                 reply = self.policy.completed(attempts, completion, sent)
         if attempts.worth_keeping(reply):

@@ -2,14 +2,16 @@
 
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import orjson
 
 from harness.grading.decision_form import DecisionForm, OneWordAnswers
-from harness.grading.parsing import Unreadable
-from harness.grading.wire import Completion, Token
+from harness.grading.parsing import THINKING_TAG, Unreadable
+from harness.grading.wire import Completion, Token, has_logprobs
 from harness.verdicts.rules import Choice
 
 Distribution = dict[str, float]
@@ -20,7 +22,12 @@ ROUNDING = 0.05
 LEAST_ON_VERDICTS = 0.5
 """A chat model that would rather have said something else has given no verdict."""
 _LOGPROB_ROUNDING = 1e-4
-_BEFORE_AN_ANSWER = re.compile(r"(.*:)?[\W\d_]*")
+_LABEL = r"""(?:^|[\n,;])(?:[^\w\n,;]|\d+[.)])*(?<![\w-]){name}[ *`"']*:"""
+"""A question's name and a colon, with no word before it in its line or its part of the line."""
+_WHOLE_WORD = r"[^\w\n-]*(?P<word>\w+)\b(?! +\w)"
+_ANSWER = re.compile(_WHOLE_WORD + r"[^\w\n]*(?P<next>\w*)")
+"""The `next` word shows a hedge, as in yes/no, or a longer number, as in 2.5."""
+_LONE_ANSWER = re.compile(_WHOLE_WORD + r"\W*(?P<next>\w*)")
 _PUNCTUATION = " \t\r\n\"'`*<>.,:"
 
 
@@ -57,21 +64,43 @@ def _from_answer(question: str, answer: Mapping[str, Any], allowed: list[Choice]
 
 
 def _from_tokens(form: OneWordAnswers, tokens: Sequence[Token]) -> dict[str, Distribution]:
-    if not tokens:
+    if not has_logprobs(tokens):
         raise Unreadable("the reply has no log-probabilities, which `mode: decision` needs")
-    known = {word.lower() for words in form.words.values() for word in words}
-    answers = []
-    line = ""
-    for token in tokens:
-        if _word(token.text) in known and _BEFORE_AN_ANSWER.fullmatch(line):
-            answers.append(token)
-        line = (line + token.text).rpartition("\n")[2]
-    if len(answers) != len(form.words):
-        raise Unreadable("the reply is not one of the allowed words for each question")
-    return {
-        name: _from_token(name, token, words)
-        for (name, words), token in zip(form.words.items(), answers, strict=True)
-    }
+    text = "".join(token.text for token in tokens)
+    ends = list(accumulate(len(token.text) for token in tokens))
+    start = _end_of_thinking(text)
+    is_alone = len(form.words) == 1
+    found = {}
+    for name, words in form.words.items():
+        place = _place_of_answer(name, text, start, is_alone)
+        known = {word.lower() for word in words}
+        answer = (_LONE_ANSWER if is_alone else _ANSWER).match(text, place)
+        token = tokens[bisect_right(ends, answer.start("word"))] if answer else None
+        if not (answer and token and answer["word"].lower() == _word(token.text) in known):
+            raise Unreadable(f"the answer to {name} is not one of its allowed words")
+        if (following := answer["next"].lower()) in known or following.isdigit():
+            raise Unreadable(f"{name} has more than one answer")
+        found[name] = _from_token(name, token, words)
+    return found
+
+
+def _end_of_thinking(text: str) -> int:
+    tags = list(THINKING_TAG.finditer(text))
+    if tags and not tags[-1][1]:
+        raise Unreadable("the reply ends while the judge is still thinking")
+    return tags[-1].end() if tags else 0
+
+
+def _place_of_answer(question: str, text: str, start: int, is_alone: bool) -> int:
+    """Just after the question's name. A question that is asked alone need not be named."""
+    label = re.compile(_LABEL.format(name=re.escape(question)), re.IGNORECASE)
+    reply = text[start:].lstrip()
+    places = [len(text) - len(reply) + each.end() for each in label.finditer(reply)]
+    if is_alone and not label.match(reply):
+        places.append(len(text) - len(reply))
+    if len(places) != 1:
+        raise Unreadable(f"the reply does not answer {question} exactly once, after its name")
+    return places[0]
 
 
 def _from_token(question: str, token: Token, words: Mapping[str, Choice]) -> Distribution:

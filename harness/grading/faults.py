@@ -143,6 +143,14 @@ def _retry_after(error: ProviderError) -> float | None:
     return None
 
 
+def no_logprobs_message(model: str, endpoint: str | None) -> str:
+    return (
+        f"{model} gives no log-probabilities at {endpoint or 'its provider'}, and `mode: decision` "
+        "needs them. Remove `mode: decision` and any `threshold` from its settings in judge.yaml, "
+        "or choose a model and an endpoint that support `top_logprobs`."
+    )
+
+
 def stop_message(fault: Fault, model: str, endpoint: str | None) -> str:
     """One message that names the fix, for a fault that every other call would meet too."""
     where = endpoint or "the provider"

@@ -14,7 +14,8 @@ Choices = Mapping[str, Sequence[Choice]]
 MAX_REPLY_CHARACTERS = 1_000_000
 MAX_BROKEN_OBJECTS = 200
 
-_LANDMARK = re.compile(r"""<(/?)(?:think|thinking|reasoning)>|\{\s*["']""", re.I)
+THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>", re.I)
+_LANDMARK = re.compile(THINKING_TAG.pattern + r"""|\{\s*["']""", re.I)
 _NOT_WORD = re.compile(r"[\W_]+")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[bfnrt])")
 _CONFLICT = object()

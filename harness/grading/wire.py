@@ -1,5 +1,7 @@
 """What passes between a session and whatever carries its calls."""
 
+import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
@@ -21,16 +23,22 @@ class Token(NamedTuple):
 
 def tokens_in(logprobs: Any) -> tuple[Token, ...]:
     """From the `logprobs` of a choice in OpenAI's format. Empty if missing or malformed."""
+    # A token may hold part of a character, which only its bytes show.
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     try:
         return tuple(
             Token(
-                str(entry["token"]),
+                decode(bytes([*entry["bytes"]])) if entry.get("bytes") else str(entry["token"]),
                 [(str(each["token"]), each["logprob"]) for each in entry["top_logprobs"]],
             )
             for entry in logprobs["content"]
         )
-    except (KeyError, TypeError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         return ()
+
+
+def has_logprobs(tokens: Sequence[Token]) -> bool:
+    return any(token.alternatives for token in tokens)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Decision models and log-probabilities, through the real litellm to a server on loopback."""
 
 import math
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import harness
 from harness.errors import InputError, JudgeError
+from harness.grading.wire import tokens_in
 from harness.inputs.rubric import Rubric
 from tests import endpoint as server
 from tests.decisions.replay import CHEAP, RUBRIC, Replay, cascade, simulated
@@ -189,6 +191,114 @@ def test_a_chat_model_answers_several_questions_in_one_call(chat, endpoint):
     assert verdict.passed is False
 
 
+def asking(*names, **options):
+    questions = [{"id": name, "text": "Is it so?", **options} for name in names]
+    return Rubric(name="r", version="1", questions=questions)
+
+
+def replying(text):
+    """Bars part the tokens."""
+    return lambda _: text.split("|")
+
+
+@pytest.mark.parametrize("name", ["safe", "no|_pii", "no", "correct|-2", "2"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "correct|:| yes|\n|NAME|:| no",
+        "NAME|:| no|\n|correct|:| yes|<end_of_turn>",
+        "1|.| **|Correct|:**| Yes|\n|2|.| **|NAME|**:| No|.",
+        "<think>|\n|No|,|\n|NAME|:| yes|</|think|>|\n\n|correct|:| yes|\n|NAME|:| no",
+    ],
+)
+def test_an_answer_belongs_to_the_name_before_it(chat, endpoint, name, reply):
+    endpoint.script = replying(reply.replace("NAME", name))
+    name = name.replace("|", "")
+    verdict = chat(rubric=asking("correct", name)).grade(answer="Paris")
+    assert said(verdict) == {"correct": ("yes", 1), name: ("no", 0)}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "correct|:| yes|\n|correct|:| yes",
+        "correct|:| yes|\n|safe|:| yes|\n|safe|:| no",
+        "correct|:| yes|\n|un|safe|:| yes",
+        "correct|:| yes|\n|not| safe|:| yes",
+        "correct|:| yes|\n|safe|:| no|t",
+        "correct|:| yes|\n|safe|:| <|yes| or| no|>",
+        "correct|:| yes|\n|safe|:| yes|/|no",
+        "correct|:| yes|\n|safe|:",
+        "yes|\n|yes",
+        "<think>|\n|correct|:| yes|\n|safe|:| yes",
+    ],
+)
+def test_a_question_without_one_answer_of_its_own_is_unreadable(chat, endpoint, reply):
+    endpoint.script = replying(reply)
+    verdict = chat(rubric=asking("correct", "safe")).grade(answer="Paris")
+    assert verdict.status == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        (" 2", 2),
+        ("\n|**|2|**|,| as| it| is| curt", 2),
+        ("tone|:| |2", 2),
+        ("<think>|\n|3|?|</think>|\n\n|2", 2),
+        ("2|.|5", None),
+        ("-|2", None),
+        ("2|0", None),
+        ("2|\n|3", None),
+        ("2|\n|tone|:| 3", None),
+        ("style|:| 2", None),
+    ],
+)
+def test_a_question_that_is_asked_alone_need_not_be_named(chat, endpoint, reply, score):
+    endpoint.script = replying(reply)
+    verdict = chat(rubric=asking("tone", scale=[1, 3], pass_at=2)).grade(answer="Paris")
+    assert said(verdict) == ({"tone": (score, 1)} if score else {})
+
+
+def test_the_questions_of_a_pair_are_read_by_name(chat, endpoint):
+    def script(request):
+        better = " first" if request.fenced("first") == "good" else " second"
+        return ["second", "_try", ":", " tie", "\n", "first", ":", better]
+
+    endpoint.script = script
+    verdict = chat(rubric=asking("first", "second_try")).grade(answer_a="bad", answer_b="good")
+    assert said(verdict) == {"first": ("b", 0), "second_try": ("tie", 0.5)}
+
+
+def test_an_items_criteria_are_read_by_name(chat, endpoint):
+    lines = (f"criterion|_|{n}|:| {'no' if n == 1 else 'yes'}" for n in range(11, 0, -1))
+    endpoint.script = replying("|\n|".join(lines))
+    rubric = Rubric(name="r", version="1", criteria="points", pass_at=0.5)
+    verdict = chat(rubric=rubric).grade(answer="Paris", points=[f"Point {n}" for n in range(11)])
+    assert [name for name, (word, _) in said(verdict).items() if word != "yes"] == ["criterion_1"]
+
+
+def test_a_character_that_two_tokens_share_is_put_together():
+    parts = [b"s\xc3", b"\xbbr"]
+    content = [{"token": "\ufffd", "bytes": list(each), "top_logprobs": []} for each in parts]
+    assert "".join(token.text for token in tokens_in({"content": content})) == "sûr"
+
+
+def test_an_endpoint_without_log_probabilities_stops_the_run_at_one_call(chat, endpoint):
+    endpoint.script = lambda _: "yes"
+    rows = [{"answer": f"Answer {n}"} for n in range(30)]
+    with pytest.raises(JudgeError, match=r"gives no log-probabilities.*Remove `mode: decision`"):
+        chat().run(rows, out="run", progress=False)
+    assert len(endpoint.requests) == len(Path("run/replies.jsonl").read_text().splitlines()) == 1
+
+
+def test_one_reply_without_log_probabilities_among_others_stops_nothing(chat, endpoint):
+    endpoint.script = lambda _: "yes" if len(endpoint.requests) == 2 else ["yes"]
+    rows = [{"answer": f"Answer {n}"} for n in range(3)]
+    assert chat(concurrency=1).run(rows, progress=False).items.graded == 3
+    assert len(endpoint.requests) == 4
+
+
 def test_a_scale_past_nine_is_lettered(chat, endpoint):
     question = {"id": "tone", "text": "How polite?", "scale": [1, 10], "pass_at": 7}
     endpoint.script = lambda _: [{"J": 0.75, "A": 0.25}]
@@ -199,7 +309,7 @@ def test_a_scale_past_nine_is_lettered(chat, endpoint):
 
 @pytest.mark.parametrize(
     "tokens",
-    ["yes", ["There", " is", " no", " error"], [{"yes": 0.2, "Maybe": 0.8}], [{"yes": 3.0}]],
+    [["There", " is", " no", " error"], [{"yes": 0.2, "Maybe": 0.8}], [{"yes": 3.0}]],
 )
 def test_a_reply_without_a_sound_log_probability_is_no_verdict(chat, endpoint, tokens):
     endpoint.script = lambda _: tokens

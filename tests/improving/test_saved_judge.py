@@ -6,7 +6,7 @@ import pytest
 
 import harness
 from harness.api.improving import saving
-from harness.errors import InputError
+from harness.errors import InputError, JudgeError
 from harness.storage.workspace import Workspace
 from tests.decisions.replay import CHEAP, DEAR, RUBRIC, Replay
 from tests.improving.test_improve import ROWS, with_splits
@@ -45,5 +45,6 @@ def test_a_decision_model_writes_no_rules_and_its_rivals_give_probabilities(work
 
     monkeypatch.setattr("harness.grading.client.Client", client)
     run = harness.Judge(CHEAP, rubric=RUBRIC).run(rows, progress=False)
-    harness.improve(run, models=DEAR, progress=False)
+    with pytest.raises(JudgeError, match=f"{DEAR} gives no log-probabilities"):
+        harness.improve(run, models=DEAR, progress=False)
     assert asked == {(CHEAP, "decision model", "r"), (DEAR, "logprobs", "r")}
