@@ -40,9 +40,12 @@ class FirstJudge:
         gaps = pd.to_numeric(side.words(FIRST_GAP), errors="coerce").to_numpy(dtype=float)
         return cls(reading, kept & (reading.leeway != NO_LEEWAY), gaps)
 
-    def added(self, rows: Mask) -> float:
-        """What it added to these rows' mean, if the checked ones among them are typical."""
-        gaps = self._checked(rows)
+    def added(self, rows: Mask, least: float = -np.inf, most: float = np.inf) -> float:
+        """What it added to these rows' mean, if the checked ones among them are typical.
+
+        Each gap counts only as far as `least` and `most`.
+        """
+        gaps = self._checked(rows).clip(least, most)
         return float(gaps.mean() * self.kept[rows].mean()) if len(gaps) else 0.0
 
     def leeway(self, rows: Mask) -> Leeway:
@@ -85,16 +88,23 @@ class FirstJudges:
         rows = self.pair.common(rows & graded)
         change = change.with_leeway(self.old.leeway(rows.old), self.new.leeway(rows.new))
         favour = self.new.added(rows.new) - self.old.added(rows.old)
-        return replace(change, mismatch_p=self._mismatch_p(rows), favour=favour)
+        gross = self.new.added(rows.new, least=0) - self.old.added(rows.old, most=0)
+        offset = min(1 - favour / gross, 1) if gross else 0
+        return replace(change, mismatch_p=self._mismatch_p(rows, offset), favour=favour)
 
-    def _mismatch_p(self, rows: Rows) -> float:
-        """Fisher's one-sided test that the gaps which favour the new version gather in `rows`."""
+    def _mismatch_p(self, rows: Rows, offset: float) -> float:
+        """Fisher's one-sided test that the gaps which favour the new version gather in `rows`.
+
+        The share `offset` of those in `rows` is cancelled by gaps that favour the old version.
+        """
         favour = np.concatenate([-self.old.gaps, self.new.gaps])
         checked = ~np.isnan(favour)
         inside = np.concatenate([rows.old, rows.new])[checked]
         favours = favour[checked] > 0
-        size, found = int(inside.sum()), int(favours.sum())
-        as_many = np.arange((favours & inside).sum(), min(size, found) + 1)
+        # Part of a gap counts as one, so that chance in a few checked items cancels no warning.
+        net = int(np.ceil(round((favours & inside).sum() * (1 - offset), 1)))
+        size, found = int(inside.sum()), net + int((favours & ~inside).sum())
+        as_many = np.arange(net, min(size, found) + 1)
         ways = _log_choose(size, as_many) + _log_choose(len(inside) - size, found - as_many)
         return float(np.exp(ways - _log_choose(len(inside), np.array(found))).sum())
 

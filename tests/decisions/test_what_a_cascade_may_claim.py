@@ -106,6 +106,19 @@ def test_a_slice_where_the_first_judge_differs_keeps_a_version_from_winning(judg
         assert harness.compare(old, sound).comparisons[0].verdict == "better"
 
 
+def test_a_first_judge_that_errs_alike_on_both_versions_withholds_nothing(judges):
+    judges.cheap = gullible
+    judge = harness.Judge.from_file()
+    rows = {
+        "old": in_two_languages("old", lambda n: n % 7 > 2, lambda n: n % 60),
+        "alike": in_two_languages("alike", lambda n: n % 7, lambda n: n % 60),
+        "fallen": in_two_languages("fallen", lambda n: n % 7, lambda n: n % 60 == 15),
+    }
+    old, alike, fallen = (judge.run(each, seed=1, progress=False) for each in rows.values())
+    assert harness.compare(old, alike).comparisons[0].verdict == "better"
+    assert harness.compare(old, fallen).comparisons[0].verdict == "undecided"
+
+
 def test_a_worse_slice_whose_interval_includes_zero_is_explained():
     def compared(broken):
         sides = [
