@@ -45,14 +45,14 @@ class Cache:
             return None
         with self._plain_errors:
             query = "SELECT reply FROM replies WHERE key = ? AND at >= ?"
-            row = self._db.execute(query, (_key(call), since)).fetchone()
+            row = self._db.execute(query, (request_key(call), since)).fetchone()
         return reading.reused(call, Reply.parse(orjson.loads(row[0]), self._path)) if row else None
 
     def lacking(self, calls: Iterable[PlannedCall], since: float) -> Iterator[PlannedCall]:
         """The calls for which `recall` would find no stored reply."""
         calls = iter(calls)
         while batch := list(islice(calls, _KEYS_A_QUERY)):
-            keys = list(map(_key, batch))
+            keys = list(map(request_key, batch))
             query = (
                 f"SELECT key FROM replies WHERE at >= ? AND key IN ({','.join('?' * len(keys))})"
             )
@@ -66,14 +66,14 @@ class Cache:
         if call.fresh or reply.status != GRADED:
             return
         with self._plain_errors:
-            values = (_key(call), reply.at, orjson.dumps(reply))
+            values = (request_key(call), reply.at, orjson.dumps(reply))
             self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", values)
 
     def close(self) -> None:
         self._db.close()
 
 
-def _key(call: PlannedCall) -> str:
+def request_key(call: PlannedCall) -> str:
     """A check, a weight or a threshold changes the outcome, and not what the judge says."""
     return call.call_id[-1].partition("-")[0]
 

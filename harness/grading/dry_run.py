@@ -1,15 +1,15 @@
 """What a run would take, worked out without calling the judge."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 from harness.grading.budget import BATCH_DISCOUNT, token_cost
-from harness.grading.cache import Cache
-from harness.grading.calls import ORDERS, Call, PlannedCall
+from harness.grading.cache import Cache, request_key
+from harness.grading.calls import ORDERS, Call, PlannedCall, Size
 from harness.grading.definition import Definition
 from harness.grading.dialect import Dialect
 from harness.grading.listing import price_of, warn_if_retiring
@@ -106,7 +106,7 @@ def estimate(
     """`validation_calls` are the calls that validation adds, and `since` is as for the cache."""
     warn_if_retiring(definition)
     dialect = Dialect(definition)
-    needs = _Needs(definition.model, dialect)
+    needs = _Needs(definition.model, dialect, asked=None if batch else set())
     with closing(Cache(workspace.cache if workspace.cache.exists() else None)) as cache:
         needs.add(todo, cache, since)
         own = needs.calls
@@ -137,6 +137,8 @@ class _Needs:
 
     model: str
     dialect: Dialect
+    asked: set[str] | None
+    """The cache will answer these when they recur. None for a batch, which sends every copy."""
     calls: int = 0
     unasked: int = 0
     """Calls that are never made, since checks decide their item."""
@@ -148,7 +150,7 @@ class _Needs:
 
     def add(self, items: Iterable[Sequence[PlannedCall]], cache: Cache, since: float) -> None:
         lacking = cache.lacking(chain.from_iterable(items), since)
-        for size, calls in Counter(call.size for call in lacking).items():
+        for size, calls in Counter(self._sizes(lacking)).items():
             if not size.questions:
                 self.unasked += calls
                 continue
@@ -161,3 +163,12 @@ class _Needs:
             self.output_low += calls * min(cap, low)
             self.output_high += calls * min(cap, high)
             self.caps += calls * cap
+
+    def _sizes(self, calls: Iterable[PlannedCall]) -> Iterator[Size]:
+        for call in calls:
+            size = call.size
+            if self.asked is not None and size.questions and not call.fresh:
+                if (key := request_key(call)) in self.asked:
+                    continue
+                self.asked.add(key)
+            yield size

@@ -35,6 +35,15 @@ def test_a_dry_run_leaves_out_what_is_cached(endpoint):
     assert endpoint.judge().dry_run([{"answer_a": "a", "answer_b": "b", "context": "c"}]).calls == 2
 
 
+def test_a_dry_run_counts_copies_once_unless_a_batch_sends_them_all(endpoint):
+    rows = [{"id": n, "answer": f"Answer {n % 4}", "context": "c"} for n in range(10)]
+    judge = endpoint.judge(concurrency=1)
+    plan = judge.dry_run(rows)
+    assert judge.dry_run(rows, batch=True).calls == 10
+    judge.run(rows)
+    assert (plan.calls, plan.cached, len(endpoint.requests)) == (4, 6, 4)
+
+
 def test_a_dry_run_checks_the_last_row(endpoint):
     with pytest.raises(InputError, match="row 4"):
         endpoint.judge().dry_run([*items(3), {"id": "last", "answer": None}])
