@@ -21,6 +21,7 @@ from harness.inputs.columns import (
     OF_A_CASCADE,
     PROBABILITY,
     RUN_FACTS,
+    SCORE_OF,
     TEXT_CHECK,
     is_verdict,
 )
@@ -31,7 +32,7 @@ from harness.labels.store import LabelBook
 from harness.runs.as_verdicts import reasons
 from harness.runs.folder import Run
 from harness.storage.memo import Memo
-from harness.verdicts.by_item import BY_CODE, PASS_SCORE, SCORE_OF, WEIGHT_OF, as_stored
+from harness.verdicts.by_item import BY_CODE, PASS_SCORE, WEIGHT_OF, as_stored
 from harness.verdicts.exported_evidence import EVIDENCE, ExportedEvidence
 from harness.verdicts.rules import verdict_choice
 from harness.verdicts.table import STRATUM, Verdicts

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 from math import isnan, nan
 from typing import Any
 
+from harness.inputs.columns import SCORE_OF
 from harness.inputs.rubric import Question
 from harness.inputs.values import as_plain, as_text
 from harness.verdicts import rules
-from harness.verdicts.by_item import SCORE_OF
 from harness.verdicts.table import Verdicts
 
 Cells = Mapping[Any, Any]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness.calibration.sample import Sample
+from harness.inputs.columns import SCORE_OF
 from harness.inputs.rubric import Question
 from harness.stats.arrays import Floats
 from harness.verdicts import by_item, rules
@@ -39,7 +40,7 @@ def _scores(sample: Sample, side: str) -> Floats | None:
     is_named = sample.verdicts.criteria or sample.verdicts.pass_score
     if sample.pairs or sample.question or (len(scored_questions(sample)) < 2 and not is_named):
         return None
-    own = sample.column(by_item.SCORE_OF + side)
+    own = sample.column(SCORE_OF + side)
     if by_item.has_own_score(questions, sample.verdicts.criteria):
         return own
     answers = {question.id: sample.column(f"{side}.{question.id}") for question in questions}

@@ -47,6 +47,10 @@ _PLAIN = (
 RUN_FACTS = ("sampled", "looks", "judge_drifted", "draw_evidence", "rubric_pass_at")
 """What an export says of its whole run, beside `rubric.<question>`."""
 BY_ITEM = ("by_code", "weight_of", "score_of", "median_of", "not_applicable")
+SCORE_OF = "score_of."
+"""Before `judge` or `human`: the item's score."""
+HUMAN_SCORE = SCORE_OF + "human"
+"""With several raters, the median of their own scores. Where it is blank the answers give it."""
 MEDIAN_OF = "median_of."
 """Before a final label on a scale: the raters' exact median, which is what a mean takes."""
 IN_PROMPT = "in_judge_prompt"

@@ -5,7 +5,7 @@ from itertools import compress, count
 import numpy as np
 import pandas as pd
 
-from harness.inputs.columns import FIRST_LABEL, MEDIAN_OF, is_label
+from harness.inputs.columns import FIRST_LABEL, HUMAN_SCORE, MEDIAN_OF, is_label
 from harness.inputs.content import Keys, content_keys
 from harness.labels.draws import Items
 from harness.labels.question_keys import OVERALL, column, kept_columns
@@ -18,7 +18,7 @@ from harness.verdicts.rules import INAPPLICABLE, verdict_number
 
 _FILE = "human_(file)"
 """The vote of a file's `human` column, which names no rater."""
-_DERIVED = [UNFINISHED, by_item.HUMAN_SCORE]
+_DERIVED = [UNFINISHED, HUMAN_SCORE]
 """Columns that follow from the labels, and go wherever those do."""
 
 
@@ -130,11 +130,11 @@ def _with_kept(from_file: pd.DataFrame, items: Items, book: LabelBook) -> pd.Dat
     if not len(gone) or not columns:
         return from_file
     if not book.rubric.differs_by_item:  # otherwise only the overall label that was kept counts
-        score = columns.get(by_item.HUMAN_SCORE)
+        score = columns.get(HUMAN_SCORE)
         derive(columns, book.kind, book.rubric.questions, pass_score=book.rubric.pass_at)
         if score is not None:  # the raters' own answers, which gave it, were not kept
-            derived = columns.get(by_item.HUMAN_SCORE, np.nan)
-            columns[by_item.HUMAN_SCORE] = np.where(np.isnan(score), derived, score)
+            derived = columns.get(HUMAN_SCORE, np.nan)
+            columns[HUMAN_SCORE] = np.where(np.isnan(score), derived, score)
     return pd.concat([from_file, pd.DataFrame(columns, index=pd.Index(gone["key"]))])
 
 

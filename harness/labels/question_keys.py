@@ -2,12 +2,11 @@
 
 from collections import Counter
 
-from harness.inputs.columns import MEDIAN_OF
+from harness.inputs.columns import HUMAN_SCORE, MEDIAN_OF, SCORE_OF
 from harness.inputs.criteria import MOST_CRITERIA, criterion_id
 from harness.inputs.rubric import Rubric
 from harness.storage.digest import digest
 from harness.verdicts import rules
-from harness.verdicts.by_item import HUMAN_SCORE, SCORE_OF
 
 OVERALL = "*"
 """In place of a question's id: a label for the item as a whole."""

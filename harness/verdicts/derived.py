@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from harness.inputs.columns import MEDIAN_OF
+from harness.inputs.columns import HUMAN_SCORE, MEDIAN_OF, SCORE_OF
 from harness.inputs.rubric import Question
 from harness.inputs.values import half_label
 from harness.stats.arrays import Floats, Mask
 from harness.stats.significance import BEYOND_CHANCE, fisher_test
 from harness.verdicts import by_item, rules
-from harness.verdicts.by_item import HUMAN_SCORE, SCORE_OF, UNASKED, WEIGHT_OF
+from harness.verdicts.by_item import UNASKED, WEIGHT_OF
 from harness.verdicts.rules import INAPPLICABLE, Kind
 
 UNFINISHED = "label_unfinished"

@@ -7,12 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from harness.inputs.columns import FIRST_LABEL, IN_PROMPT, LENGTHS, MEDIAN_OF, PROBABILITY
+from harness.inputs.columns import (
+    FIRST_LABEL,
+    HUMAN_SCORE,
+    IN_PROMPT,
+    LENGTHS,
+    MEDIAN_OF,
+    PROBABILITY,
+    SCORE_OF,
+)
 from harness.inputs.content import HASH
 from harness.inputs.problems import Problems, quoted
 from harness.inputs.values import BLANKS, as_number, as_plain, as_text, as_word
 from harness.stats.arrays import Floats
-from harness.verdicts.by_item import BY_CODE, HUMAN_SCORE, MARK, SCORE_OF, UNASKED, WEIGHT_OF
+from harness.verdicts.by_item import BY_CODE, MARK, UNASKED, WEIGHT_OF
 from harness.verdicts.cells import Cells, Coded, Place, first_value, label_reader
 from harness.verdicts.rules import Kind
 
