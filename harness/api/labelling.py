@@ -154,6 +154,7 @@ def line_up(
         task.draw_for_bar(bars, count, by=by, at_once=at_once)
     else:
         task.draw(count, split, by)
+    task.file_offer()
 
 
 def check_record_on_labels(task: Task) -> list[Check]:

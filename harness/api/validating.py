@@ -48,9 +48,10 @@ def validate(
     labelled = load_run(run, with_record=False, sampled=sampled)
     if picking := next((each.picking for each in labelled.samples if each.is_own), None):
         raise InputError(
-            f"Second opinions from {picking.second} follow what {picking.first} had said, which "
-            "distorts the judge's error rates. Have the rest labelled first, with: judge label "
-            f"{shlex.join([run.folder.as_posix(), '--rater', picking.second])}"
+            f"{picking.finding}, which distorts the judge's error rates. Have "
+            f"{'the rest labelled' if picking.second else 'another rater check them'} first, "
+            "with: judge label "
+            f"{shlex.join([run.folder.as_posix(), '--rater', picking.second or 'NAME'])}"
         )
     own = labelled_set.from_run(run, labelled)
     status = JudgeStatus.of_run(run)

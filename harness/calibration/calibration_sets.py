@@ -36,8 +36,9 @@ def labels_of(
                 f"{calibration.name} was drawn by verdict, and weighting it needs the unlabelled "
                 "rows that it was drawn from: add them to that table"
             )
-    if rechecks_in(calibration):
-        unusable = f"the second opinions in {calibration.name} follow what the first rater had said"
+    if rechecks := rechecks_in(calibration):
+        looks = "second opinions" if rechecks.second else "corrections"
+        unusable = f"the {looks} in {calibration.name} follow what the first rater had said"
     return labels, drawn, unusable
 
 

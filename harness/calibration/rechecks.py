@@ -1,23 +1,26 @@
-"""Finds second opinions that were given because of what the first rater had said.
+"""Finds second looks that were taken because of what the first rater had said.
 
-A team that rechecks only its fails can only raise its rate. The test reads the votes alone, so the
-order and the time in which they came do not matter. A tie-break is never a second opinion.
+A team that rechecks only its fails can only raise its rate. The tests read the votes, and what
+explains them, so the order and the time in which they came do not matter.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from harness.calibration.quantities import Quantity
-from harness.inputs.columns import MEDIAN_OF
-from harness.stats.arrays import Floats, Mask
-from harness.stats.significance import BEYOND_CHANCE, fisher_test
+from harness.inputs.columns import FIRST_LABEL, HUMAN_SCORE, MEDIAN_OF
+from harness.stats.arrays import Codes, Floats, Mask
+from harness.stats.significance import BEYOND_CHANCE, fisher_test, sign_test
+from harness.verdicts.by_item import WEIGHT_OF, as_stored, marked
 from harness.verdicts.counted_sample import Picking
+from harness.verdicts.derived import derive
 from harness.verdicts.rules import INAPPLICABLE
+from harness.verdicts.table import Verdicts
 
 OVERALL = ""
 """In place of `.<question>` after a rater's column."""
@@ -25,117 +28,187 @@ MOST_CUTS = 10
 
 
 @dataclass(frozen=True)
-class Rechecks:
-    """Every mask has an entry for each row of the labels."""
+class Excuses:
+    """What else may explain which rows got a second opinion. Each is read only if needed."""
 
-    first: str
-    """The column of the rater whose labels were most clearly picked among."""
-    second: str
-    """That of the rater who rechecked most of them."""
-    changed: dict[str, Mask]
-    """By what follows `human` in its name: where a label is no longer the first rater's."""
+    kinds: Callable[[], Iterable[Codes]]
+    """The values in each column that describes the items."""
+    handed_out: Callable[[str], Mask] | None = None
+    """For a rater's column: the rows on which the tool brought their vote together with others."""
+
+
+@dataclass(frozen=True)
+class Rechecks:
+    """Every array has an entry for each row of the labels."""
+
+    picked: list[tuple[str, str]]
+    """Each rater's column and question whose labels were picked among, the clearest first."""
+    corrected: list[str]
+    """The columns of the raters whose corrections of their own labels go one way."""
+    second: str | None
+    """That of the rater who rechecked most. None where there are only corrections."""
+    as_first: dict[str, Floats]
+    """By what follows `human` in its name: the first answer, where the label is no longer that."""
     disputed: Mask
-    """Where raters differ on anything, and so perhaps on the item's score."""
+    """Where the answers differ on anything, and so perhaps on the item's score."""
     waiting: Mask
-    """What was passed over. Second opinions on these mend the sample."""
+    """What was passed over, or is not confirmed. Second opinions on these mend the sample."""
 
     @classmethod
-    def find(cls, labels: pd.DataFrame, in_sample: Mask, once: Mask | bool = True) -> Self | None:
+    def find(
+        cls, labels: pd.DataFrame, in_sample: Mask, excuses: Excuses, once: Mask | bool = True
+    ) -> Self | None:
         """None unless a rater's labels were picked among, and that changed any.
 
         Args:
-            labels: The raters' columns, and the final ones.
+            labels: The raters' columns, their first answers, and the final labels.
             in_sample: The rows of the random sample.
+            excuses: What clears a rater whose labels look picked among.
             once: One row for each item, where some are copies.
         """
-        names = [name for name in map(str, labels.columns) if name.startswith("human_")]
-        if len({name.partition(".")[0] for name in names}) < 2:
+        votes = _Votes(labels, in_sample, once)
+        return cls._of(votes, votes.picked_among(excuses), votes.corrected_one_way())
+
+    @classmethod
+    def as_found(cls, picking: Picking, labels: pd.DataFrame, in_sample: Mask) -> Self | None:
+        """The rows of a finding that was made where the draw's records were at hand."""
+        votes = _Votes(labels, in_sample)
+        picked = [(r, suffix) for r, suffix in picking.picked if suffix in votes.of.get(r, ())]
+        return cls._of(votes, picked, [r for r in picking.corrected if r in votes.of])
+
+    @classmethod
+    def _of(
+        cls, votes: "_Votes", picked: list[tuple[str, str]], corrected: list[str]
+    ) -> Self | None:
+        if not picked and not corrected:
             return None
-        drawn = labels.loc[in_sample, [n for n in labels if "human" in str(n)]]
-        votes = _Votes(drawn, names)
-        counted = np.broadcast_to(once, len(labels))[in_sample]
-        picked = votes.picked_among(counted)
-        changed = {suffix: np.zeros(len(drawn), dtype=bool) for suffix in votes.voters}
-        disputed = np.zeros(len(drawn), dtype=bool)
+        as_first = {suffix: np.full(votes.size, np.nan) for suffix in votes.voters}
+        disputed = np.zeros(votes.size, dtype=bool)
         waiting = disputed.copy()
+
+        def keep(suffix: str, rows: Mask, said: Floats) -> None:
+            is_changed = rows & np.isnan(as_first[suffix]) & (said != votes.final(suffix))
+            as_first[suffix][is_changed] = said[is_changed]
+
         for rater, suffix in picked:
             waiting |= ~np.isnan(votes.of[rater][suffix]) & ~votes.has_other(rater, suffix)
         for rater in dict(picked):
             for each, own in votes.of[rater].items():
                 is_shared = ~np.isnan(own) & votes.has_other(rater, each)
-                changed[each] |= is_shared & (own != votes.final(each))
-                disputed |= changed[each] | (is_shared & votes.differ(each))
+                keep(each, is_shared, own)
+                disputed |= ~np.isnan(as_first[each]) | (is_shared & votes.differ(each))
+        second = votes.most_shared_with(picked[0][0]) if disputed.any() else None
+        for rater in corrected:
+            raised = (votes.corrections(rater) > 0) & ~votes.has_other(rater, OVERALL)
+            for each in votes.of[rater]:
+                keep(each, raised, votes.before_correction(rater, each))
+            disputed |= raised
+            waiting |= raised
         if not disputed.any():
             return None
-
-        def by_row(marks: Mask) -> Mask:
-            whole = np.zeros(len(labels), dtype=bool)
-            whole[in_sample] = marks
-            return whole
-
-        first = picked[0][0]
-        shared = {r: int((votes.rated(r) & votes.rated(first) & counted).sum()) for r in votes.of}
-        second = max(sorted(shared.keys() - {first}), key=shared.__getitem__)
-        masks = {suffix: by_row(marks) for suffix, marks in changed.items()}
-        return cls(first, second, masks, by_row(disputed), by_row(waiting))
+        firsts = {suffix: votes.by_row(said, np.nan) for suffix, said in as_first.items()}
+        disputed, waiting = (votes.by_row(marks, 0) > 0 for marks in (disputed, waiting))
+        return cls(picked, corrected, second, firsts, disputed, waiting)
 
     def unknown(self, quantity: Quantity) -> Mask:
         """The rows whose label for it is owed to the picking, and so counts as not known."""
         if quantity.is_mean and not quantity.question:
             return self.disputed
         suffix = f".{quantity.question.id}" if quantity.question else OVERALL
-        return self.changed.get(suffix, np.zeros_like(self.disputed))
+        return ~np.isnan(self.as_first.get(suffix, np.full(len(self.disputed), np.nan)))
+
+    def undone(self, verdicts: Verdicts) -> Verdicts:
+        """With each changed label as it was first given, which is what an estimate takes."""
+        frame = as_stored(verdicts.frame)
+        firsts = {
+            name: frame[name].where(np.isnan(said), said)
+            for suffix, said in self.as_first.items()
+            for name in (f"human{suffix}", f"{MEDIAN_OF}human{suffix}")
+            if name in frame
+        }
+        frame = frame.assign(**firsts)
+        if HUMAN_SCORE in frame:
+            names = (name for name in map(str, frame) if name.startswith(("human.", WEIGHT_OF)))
+            columns = {name: frame[name].to_numpy(dtype=float, na_value=np.nan) for name in names}
+            derive(columns, verdicts.kind, verdicts.questions, pass_score=verdicts.pass_score)
+            scores = columns.get(HUMAN_SCORE, np.nan)
+            frame[HUMAN_SCORE] = np.where(self.disputed, scores, frame[HUMAN_SCORE])
+        return replace(verdicts, frame=frame.assign(**marked(frame, verdicts.criteria)))
 
     def as_picking(self, names: Mapping[str, str], once: Mask | bool = True) -> Picking:
         """`names` are the raters', by their columns."""
+        first = self.picked[0][0] if self.second else self.corrected[0]
         return Picking(
-            first=names.get(self.first, self.first),
-            second=names.get(self.second, self.second),
+            first=names.get(first, first),
+            second=self.second and names.get(self.second, self.second),
             disputed=int((self.disputed & once).sum()),
             waiting=int((self.waiting & once).sum()),
+            picked=self.picked,
+            corrected=self.corrected,
         )
 
 
 class _Votes:
-    def __init__(self, labels: pd.DataFrame, names: list[str]) -> None:
+    """Those on the rows of the sample."""
+
+    def __init__(self, labels: pd.DataFrame, in_sample: Mask, once: Mask | bool = True) -> None:
         self._labels = labels
+        self._in_sample = in_sample
+        self._counted = np.broadcast_to(once, len(labels))[in_sample]
+        self.size = len(self._counted)
         self.of: dict[str, dict[str, Floats]] = defaultdict(dict)
         """By the rater's column, and then by what follows it."""
-        for name in names:
+        for name in map(str, labels.columns):
             rater, dot, question = name.partition(".")
-            self.of[rater][dot + question] = self._column(name)
+            if rater.startswith("human_"):
+                self.of[rater][dot + question] = self._column(name)
         self.voters: dict[str, Floats] = {}
         """How many raters spoke to each question. A label for the whole item speaks to all."""
-        for suffix in {suffix for own in self.of.values() for suffix in own}:
+        for suffix in {OVERALL, *(suffix for own in self.of.values() for suffix in own)}:
             self.voters[suffix] = np.sum([self._spoke(rater, suffix) for rater in self.of], axis=0)
 
-    def picked_among(self, counted: Mask) -> list[tuple[str, str]]:
+    def picked_among(self, excuses: Excuses) -> list[tuple[str, str]]:
         """Each rater and question whose answers tell which got a second opinion, clearest first.
 
         The test is not within the judge's strata: a good judge's fails are the rater's fails.
         """
         tested: dict[bool, dict[tuple[str, str], float]] = {True: {}, False: {}}
         for rater, own in self.of.items():
-            for suffix, said in own.items():
-                used = counted & ~np.isnan(said)
-                is_rechecked = self.has_other(rater, suffix)
-                if (chance := _chance_of(said[used], is_rechecked[used])) is None:
-                    continue
-                if chance < BEYOND_CHANCE:  # perhaps only because the rater also settled splits
-                    used &= ~self._breaks_tie(rater, suffix) & ~self._breaks_tie(rater, OVERALL)
-                    without = _chance_of(said[used], is_rechecked[used])
-                    chance = max(chance, 1.0 if without is None else without)
-                tested[suffix == OVERALL][rater, suffix] = chance
+            for suffix in own:
+                if (chance := self._chance_of_picking(rater, suffix, excuses)) is not None:
+                    tested[suffix == OVERALL][rater, suffix] = chance
         # The overall labels have half of the level, however many questions there are.
         chances = {key: p * 2 * len(each) for each in tested.values() for key, p in each.items()}
         found = (key for key, chance in chances.items() if chance < BEYOND_CHANCE)
         return sorted(found, key=lambda key: (chances[key], key))
 
+    def corrected_one_way(self) -> list[str]:
+        """The raters who raised more of their own labels than they lowered, beyond chance."""
+        found = []
+        for rater in self.of:
+            moves = self.corrections(rater)[self._counted]
+            up, down = int((moves > 0).sum()), int((moves < 0).sum())
+            if up > down and sign_test(up, down) < BEYOND_CHANCE:
+                found.append(rater)
+        return sorted(found)
+
+    def corrections(self, rater: str) -> Floats:
+        return self._column(rater) - self.before_correction(rater, OVERALL)
+
+    def before_correction(self, rater: str, suffix: str) -> Floats:
+        return self._column(FIRST_LABEL + rater + suffix)
+
+    def most_shared_with(self, first: str) -> str:
+        theirs = self._rated(first) & self._counted
+        return max(sorted(self.of.keys() - {first}), key=lambda r: (self._rated(r) & theirs).sum())
+
+    def by_row(self, values: Floats | Mask, elsewhere: float) -> Floats:
+        whole = np.full(len(self._labels), elsewhere, dtype=float)
+        whole[self._in_sample] = values
+        return whole
+
     def has_other(self, rater: str, suffix: str) -> Mask:
         return np.asarray(self.voters[suffix] > self._spoke(rater, suffix))
-
-    def rated(self, rater: str) -> Mask:
-        return np.asarray(~np.isnan(list(self.of[rater].values())).all(axis=0))
 
     def differ(self, suffix: str) -> Mask:
         said = [own[suffix] for own in self.of.values() if suffix in own]
@@ -145,34 +218,70 @@ class _Votes:
         median = self._column(f"{MEDIAN_OF}human{suffix}")
         return np.where(np.isnan(median), self._column(f"human{suffix}"), median)
 
+    def _chance_of_picking(self, rater: str, suffix: str, excuses: Excuses) -> float | None:
+        """A tie-break is no picking, nor is what the tool handed out, nor a whole kind of item."""
+        said = self.of[rater][suffix]
+        used = self._counted & ~np.isnan(said)
+        is_rechecked = self.has_other(rater, suffix)
+        if not (test := _clearest_cut(said[used], is_rechecked[used])):
+            return None
+        if (chance := test[0]) >= BEYOND_CHANCE:
+            return chance
+        used &= ~self._breaks_tie(rater, suffix) & ~self._breaks_tie(rater, OVERALL)
+        if excuses.handed_out:
+            used &= ~(is_rechecked & excuses.handed_out(rater)[self._in_sample])
+        if not (test := _clearest_cut(said[used], is_rechecked[used])):
+            return 1.0
+        kinds = (codes[self._in_sample][used] for codes in excuses.kinds())
+        if any(_explains(kind, is_rechecked[used], said[used] >= test[1]) for kind in kinds):
+            return 1.0
+        return max(chance, test[0])
+
+    def _rated(self, rater: str) -> Mask:
+        return np.asarray(~np.isnan(list(self.of[rater].values())).all(axis=0))
+
     def _breaks_tie(self, rater: str, suffix: str) -> Mask:
         """Where an even number of other raters differ, and none of their answers has a majority."""
         others = [own[suffix] for each, own in self.of.items() if each != rater and suffix in own]
-        said = np.array([np.full(len(self._labels), np.nan), *others])
+        said = np.array([np.full(self.size, np.nan), *others])
         voters = np.count_nonzero(~np.isnan(said), axis=0)
         alike = np.max([np.count_nonzero(said == each, axis=0) for each in said], axis=0)
         return np.asarray((voters > 0) & (voters % 2 == 0) & (2 * alike <= voters))
 
     def _spoke(self, rater: str, suffix: str) -> Mask:
-        spoke = np.zeros(len(self._labels), dtype=bool)
+        spoke = np.zeros(self.size, dtype=bool)
         for each in self.of[rater].keys() & {suffix, OVERALL}:
             spoke |= ~np.isnan(self.of[rater][each])
         return spoke
 
     def _column(self, name: str) -> Floats:
         if name not in self._labels:
-            return np.full(len(self._labels), np.nan)
-        cells = self._labels[name].to_numpy(dtype=float, na_value=np.nan)
+            return np.full(self.size, np.nan)
+        cells = self._labels[name].to_numpy(dtype=float, na_value=np.nan)[self._in_sample]
         return np.where(cells == INAPPLICABLE, np.nan, cells)
 
 
-def _chance_of(said: Floats, is_rechecked: Mask) -> float | None:
-    """The exact p-value that rechecking ignored what was `said`. None if nothing could show."""
+def _clearest_cut(said: Floats, is_rechecked: Mask) -> tuple[float, float] | None:
+    """The exact p-value that rechecking ignored what was `said`, and the answer where it shows.
+
+    None if nothing could show.
+    """
     inside, outside = said[is_rechecked], said[~is_rechecked]
     if not len(inside) or not len(outside) or not len(cuts := np.unique(said)[1:]):
         return None
     cuts = cuts[:: len(cuts) // MOST_CUTS + 1]
-    return len(cuts) * min(
-        fisher_test((inside >= cut).sum(), len(inside), (outside >= cut).sum(), len(outside))
-        for cut in cuts
+    chance, cut = min(
+        (fisher_test((inside >= c).sum(), len(inside), (outside >= c).sum(), len(outside)), c)
+        for c in cuts
     )
+    return len(cuts) * chance, cut
+
+
+def _explains(kind: Codes, is_rechecked: Mask, is_high: Mask) -> bool:
+    """Whether whole kinds of item were rechecked, each with its low labels and its high ones.
+
+    A kind without both may be only another word for the label, as a column of faults is.
+    """
+    rechecked = set(kind[is_rechecked])
+    is_mixed = rechecked <= set(kind[is_high]) & set(kind[~is_high])
+    return is_mixed and rechecked.isdisjoint(kind[~is_rechecked])

@@ -95,6 +95,11 @@ def columns_with_few_values(verdicts: Verdicts) -> Iterator[str]:
             yield column
 
 
+def kinds_of_items(verdicts: Verdicts) -> Iterator[Codes]:
+    """Each row's value in each of those columns."""
+    return (coded_cells(verdicts.frame[name])[0] for name in columns_with_few_values(verdicts))
+
+
 def only_reached(verdicts: Verdicts, reached: Mask) -> Verdicts:
     """Some of the rows, with a note of the values that only the others have."""
     unreached: Unreached = dict(verdicts.unreached)

@@ -1,7 +1,7 @@
 """The strata of a table's rows, and its labelled rows counted as a sample of fixed size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,12 +10,13 @@ import pandas as pd
 
 from harness.calibration.quantities import RATE, Quantity
 from harness.calibration.randomness import differ
-from harness.calibration.rechecks import Rechecks
+from harness.calibration.rechecks import Excuses, Rechecks
 from harness.calibration.sample import Sample, copy_codes, is_dev, stands_alone, stated_groups
+from harness.calibration.slices import kinds_of_items
 from harness.stats.applicable import without_excused
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.copies import beyond_copies
-from harness.stats.same_run import count_strata
+from harness.stats.same_run import Strata, count_strata
 from harness.verdicts.by_item import known_by_code
 from harness.verdicts.counted_sample import FOR_GATE, CountedSample, Picking, as_counts
 from harness.verdicts.derived import UNFINISHED, VOID
@@ -75,7 +76,18 @@ def rechecks_in(verdicts: Verdicts) -> Rechecks | None:
     is_apart = stands_alone(verdicts)
     if STRATUM in frame:
         is_apart = frame[STRATUM].isin([SELF_STANDING, str(SELF_STANDING)]).to_numpy()
-    return Rechecks.find(frame, drawn & ~is_apart, _once(frame))
+    if recorded := verdicts.samples or verdicts.part_of:
+        picking = recorded[0].picking
+        return Rechecks.as_found(picking, frame, drawn & ~is_apart) if picking else None
+    excuses = Excuses(partial(kinds_of_items, verdicts))
+    return Rechecks.find(frame, drawn & ~is_apart, excuses, _once(frame))
+
+
+def as_first_rated(rows: Sample) -> Sample:
+    """With every label that picking changed as it was first given."""
+    if not (rechecks := rechecks_in(rows.verdicts)):
+        return rows
+    return replace(rows, verdicts=rechecks.undone(rows.verdicts))
 
 
 def _once(frame: pd.DataFrame) -> Mask | bool:
@@ -137,6 +149,8 @@ class _DrawnRows:
     dropped: float
     picked: Mask
     """The rows whose label is owed to a second opinion that was picked."""
+    as_first: Floats
+    """As `outcomes`, with those rows as they were first rated."""
     picking: Picking | None
 
     @classmethod
@@ -162,9 +176,12 @@ class _DrawnRows:
         outcomes = np.where(drawn, quantity.outcomes(rows)[1], np.nan)
         question = quantity.question
         picked = np.zeros(len(drawn), dtype=bool)
+        as_first = outcomes
         picking = None
         if not (question and question.check) and (rechecks := rechecks_in(verdicts)):
             picked = rechecks.unknown(quantity)
+            undone = Sample.whole(rechecks.undone(verdicts))
+            as_first = np.where(drawn, quantity.outcomes(undone)[1], np.nan)
             picking = rechecks.as_picking(verdicts.rater_names, _once(frame))
         if question and (known := known_by_code(frame, question)) is not None:
             if question.check:
@@ -179,7 +196,17 @@ class _DrawnRows:
         excused = excused & drawn & ~picked
         dropped = verdicts.dropped
         return cls(
-            stratum, outcomes, drawn, weights, copies, groups, excused, dropped, picked, picking
+            stratum,
+            outcomes,
+            drawn,
+            weights,
+            copies,
+            groups,
+            excused,
+            dropped,
+            picked,
+            as_first,
+            picking,
         )
 
     def counted(self, keep: Mask) -> dict[str, Any]:
@@ -209,9 +236,16 @@ class _DrawnRows:
             sizes = 1.0 * (np.arange(APART + 1) == APART)
             count = partial(count, sizes=sizes)
         plain = partial(count, unseen_group=False)
-        counts = {"human": as_counts(without_excused(plain, outcomes, excused))}
+
+        def with_guess(strata: Strata) -> Strata:
+            if not self.picked[places].any():
+                return strata
+            return strata.with_rate_of(without_excused(plain, self.as_first[places], excused))
+
+        counts = {"human": as_counts(with_guess(without_excused(plain, outcomes, excused)))}
         if self.groups is not None:
-            counts[f"{FOR_GATE}human"] = as_counts(without_excused(count, outcomes, excused))
+            for_gate = with_guess(without_excused(count, outcomes, excused))
+            counts[f"{FOR_GATE}human"] = as_counts(for_gate)
         labels = self._distinct(places[~np.isnan(self.outcomes[places])])
         unknown = self._distinct(places[drawn & ~excused]) - labels
         # Every dropped item may be one of these rows.

@@ -122,9 +122,11 @@ def _settle(card: Card, evidence: Evidence) -> Iterator[str]:
         return
     if own and (picking := own.picking) and card.decision not in ("ship", "hold"):
         command = _command("label", verdicts)
-        how = f"with: {command} --rater {shlex.quote(picking.second)}" if command else "as well."
-        rest = count(picking.waiting, "other drawn item")
-        yield f"Have {picking.second} label the {rest}{',' * bool(command)} {how}"
+        name = shlex.quote(picking.second or "NAME")
+        how = f"with: {command} --rater {name}" if command else "as well."
+        rest = count(picking.waiting, "other drawn item" if picking.second else "corrected item")
+        who = picking.second or "another rater"
+        yield f"Have {who} label the {rest}{',' * bool(command)} {how}"
         return
     if sample and sample.unknown and own:
         how = _command("label", verdicts) or "their `human` cells"

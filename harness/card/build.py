@@ -33,7 +33,7 @@ from harness.calibration.slices import By, slices_by, stated_columns
 from harness.calibration.splits import split_gaps
 from harness.card.actions import recommended_actions
 from harness.card.cascade_warnings import cascade_warnings, measured_judge
-from harness.card.cautions import block_warnings, cautions
+from harness.card.cautions import block_warnings, cautions, picking_warnings
 from harness.card.decisions import (
     bar_result,
     needed_by_all,
@@ -194,6 +194,7 @@ def make_card(
         limitations=[
             *warnings,
             *block_warnings(card, evidence),
+            *picking_warnings(evidence),
             *limitations(card, evidence, unmeasured),
         ],
         _warnings=tuple(warnings),

@@ -34,12 +34,7 @@ def cautions(card: Card, evidence: Evidence) -> Iterator[str]:
     yield from seen_warnings(evidence.labels.verdicts)
     if evidence.labels.uses_dev and card.calibration_set:
         yield "The labels are all from the dev split, which flatters a judge tuned on them."
-    if picking := evidence.sample and evidence.sample.picking:
-        yield (
-            f"Second opinions from {picking.second} follow what {picking.first} had said, which "
-            f"skews the rate. Go by the interval: it counts the {count(picking.disputed, 'item')} "
-            "on which raters differ both ways."
-        )
+    yield from picking_warnings(evidence)
     if raters_barely_agree(card):
         yield "The raters barely agree with each other, so their labels are a weak standard."
     yield from _blind_spots(card, evidence.labels)
@@ -55,6 +50,14 @@ def block_warnings(card: Card, evidence: Evidence) -> Iterator[str]:
         yield (
             f"The labels are on one block of {evidence.block.rows:,} rows, so the "
             f"{'decision' if card.decision else 'rate'} holds only if the file is in no order."
+        )
+
+
+def picking_warnings(evidence: Evidence) -> Iterator[str]:
+    if picking := evidence.sample and evidence.sample.picking:
+        yield (
+            f"{picking.finding}. So the rate takes the first answer on "
+            f"{count(picking.disputed, 'item')}, and the interval allows for either."
         )
 
 

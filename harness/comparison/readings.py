@@ -1,5 +1,6 @@
 """What a system's rows say on one measure: the judge's values, and labels that may correct them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +9,14 @@ from harness.calibration import Evidence, Sample
 from harness.calibration.cascade_leeway import NO_LEEWAY, Leeway, leeway_of
 from harness.calibration.sample import copy_codes
 from harness.calibration.scores import score_range, scores_of
+from harness.calibration.table_sample import as_first_rated
 from harness.stats import Estimate
 from harness.stats.arrays import Codes, Floats, Mask
 from harness.stats.paired import Paired
 from harness.stats.tally import Tally, count_items
 from harness.verdicts.by_item import is_unasked
+from harness.verdicts.counted_sample import Picking
+from harness.verdicts.table import Verdicts
 
 FEWEST_LABELS = 10
 
@@ -37,12 +41,15 @@ class Reading:
     """One code for each set of identical rows, which count as one item."""
     leeway: Leeway = NO_LEEWAY
     """How far a cascade's first judge may have moved the mean of `judge`."""
+    picking: Picking | None = None
+    """The labels that it changed are here as first given, and among those that are not known."""
 
     @classmethod
     def of_verdicts(cls, evidence: Evidence) -> "Reading":
         """Passes or wins. Scores with no pass mark are read as scores."""
         if not evidence.target.has_outcomes and (scores := cls.of_scores(evidence)):
             return scores
+        evidence = without_picking(evidence)
         target = evidence.target
         whole = Sample.whole(target.verdicts).about(target.question)
         labels = evidence.labels
@@ -57,6 +64,7 @@ class Reading:
     @classmethod
     def of_scores(cls, evidence: Evidence) -> "Reading | None":
         """None where there are only verdicts."""
+        evidence = without_picking(evidence)
         target = evidence.target
         scores = scores_of(Sample.whole(target.verdicts).about(target.question))
         if scores is None or np.isnan(scores[0]).all():
@@ -86,6 +94,7 @@ class Reading:
         fewest = min(evidence.labels.distinct(drawn), FEWEST_LABELS) if is_drawn else FEWEST_LABELS
         unknown = min(skipped + unscored, 1.0)
         reading = cls(judge, human, any_label, weights, unknown, fewest, copies=copies)
+        reading = replace(reading, picking=sample.picking if sample else None)
         return reading._with_certain(is_unasked(evidence.target.verdicts.frame))
 
     def _with_certain(self, rows: Mask) -> "Reading":
@@ -144,6 +153,19 @@ class Reading:
         """One of this reading's tallies, with its interval, on the scale of the scores."""
         low, high = self.scale or (0, 1)
         return _stretched(tally.estimate(groups), high - low, low)
+
+
+def picking_warnings(sources: Sequence[Verdicts], readings: Sequence[Reading]) -> list[str]:
+    named = zip(sources, readings, strict=True)
+    return [each.picking.warning_on(source.name) for source, each in named if each.picking]
+
+
+def without_picking(evidence: Evidence) -> Evidence:
+    """With each label that picking changed as it was first given."""
+    if not (evidence.sample and evidence.sample.picking):
+        return evidence
+    target, labels = map(as_first_rated, (evidence.target, evidence.labels))
+    return replace(evidence, target=target, labels=labels)
 
 
 def _leeway(target: Sample, *, is_score: bool) -> Leeway:

@@ -20,7 +20,7 @@ from harness.comparison.matching import Matched, Rows, Side
 from harness.comparison.measuring import Change
 from harness.comparison.missing import lead_hidden_by_missing
 from harness.comparison.mix import explained_by_mix
-from harness.comparison.readings import Reading
+from harness.comparison.readings import Reading, picking_warnings, without_picking
 from harness.comparison.slicing import (
     ChangeOn,
     PairSlices,
@@ -94,7 +94,7 @@ class System:
         evidence = self.evidence_for(question)
         if not evidence.labels.compared.any() or evidence.sampled == "undrawn":
             return None
-        figures = measure(evidence, Unmeasured())
+        figures = measure(without_picking(evidence), Unmeasured())
         return (figures.tpr, figures.tnr) if figures.tpr and figures.tnr else None
 
 
@@ -134,7 +134,11 @@ def study_systems(pair: Matched, old: System, new: System, slicer: Slicer) -> St
         slices=by_slice,
         uncompared_slices=slices.uncompared(by_slice),
         questions=_by_question(slices, old, new, rows),
-        warnings=[*pooled_models([pair.old, pair.new]), *_warnings(pair, old, new, change)],
+        warnings=[
+            *pooled_models([pair.old, pair.new]),
+            *picking_warnings([pair.old.verdicts, pair.new.verdicts], [before, after]),
+            *_warnings(pair, old, new, change),
+        ],
         notes=[
             *_assumption(change, old, new),
             *differences.left_out(pair),

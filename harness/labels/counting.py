@@ -7,6 +7,7 @@ import pandas as pd
 
 from harness.calibration.quantities import quantities_of
 from harness.calibration.sample import Sample, stands_alone
+from harness.inputs.columns import FIRST_LABEL
 from harness.labels.drawn_sample import DrawnSample
 from harness.labels.freezing import adopt_labels
 from harness.labels.labelled_run import LabelledRun
@@ -67,8 +68,8 @@ def weighted_as_drawn(labelled: LabelledRun, sample: DrawnSample) -> Verdicts:
         outside = count(keys[others].nunique(), "label")
         notes.append(f"The rate leaves out {outside} on items that were not drawn.")
     frame = verdicts.frame.assign(label_weight=weights)
-    if sample.rechecks:  # slices and exports find the same, once they have every vote
-        raters = sample.votes.filter(regex="^human_").dropna(axis=1, how="all")
+    if sample.rechecks:  # slices and exports find the same rows, once they have every vote
+        raters = sample.votes.filter(regex=f"^({FIRST_LABEL})?human_").dropna(axis=1, how="all")
         votes = dict(raters.reindex(labelled.keys).reset_index(drop=True).items())
         columns = {str(name): cells for name, cells in votes.items()}
         frame = frame.assign(**columns | marked(columns, verdicts.criteria))

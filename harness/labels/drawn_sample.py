@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration.quantities import RATE, Quantity
-from harness.calibration.rechecks import Rechecks
+from harness.calibration.rechecks import Excuses, Rechecks
 from harness.calibration.sample import Sample
 from harness.calibration.table_sample import NO_VERDICT, SELF_STANDING, is_sample
 from harness.labels.draws import NOT_GRADED, Draw, Items
@@ -37,6 +37,10 @@ class DrawnSample:
     votes: pd.DataFrame
     """As `labels`, with a column for everyone who has a vote."""
     rater_names: Callable[[], dict[str, str]]
+    excuses: Excuses
+    """For the rows of `votes`."""
+    criteria_weights: pd.DataFrame
+    """For those rows too, where the items list their own criteria."""
     changed: float | None = None
     """For another set's draw: the share of rows that were added, changed or removed since."""
     is_extended: bool = False
@@ -98,7 +102,7 @@ class DrawnSample:
     def rechecks(self) -> Rechecks | None:
         """Its masks are of the rows of `votes`."""
         drawn = self.items["key"][self.taken & (self.items["stratum"] != SELF_STANDING)]
-        return Rechecks.find(self.votes, self.votes.index.isin(drawn))
+        return Rechecks.find(self.votes, self.votes.index.isin(drawn), self.excuses)
 
     @property
     def has_begun(self) -> bool:
@@ -115,14 +119,22 @@ class DrawnSample:
         is_extended = self.is_extended or self.draw.origin == "drawn" or self.answered.any()
         return self.draw.priors is not None and bool(is_extended)
 
-    def strata(self, quantity: Quantity, outcomes: Floats, *, for_gate: bool = True) -> Strata:
-        """`outcomes` are those of each item."""
+    def strata(self, quantity: Quantity, labels: Sample, *, for_gate: bool = True) -> Strata:
+        """`labels` is a view of this sample's own."""
+        count = partial(self._strata, for_gate=for_gate)
+        outcomes = self._of_items(quantity.outcomes(labels)[1])
         excused = self.taken & self.void & np.isnan(outcomes)
-        if self.rechecks:
-            picked = np.isin(self.items["key"], self.votes.index[self.rechecks.unknown(quantity)])
-            outcomes = np.where(picked, np.nan, outcomes)
-            excused &= ~picked
-        return without_excused(partial(self._strata, for_gate=for_gate), outcomes, excused)
+        if not self.rechecks:
+            return without_excused(count, outcomes, excused)
+        picked = np.isin(self.items["key"], self.votes.index[self.rechecks.unknown(quantity)])
+        frame = self.labels.reindex(self.votes.index).join(self.criteria_weights)
+        undone = self.rechecks.undone(replace(labels.verdicts, frame=frame))
+        first = Sample.whole(replace(undone, frame=undone.frame.reindex(self.labels.index)))
+        known, guessed = (
+            without_excused(count, np.where(picked, each, outcomes), excused & ~picked)
+            for each in (np.nan, self._of_items(quantity.outcomes(first)[1]))
+        )
+        return known.with_rate_of(guessed)
 
     def _strata(self, outcomes: Floats, *, for_gate: bool) -> Strata:
         rows = self._rows
@@ -164,10 +176,9 @@ class DrawnSample:
         labels = Sample.whole(replace(verdicts, frame=self.labels))
         counts = {}
         for quantity in dict.fromkeys([RATE, *quantities]):
-            outcomes = self._of_items(quantity.outcomes(labels)[1])
-            counts[quantity.key] = as_counts(self.strata(quantity, outcomes, for_gate=False))
+            counts[quantity.key] = as_counts(self.strata(quantity, labels, for_gate=False))
             if self.groups is not None:
-                counts[FOR_GATE + quantity.key] = as_counts(self.strata(quantity, outcomes))
+                counts[FOR_GATE + quantity.key] = as_counts(self.strata(quantity, labels))
         return CountedSample(
             run=self.draw.run,
             origin=self.draw.origin,

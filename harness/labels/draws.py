@@ -119,8 +119,18 @@ class Round(_Filed):
     review: Review | None = None
 
 
+class Offer(_Filed):
+    """The items that one rater was given and had not labelled, in the order to label them."""
+
+    kind: Literal["offer"] = "offer"
+    rater: str
+    items: list[str]
+    again: list[str]
+    """Those of them that already had someone's label."""
+
+
 def read_files(workspace: Workspace) -> list[tuple[dict[str, Any], Path]]:
-    """The fields of every draw and round, checked against the hash in the file's name."""
+    """The fields of every draw, round and offer, checked against the hash in the file's name."""
     found = []
     for path in sorted(workspace.draws.glob("*.json")):
         try:

@@ -9,26 +9,30 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from harness.calibration.rechecks import Excuses
 from harness.calibration.sample import is_dev, stated_groups
+from harness.calibration.slices import kinds_of_items
 from harness.inputs.content import Keys, content_keys
 from harness.labels import draws_format_1
 from harness.labels.drawn_sample import DrawnSample
-from harness.labels.draws import Draw, Items, Round, read_files
+from harness.labels.draws import Draw, Items, Offer, Round, read_files
 from harness.labels.draws_format_1 import Format1Draw
 from harness.labels.lapsed import lapsed_notes
 from harness.labels.leftover_column import LabelColumn
 from harness.labels.merging import file_labels, merged_labels, rater_names
+from harness.labels.offers import AskedVotes
 from harness.labels.store import LabelBook
 from harness.labels.twins import followed, newly_failing, with_keys, with_shortfall
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Mask
-from harness.verdicts.by_item import MARK, is_unasked, marked
+from harness.verdicts.by_item import MARK, WEIGHT_OF, is_unasked, marked
 from harness.verdicts.table import STRATUM, Verdicts
 
 MOST_CARRIED = 5
 LEAST_SHARED = 0.25
 """A set is read and compared only if this share of its first few items is in the run."""
+_KINDS: dict[str, type[Draw | Round | Offer]] = {"round": Round, "offer": Offer}
 
 
 class LabelledRun:
@@ -43,8 +47,9 @@ class LabelledRun:
         self.draws: list[Draw] = []
         self.rounds: list[Round] = []
         """Of every set, oldest first, as `draws` are."""
+        self.offers: list[Offer] = []
         self._format_1: list[Format1Draw] = []
-        self._unfiled: list[Draw | Round] | None = None
+        self._unfiled: list[Draw | Round | Offer] | None = None
         self._read_draws()
         in_file = file_labels(self.plain.frame, self.keys)
         self.from_file = self._without_stale(in_file)
@@ -57,7 +62,7 @@ class LabelledRun:
         for name in ("labels", "verdicts", "own"):
             vars(self).pop(name, None)
 
-    def file(self, filed: Draw | Round) -> None:
+    def file(self, filed: Draw | Round | Offer) -> None:
         if self._unfiled is None:
             filed.file(self.run.workspace)
         else:
@@ -67,7 +72,7 @@ class LabelledRun:
     @contextmanager
     def filing_afterwards(self) -> Iterator[None]:
         """File what is drawn meanwhile only if all goes well, so that a refusal freezes nothing."""
-        unfiled: list[Draw | Round] = []
+        unfiled: list[Draw | Round | Offer] = []
         self._unfiled = unfiled
         try:
             yield
@@ -76,9 +81,11 @@ class LabelledRun:
         for filed in unfiled:
             filed.file(self.run.workspace)
 
-    def add(self, filed: Draw | Round) -> None:
+    def add(self, filed: Draw | Round | Offer) -> None:
         if isinstance(filed, Round):
             self.rounds.append(filed)
+        elif isinstance(filed, Offer):
+            self.offers.append(filed)
         else:
             self.draws.append(filed)
             vars(self).pop("own", None)
@@ -221,8 +228,13 @@ class LabelledRun:
         ours = {each.id for each in same}
         others = of_set.keys() - ours
         labels = votes = self._labels_of(items["key"], items)
-        if self.book.items and (len(self.from_file) or draw.origin == "file"):
+        is_corrected = any(item.is_corrected for item in self.book.items.values())
+        if self.book.items and (len(self.from_file) or draw.origin == "file" or is_corrected):
             votes = self._labels_of(items["key"], items, every_vote=True)
+        names = partial(rater_names, self.book, items["key"], self.from_file)
+        asked = AskedVotes(self.offers, votes, names)
+        voted = votes.index.to_numpy()
+        weights = self.plain.frame[[WEIGHT_OF + each.id for each in self.plain.criteria]]
         return DrawnSample(
             draw,
             items,
@@ -231,8 +243,15 @@ class LabelledRun:
             np.isin(keys, content_keys(self.book.answered_in(others))),
             self._groups_in(items),
             votes,
-            partial(rater_names, self.book, items["key"], self.from_file),
+            names,
+            Excuses(partial(self._kinds_of, voted), asked.handed_out),
+            weights.reindex(self.rows_of(voted)).set_axis(votes.index),
         )
+
+    def _kinds_of(self, keys: Keys) -> Iterator[Codes]:
+        """An item that the run lacks is of no kind that it has."""
+        rows = self.rows_of(keys)
+        return (np.append(codes, -1)[rows] for codes in kinds_of_items(self.plain))
 
     def _groups_in(self, items: Items) -> Codes | None:
         """The draw's own groups. One that had none takes the run's, which only widens its rate."""
@@ -254,6 +273,6 @@ class LabelledRun:
                 self._format_1.append(Format1Draw.parse(fields, path))
                 self.rounds.append(self._format_1[-1].as_round())
             else:
-                self.add((Round if fields.get("kind") == "round" else Draw).parse(fields, path))
+                self.add(_KINDS.get(fields.get("kind", ""), Draw).parse(fields, path))
         for filed in (self.draws, self.rounds, self._format_1):
             filed.sort(key=lambda each: each.at)

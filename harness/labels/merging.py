@@ -62,12 +62,11 @@ def merged_labels(
     bases = _rater_bases(book, contents, given)
     columns = _derived(book, contents, of_file | _rater_columns(book, contents, bases))
     raters = {name.partition(".")[0] for name in columns if name.startswith("human_")} - {_FILE}
-    hidden = {_FILE} | (raters if len(raters) < 2 else set())
+    hidden = set() if every_vote else {_FILE} | (raters if len(raters) < 2 else set())
     if every_vote and of_file:
-        hidden = set()
         given = given.assign(**_file_votes(given.drop(columns=_DERIVED, errors="ignore")))
     shown = {name: cells for name, cells in columns.items() if name.partition(".")[0] not in hidden}
-    if len(raters) > 1:
+    if len(raters) > 1 or every_vote:
         shown |= _first_labels(book, contents, bases, columns)
     stored = pd.DataFrame(shown, index=index, dtype=float).combine_first(known)
     return pd.concat([given[~given.index.isin(index)], stored]).astype(float)
@@ -97,8 +96,7 @@ def _first_labels(
     book: LabelBook, contents: list[str], bases: dict[str, str], latest: dict[str, Floats]
 ) -> dict[str, Floats]:
     """What raters said before they changed it, perhaps knowing the verdict or another's answer."""
-    items = (book.items[content] for content in contents)
-    if all(item.first_by_rater == item.by_rater for item in items):
+    if not any(book.items[content].is_corrected for content in contents):
         return {}
     columns = {}
     votes = _rater_columns(book, contents, bases, first=True)

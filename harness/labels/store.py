@@ -94,6 +94,10 @@ class ItemLabels:
     by_code: ByCode | None = None
 
     @property
+    def is_corrected(self) -> bool:
+        return self.first_by_rater != self.by_rater
+
+    @property
     def questions(self) -> set[str]:
         """The ids of those with an answer that still stands, under any wording."""
         standing = {wording for said in self.by_rater.values() for wording in said}

@@ -9,7 +9,7 @@ from harness.calibration.slices import By
 from harness.errors import InputError
 from harness.inputs.stated_bars import StatedBars
 from harness.labels import freezing, sampling, store
-from harness.labels.draws import Review
+from harness.labels.draws import Offer, Review
 from harness.labels.goals import Goal
 from harness.labels.handouts import Handouts
 from harness.labels.settling import split_rows
@@ -129,6 +129,24 @@ class Task(Handouts):
         rows = split_rows(self.labelled)
         self.to_settle = set(rows)
         self.queue = list(filter(self.is_open, rows))[:count]
+
+    def file_offer(self) -> None:
+        """Record what the queue asks of this rater, which shows later that they did not pick it."""
+        labelled = self.labelled
+        rows = [row for row in self.queue if not self.own_answers(row)]
+        items = self._contents(rows)
+        if not rows or any((o.rater, o.items) == (self.rater, items) for o in labelled.offers):
+            return
+        again = self._contents(row for row in rows if labelled.keys[row] in labelled.labels.index)
+        labelled.file(
+            Offer(
+                run=labelled.plain.name,
+                population=labelled.population,
+                rater=self.rater,
+                items=items,
+                again=again,
+            )
+        )
 
     def done_before(self) -> int:
         """How many items this rater had labelled of the round that the queue takes up again."""

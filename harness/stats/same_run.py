@@ -27,6 +27,8 @@ class Strata:
     """The mean of the known labels. Without any it is only a placeholder."""
     unknown: Floats = field(default_factory=lambda: np.zeros(1))
     """The share of the drawn items whose label is not known."""
+    offset: Floats = field(default_factory=lambda: np.zeros(1))
+    """What is added to `rate`, where some unknown labels have a best guess. No interval uses it."""
 
     def __post_init__(self) -> None:
         # Stored counts come back as lists.
@@ -42,7 +44,10 @@ class Strata:
 
     @property
     def rate(self) -> Floats:
-        return np.asarray((self.shares * self.rates).sum(-1))
+        return np.asarray((self.shares * self.rates).sum(-1) + self.offset.sum(-1))
+
+    def with_rate_of(self, guessed: "Strata") -> "Strata":
+        return replace(self, offset=self.offset + guessed.rate - self.rate)
 
     @property
     def method(self) -> str:
@@ -54,7 +59,7 @@ class Strata:
 
     def mirrored(self) -> "Strata":
         """The share that fails, whose low end is one minus the pass rate's high end."""
-        return replace(self, rates=1 - self.rates)
+        return replace(self, rates=1 - self.rates, offset=-self.offset)
 
     def at_worst(self) -> "Strata":
         """The same sample if every unknown label were a fail."""

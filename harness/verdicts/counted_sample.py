@@ -21,14 +21,31 @@ PRIOR_IN_PLANS = 4
 
 
 class Picking(BaseModel):
-    """Second opinions that were chosen by what the first rater had said."""
+    """Second looks that were chosen by what the first rater had said."""
 
     first: str
-    second: str
+    second: str | None
+    """None where the first rater corrected their own labels."""
     disputed: int
     """Items on which they differ. A label that this changed counts as not known."""
     waiting: int
-    """Items that were passed over."""
+    """Items that were passed over, or that nobody has confirmed."""
+    picked: list[tuple[str, str]] = []
+    corrected: list[str] = []
+    """These two are as in `Rechecks`, so that slices and exports doubt the same labels."""
+
+    @property
+    def finding(self) -> str:
+        if self.second:
+            return f"Second opinions from {self.second} follow what {self.first} had said"
+        return f"The corrections that {self.first} made to their own labels go one way"
+
+    def warning_on(self, source: str) -> str:
+        """Where sources are compared."""
+        return (
+            f"In {source}: {self.finding}. Each label that this changed is not known, and the "
+            "estimate takes the first answer."
+        )
 
 
 class CountedSample(BaseModel):
@@ -139,7 +156,8 @@ def with_dropped(interval: Interval, dropped: float) -> Interval:
 
 
 def as_counts(strata: Strata) -> dict[str, list[float]]:
-    return {name: values.tolist() for name, values in vars(strata).items()}
+    stored = (name for name in vars(strata) if name != "offset" or strata.offset.any())
+    return {name: getattr(strata, name).tolist() for name in stored}
 
 
 def decide(interval: Interval, bar: float) -> Decision:

@@ -71,6 +71,8 @@ class Verdicts:
     """How many readings of a table's labels share the gate's error rate."""
     samples: tuple[CountedSample, ...] = ()
     """From recorded draws: the set's own sample, then those of other sets, the nearest first."""
+    part_of: tuple[CountedSample, ...] = ()
+    """For some rows of a source, such as one model's: the `samples` of the whole."""
     sampled_at: datetime | None = None
     """When the set's own sample was drawn."""
     is_as_exported: bool = False

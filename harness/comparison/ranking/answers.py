@@ -10,7 +10,7 @@ from harness.calibration import choose_evidence
 from harness.comparison.matching import some
 from harness.comparison.ranking.entrants import opinion_warning, question_codes, shares_left_out
 from harness.comparison.ranking.standings import CASCADE_NOTE, Ranking, Standing
-from harness.comparison.readings import Reading
+from harness.comparison.readings import Reading, picking_warnings
 from harness.render.charts import Unit
 from harness.render.text import count, with_interval
 from harness.stats import Estimate
@@ -64,7 +64,11 @@ def rank_answers(systems: Sequence[Verdicts], sampled: Sampled | None) -> Rankin
         measure="mean score" if readings[0].scale else "pass rate",
         systems=standings,
         k=k,
-        warnings=[*opinion_warning(standings), *_unused_labels(by_labels, unit)],
+        warnings=[
+            *opinion_warning(standings),
+            *picking_warnings(systems, readings),
+            *_unused_labels(by_labels, unit),
+        ],
         notes=[*_notes(systems, questions, k), *[CASCADE_NOTE] * bool(leeways.any())],
     )
 

@@ -31,7 +31,13 @@ def systems_in(sources: Sequence[Verdicts]) -> list[Verdicts]:
             # The draw's counts are of the whole source, so the rows' own weights take over.
             name = f"{prefix}{model}"
             systems.append(
-                replace(source, name=name, frame=rows.reset_index(drop=True), samples=())
+                replace(
+                    source,
+                    name=name,
+                    frame=rows.reset_index(drop=True),
+                    samples=(),
+                    part_of=source.samples,
+                )
             )
     if len(systems) < 2:
         raise InputError(

@@ -10,7 +10,7 @@ from harness.calibration.slices import spelled_alike
 from harness.comparison.matching import some
 from harness.comparison.ranking.entrants import opinion_warning, question_codes
 from harness.comparison.ranking.standings import CASCADE_NOTE, Ranking, Standing
-from harness.comparison.readings import FEWEST_LABELS, Reading
+from harness.comparison.readings import FEWEST_LABELS, Reading, picking_warnings
 from harness.errors import InputError
 from harness.render.text import count
 from harness.stats import Estimate, NoEstimate
@@ -94,7 +94,7 @@ def rank_pairs(sources: Sequence[Verdicts], sampled: Sampled | None) -> Ranking:
         notes.append("A lead counts only if it would outlast any outcome of the missing pairs.")
     if doubted.any():
         notes.append(CASCADE_NOTE)
-    warnings = list(opinion_warning(standings))
+    warnings = [*opinion_warning(standings), *picking_warnings(sources, readings)]
     return Ranking(measure="win rate", systems=standings, warnings=warnings, notes=notes)
 
 
