@@ -6,10 +6,12 @@ import numpy as np
 
 from harness.calibration import Evidence, Measurements, Sample, Unmeasured
 from harness.calibration.bias import points
+from harness.calibration.quantities import MEAN
 from harness.calibration.sample import is_dev
 from harness.card.model import CalibrationSet, Card
-from harness.card.summary import rate_name
+from harness.card.summary import carried_from, rate_name
 from harness.render.text import count
+from harness.verdicts.counted_sample import CountedSample
 from harness.verdicts.findings import ENOUGH_LABELS
 from harness.verdicts.table import Verdicts
 
@@ -85,6 +87,22 @@ def _one_group(sample: Sample) -> bool:
     return bool(groups.notna().all() and groups.nunique() == 1)
 
 
+def _carried(sample: CountedSample, evidence: Evidence) -> Iterator[str]:
+    since = "that were added, changed or removed since"
+    source = f"The rate is that of {carried_from(sample, evidence)}"
+    if sample.newly_failing:
+        source += f", with the {sample.newly_failing:.1%} of rows that have begun to fail a check"
+        since += ", and for as far as the sample has too many or too few of those that now fail"
+    yield f"{source}."
+    if sample.changed:
+        yield f"Its interval is {sample.changed:.1%} wider at each end, for the rows {since}."
+    if sample.changed_in_score and MEAN.key in sample.counts:
+        yield (
+            "Optional checks have other results, which widens the interval of the mean score by "
+            f"{sample.changed_in_score:.1%} of its range at each end."
+        )
+
+
 def _labels(card: Card, labels: CalibrationSet, evidence: Evidence) -> Iterator[str]:
     if labels.unknown:
         yield (
@@ -92,10 +110,7 @@ def _labels(card: Card, labels: CalibrationSet, evidence: Evidence) -> Iterator[
             "such an item as a fail at its low end, and as a pass at its high end."
         )
     if (sample := evidence.sample) and sample.changed is not None:
-        yield (
-            f"The rate is that of {sample.run}. Its interval is {sample.changed:.1%} wider at each "
-            "end, for the rows that were added, changed or removed since."
-        )
+        yield " ".join(_carried(sample, evidence))
     if 0 < labels.used < ENOUGH_LABELS:
         yield (
             f"The figures rest on {labels.used} label{'s' * (labels.used > 1)}. Fewer than "

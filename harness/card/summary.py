@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from harness.calibration import Evidence, Unmeasured
 from harness.calibration.gate import Gate
+from harness.calibration.quantities import MEAN
 from harness.calibration.slices import Slice, slice_name
 from harness.card.model import BarResult, Card, SliceCard
 from harness.render.charts import Unit
 from harness.render.text import clip, count, interval, number, with_interval
 from harness.stats import Estimate
 from harness.verdicts.by_item import is_unasked
+from harness.verdicts.counted_sample import CountedSample
 
 MOST_NAMED = 3
 LONGEST_NAME = 40
@@ -175,15 +177,38 @@ def _against_bar(card: Card, bar: BarResult) -> str:
     )
 
 
+def carried_from(sample: CountedSample, evidence: Evidence) -> str:
+    """A run whose folder was used again has the name of the one that it replaced."""
+    is_namesake = sample.run == evidence.target.verdicts.name
+    return "an earlier version of these answers" if is_namesake else short_name(sample.run)
+
+
+def _carried(card: Card, evidence: Evidence, sample: CountedSample) -> Iterator[str]:
+    checks = {question.id for question in evidence.target.verdicts.questions if question.check}
+    if all(bar.name in checks for bar in card.bars):
+        return  # a check is counted on every row
+    labels = f"It rests on the {count(sample.labels, 'label')} of {carried_from(sample, evidence)}"
+    lead = leading(card.bars)
+    is_on_score = lead.is_mean and lead.name in (None, "score")
+    changed = ((is_on_score and evidence.sample_of(MEAN)) or sample).changed
+    if sample.newly_failing or (is_on_score and sample.changed_in_score):
+        yield f"{labels}, with the checks' new results."
+        if sample.newly_failing:
+            yield f"Of the rows, {sample.newly_failing:.1%} have begun to fail a check."
+        if changed:
+            yield f"It is widened by {changed:.1%} for changes that the sample does not reflect."
+    elif changed:
+        yield f"{labels}, widened for the {changed:.1%} of rows that have changed."
+    else:
+        yield f"{labels}, and nothing that bears on it has changed."
+
+
 def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
     """What the decision rests on, unless that is a whole sample that the tool drew."""
     sample = evidence.sample
     has_figure = not all(bar._unmeasured for bar in card.bars)
     if sample and sample.changed is not None:
-        yield (
-            f"It rests on the {count(sample.labels, 'label')} of {short_name(sample.run)}, "
-            f"widened for the {sample.changed:.1%} of rows that have changed."
-        )
+        yield from _carried(card, evidence, sample)
     elif is_unasked(evidence.target.verdicts.frame).all():
         yield "Checks decide every item, so no label is needed."
     elif sample and sample.origin != "drawn":

@@ -43,6 +43,9 @@ class DrawnSample:
     """For those rows too, where the items list their own criteria."""
     changed: float | None = None
     """For another set's draw: the share of rows that were added, changed or removed since."""
+    changed_in_score: float = 0.0
+    newly_failing: float = 0.0
+    """Both as in `CountedSample`."""
     is_extended: bool = False
     """The tool is about to hand out more of its items."""
 
@@ -189,6 +192,8 @@ class DrawnSample:
             picking=self.rechecks.as_picking(self.rater_names()) if self.rechecks else None,
             room=int(unlisted + np.count_nonzero(~self.taken & (self._is_graded | graded_since))),
             changed=self.changed and min(self.changed / self._least_applicable(), 1.0),
+            changed_in_score=min(self.changed_in_score / self._least_applicable(), 1.0),
+            newly_failing=self.newly_failing,
             dropped=verdicts.dropped,
             priors=self.draw.priors if self.is_sequential else None,
             looks=self.draw.looks,

@@ -22,7 +22,7 @@ from harness.labels.leftover_column import LabelColumn
 from harness.labels.merging import file_labels, merged_labels, rater_names
 from harness.labels.offers import AskedVotes
 from harness.labels.store import LabelBook
-from harness.labels.twins import followed, newly_failing, with_keys, with_shortfall
+from harness.labels.twins import Twins
 from harness.runs.as_verdicts import run_verdicts
 from harness.runs.folder import Run
 from harness.stats.arrays import Codes, Mask
@@ -131,28 +131,31 @@ class LabelledRun:
         first_release = {d.population for d in self._format_1} - {self.population, *firsts}
         if not firsts and not first_release:
             return []
-        here = pd.Series(self.run.source_keys).value_counts(normalize=True, sort=False)
+        twins = self._twins
         near = []
+        sets = {}
         for population, first in firsts.items():
-            keys = followed(content_keys(first.first_keys), self._newly_failing)
-            shared = here.index.get_indexer(pd.Index(keys)) >= 0
+            keys = twins.for_rate(twins.followed(content_keys(first.first_keys)))
+            shared = twins.shares.index.get_indexer(pd.Index(keys)) >= 0
             if shared.mean() >= LEAST_SHARED and (draw := self._draw_of(population)):
                 items = draw.items(self.run.workspace)
-                near.append((self._changed_share(items["key"], items["rows"], here), draw))
+                near.append((twins.changed_share(items["key"], items["rows"]), draw))
+                sets[population] = items["key"], items["rows"]
         for population in sorted(first_release):
             if listed := draws_format_1.with_its_set(
                 self._format_1, population, self.book, self.run
             ):
                 draw, rows = listed
-                changed = self._changed_share(rows.index.to_numpy(), np.asarray(rows), here)
+                sets[population] = rows.index.to_numpy(), np.asarray(rows)
+                changed = twins.changed_share(*sets[population])
                 near += [(changed, draw)] * (changed <= 1 - LEAST_SHARED)
         near.sort(key=lambda each: each[0])
         samples = (replace(self._sample_of(draw), changed=changed) for changed, draw in near)
         found = [
-            with_shortfall(each, each.draw.items(self.run.workspace)["key"])
+            twins.with_imbalance(each, *sets[each.draw.population])
             for each in islice((each for each in samples if each.has_begun), MOST_CARRIED)
         ]
-        return sorted(found, key=lambda each: each.changed or 0)
+        return sorted(found, key=lambda each: (each.changed or 0, each.changed_in_score))
 
     def has(self, contents: Iterable[str]) -> Mask:
         """The rows of these items."""
@@ -182,13 +185,8 @@ class LabelledRun:
         return rows[~rows.index.duplicated()]
 
     @cached_property
-    def _newly_failing(self) -> "pd.Series[int]":
-        return newly_failing(self.run)
-
-    def _changed_share(self, keys: Keys, rows: Codes, here: "pd.Series[float]") -> float:
-        """The most by which two sets' rates can differ: the share of rows that is not common."""
-        now = here.reindex(followed(keys, self._newly_failing), fill_value=0).to_numpy()
-        return round(1 - float(np.minimum(rows / rows.sum(), now).sum()), 12)
+    def _twins(self) -> Twins:
+        return Twins(self.run)
 
     def _labels_of(
         self, keys: Keys, items: Items | None = None, *, every_vote: bool = False
@@ -217,7 +215,7 @@ class LabelledRun:
         items = draw.items(self.run.workspace)
         keys = items["key"]
         if draw.population != self.population:
-            items = with_keys(items, followed(keys, self._newly_failing))
+            items = self._twins.as_now(items)
         elif draw.items_file is None:  # format 1 did not count copies
             items["copies"] = pd.Series(self.keys).value_counts().reindex(keys, fill_value=1)
         of_set = {each.id: each for each in self.draws if each.population == draw.population}

@@ -21,7 +21,7 @@ from harness.storage.digest import digest
 from harness.storage.stored import Stored
 from harness.storage.workspace import Workspace
 from harness.verdicts.item_questions import ItemQuestions
-from harness.verdicts.rules import Choice, Kind
+from harness.verdicts.rules import Choice, Kind, deciding
 
 Split = Literal["dev", "test"]
 Answers = dict[str, Choice]
@@ -253,19 +253,25 @@ class LabelBook:
 def _with_twins(labels: list[Label], rubric: Rubric, index: Index | None) -> Iterator[Label]:
     """What was said on questions holds for the run's rows that differ only in unseen checks.
 
-    There it is a label from before, which no draw has asked for.
+    So does a label of the whole item, if they are optional checks. On a twin it is a label from
+    before, which no draw has asked for.
     """
-    twins: dict[str, set[str]] = {seen_part(label.item): set() for label in labels}
+    twins: dict[str, dict[str, int]] = {seen_part(label.item): {} for label in labels}
     has_checks = rubric.differs_by_item or any(label.by_code for label in labels)
-    for content in index.contents if index and labels and has_checks else ():
+    for row, content in enumerate(index.contents if index and labels and has_checks else ()):
         if (seen := seen_part(content)) in twins:
-            twins[seen].add(content)
+            twins[seen][content] = row
+    checks = [each.id for each in deciding(rubric.questions, rubric.pass_at) if each.check]
+    about = dict.fromkeys(["drawn_in", "imported_into", "by_code"]) | {"skipped": False}
     for label in labels:
         yield label
-        answers = {name: said for name, said in label.answers.items() if name != OVERALL}
-        about = dict.fromkeys(["drawn_in", "imported_into", "by_code"]) | {"skipped": False}
-        for twin in twins[seen_part(label.item)] - {label.item}:
-            yield label.model_copy(update=about | {"item": twin, "answers": answers})
+        then = label.by_code.decided if label.by_code else {}
+        for twin, row in twins[seen_part(label.item)].items():
+            if index and twin != label.item:
+                now = index.unworded(row).decided
+                is_alike = all(then.get(name) == now[name] for name in checks)
+                answers = {n: said for n, said in label.answers.items() if is_alike or n != OVERALL}
+                yield label.model_copy(update=about | {"item": twin, "answers": answers})
 
 
 def _questions_hash(rubric: Rubric) -> str:

@@ -66,6 +66,10 @@ class CountedSample(BaseModel):
     """Items that could still be drawn."""
     changed: float | None = None
     """For a sample of another set: the share of rows that were added, changed or removed."""
+    changed_in_score: float = 0.0
+    """The further share that differs in optional checks, which move the score and not the rate."""
+    newly_failing: float = 0.0
+    """The share that has begun to fail a deciding check. The counts follow those rows."""
     dropped: float = 0.0
     """As in `Verdicts`. They are outside the rate, and count against the decision."""
     priors: list[tuple[float, float]] | None = None
@@ -99,7 +103,10 @@ class CountedSample(BaseModel):
         # The priors are guesses at rates, and say nothing of a mean.
         is_rate = key.startswith("human")
         priors = self.priors and (self.priors if is_rate else [(1.0, 1.0)] * len(self.priors))
-        return self.model_copy(update={"counts": counts, "priors": priors})
+        changed = self.changed
+        if changed is not None and key == "score":
+            changed = min(changed + self.changed_in_score, 1.0)
+        return self.model_copy(update={"counts": counts, "priors": priors, "changed": changed})
 
     def strata_of(self, column: str = "human") -> Strata:
         return Strata(**{name: np.array(values) for name, values in self.counts[column].items()})

@@ -1,5 +1,7 @@
 """Checks on a column that nobody is shown, such as a latency."""
 
+import random
+
 import pytest
 
 import harness
@@ -109,3 +111,74 @@ def test_the_card_says_why_labels_of_whole_items_have_lapsed(team):
     team.edit_rubric("< 9", "< 7")
     said = " ".join(report(team.grade(timed(), "after")).limitations)
     assert "labels of 50 whole items no longer apply" in said
+
+
+def quarter(seed):
+    return lambda n: 20 if random.Random(f"{seed}-{n}").random() < 0.25 else 1
+
+
+@pytest.mark.parametrize("labels", ["questions", "whole items", "in the file"])
+def test_an_optional_check_leaves_the_pass_rate_as_it_was(team, labels):
+    add_check(team, more=", required: false")
+    rows = answers("rc", 0.97, 300, tpr=1)
+    if labels == "in the file":
+        rows = [row if n % 3 else row | {"human": truth(row)} for n, row in enumerate(rows)]
+    run = team.grade(timed(quarter(1), rows), "before")
+    if labels != "in the file":
+        opinion = truth if labels == "questions" else lambda row: {"human": truth(row)}
+        team.label(run, 100, opinion=opinion)
+    before = report(run, bar=BAR)
+    after = report(team.grade(timed(quarter(2), rows), "after"), bar=BAR)
+    assert (before.decision, after.decision) == ("ship", "ship")
+    assert after.gate.low == pytest.approx(before.gate.low)
+    assert "widened" not in after.summary
+
+
+@pytest.mark.parametrize("is_slow_at_first", [False, True])
+@pytest.mark.parametrize(
+    ("pass_at", "bar"), [("", {"fast": 0.8}), ("", {"score": 0.93}), ("pass_at: 0.9\n", BAR)]
+)
+def test_what_an_optional_check_bears_on_follows_it(team, pass_at, bar, is_slow_at_first):
+    add_check(team, more=", required: false, weight: 3")
+    team.rubric.write_text(team.rubric.read_text() + pass_at)
+    before = team.grade(timed(lambda n: 20 if is_slow_at_first and n % 50 == 0 else 1), "before")
+    drawn = {row["id"] for row in team.label(before, 150)}
+    assert report(before, bar=bar).decision == "ship"
+    undrawn = timed(lambda n: 1 if f"i{n}" in drawn or n % 4 == 1 else 20)
+    after = team.grade(undrawn, "after")
+    harness.Run(after).export(team.folder / "after.csv")
+    assert report(after, bar=bar).decision != "ship"
+    assert report(team.folder / "after.csv", bar=bar).decision != "ship"
+    assert (
+        report(team.grade(timed(lambda n: 20 if n % 2 else 1), "half"), bar=bar).decision == "hold"
+    )
+
+
+def test_a_required_check_counts_beside_an_optional_one(team):
+    add_check(team, more=", required: false")
+    team.rubric.write_text(
+        team.rubric.read_text() + '  - {id: alive, text: "In time?", check: "latency < 50"}\n'
+    )
+    team.label(team.grade(timed(quarter(1)), "before"), 100)
+    card = report(team.grade(timed(lambda n: quarter(2)(n) if n % 3 else 99), "after"), bar=BAR)
+    assert card.decision != "ship"
+    assert card.gate.low < 2 / 3 < card.gate.high
+
+
+def test_the_interval_holds_the_rate_when_only_drawn_rows_get_slow(team):
+    add_check(team)
+    drawn = [row["id"] for row in team.label(team.grade(timed(), "before"), 60)]
+    rows = [row | {"latency": 20} if row["id"] in drawn[:30] else row for row in timed()]
+    card = report(team.grade(rows, "after"), bar=BAR)
+    assert card.decision == "undecided"
+    assert card.gate.low < 0.9 < card.gate.high
+
+
+def test_the_card_tells_of_rows_that_fail_and_of_a_folder_that_was_used_again(team):
+    add_check(team)
+    team.label(team.grade(timed(), "rc"), 100)
+    card = report(team.grade(timed(lambda n: 1 if n % 3 else 20), "rc"), bar=BAR)
+    assert "100 labels of an earlier version of these answers" in card.summary
+    assert "33.3% have begun to fail a check" in card.summary
+    assert "rows that have changed" not in card.summary
+    assert "that of an earlier version of these answers" in " ".join(card.limitations)
