@@ -18,9 +18,7 @@ from harness.verdicts.table import Verdicts
 
 FALSE_ALARMS = 0.001
 """The most often that a file in no order is taken for a sorted one."""
-MOST_SKIPPED = 5
-"""A rater may leave this many rows blank in a row, and their block goes on."""
-MOST_STRAYS = 0.2
+MOST_STRAYS = 0.1
 """A block is still the sample with this share of the labels on rows elsewhere."""
 EPOCH_SECONDS = 1e9
 """Distinct whole numbers below this number the rows. From here on they may be times."""
@@ -40,29 +38,24 @@ def label_block(verdicts: Verdicts, chosen: Mask | None = None) -> LabelBlock | 
     labelled = began(rows)
     places = np.flatnonzero(~(stands_alone(verdicts) & labelled))
     chosen = (labelled if chosen is None else chosen)[places]
-    block = _longest_stretch(chosen)
-    copies = copy_codes(verdicts.frame)
-    items = places if copies is None else copies[places]  # a run puts a label on every copy
-    if not _is_beyond_chance(block) or np.mean(~np.isin(items[chosen], items[block])) > MOST_STRAYS:
+    if (copies := copy_codes(verdicts.frame)) is not None:  # a run puts a label on every copy
+        firsts = np.sort(np.unique(copies[places], return_index=True)[1])
+        places, chosen = places[firsts], chosen[firsts]
+    if not _lie_together(chosen):
         return None
-    return LabelBlock(int(block.sum()), _sorted_by(rows, places, block))
+    return LabelBlock(int(chosen.sum()), _sorted_by(rows, places, chosen))
 
 
-def _longest_stretch(marks: Mask) -> Mask:
-    marked = np.flatnonzero(marks)
-    stretch = np.cumsum(np.diff(marked, prepend=0) > MOST_SKIPPED + 1)
-    longest = marked[stretch == np.bincount(stretch, minlength=1).argmax()]
-    return np.isin(np.arange(len(marks)), longest)
-
-
-def _is_beyond_chance(block: Mask) -> bool:
-    """Whether as many random rows would hardly ever lie so close together."""
-    rows = np.flatnonzero(block)
+def _lie_together(marks: Mask) -> bool:
+    """Whether so many random rows would hardly ever fit, but for strays, in as short a stretch."""
+    rows = np.flatnonzero(marks)
     if not len(rows):
         return False
-    span = rows[-1] - rows[0] + 1
-    starts = len(block) - span + 1
-    return bool(starts * (span / len(block)) ** len(rows) < FALSE_ALARMS)
+    strays = int(MOST_STRAYS * len(rows))
+    inside = len(rows) - strays
+    span = int((rows[inside - 1 :] - rows[: strays + 1]).min()) + 1
+    elsewhere = len(marks) - span
+    return (elsewhere + 1) * stats.fisher_test(inside, span, strays, elsewhere) < FALSE_ALARMS
 
 
 def _sorted_by(rows: Sample, places: Codes, block: Mask) -> str | None:

@@ -114,3 +114,17 @@ def test_a_run_in_no_visible_order_ships_with_a_warning(team):
     card = harness.report(team.grade(top_labelled(is_sorted=False), "rc"), bar=BAR)
     assert card.decision == "ship"
     assert CAUTION in flowing(card)
+
+
+@pytest.mark.parametrize(
+    "labelled", [(ROWS < 110) & (ROWS // 10 != 4), (ROWS < 150) & (ROWS % 5 < 2)]
+)
+def test_labels_that_keep_to_one_part_of_a_sorted_file_do_not_ship(labelled):
+    assert harness.report(table(labelled, topic=SORTED["topic"]), bar=BAR).decision == "undecided"
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3, 0.6, 0.9])
+def test_random_rows_are_hardly_ever_a_block_however_many_they_are(share):
+    verdicts = read_verdicts(table())
+    draws = np.random.default_rng(0).random((200, len(ROWS))) < share
+    assert sum(bool(label_block(verdicts, chosen)) for chosen in draws) <= 1
