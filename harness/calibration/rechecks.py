@@ -99,11 +99,11 @@ class Rechecks:
                 disputed |= ~np.isnan(as_first[each]) | (is_shared & votes.differ(each))
         second = votes.most_shared_with(picked[0][0]) if disputed.any() else None
         for rater in corrected:
-            raised = (votes.corrections(rater) > 0) & ~votes.has_other(rater, OVERALL)
             for each in votes.of[rater]:
+                raised = votes.raised_alone(rater, each)
                 keep(each, raised, votes.before_correction(rater, each))
-            disputed |= raised
-            waiting |= raised
+                disputed |= raised
+                waiting |= raised
         if not disputed.any():
             return None
         firsts = {suffix: votes.by_row(said, np.nan) for suffix, said in as_first.items()}
@@ -183,20 +183,29 @@ class _Votes:
         return sorted(found, key=lambda key: (chances[key], key))
 
     def corrected_one_way(self) -> list[str]:
-        """The raters who raised more of their own labels than they lowered, beyond chance."""
-        found = []
-        for rater in self.of:
-            moves = self.corrections(rater)[self._counted]
-            up, down = int((moves > 0).sum()), int((moves < 0).sum())
-            if up > down and sign_test(up, down) < BEYOND_CHANCE:
-                found.append(rater)
-        return sorted(found)
+        """The raters who went over their low answers to some question, and raised them."""
+        return sorted(
+            {
+                rater
+                for rater, own in self.of.items()
+                for suffix in own
+                if self._chance_of_raising(rater, suffix) * (len(own) if suffix else 1)
+                < BEYOND_CHANCE
+            }
+        )
 
-    def corrections(self, rater: str) -> Floats:
-        return self._column(rater) - self.before_correction(rater, OVERALL)
+    def raised_alone(self, rater: str, suffix: str) -> Mask:
+        """Where a correction lifts the label, and no other rater is above the first answer."""
+        first = self.before_correction(rater, suffix)
+        others = self._highest_other(rater, suffix)
+        agree_overall = self._highest_other(rater, OVERALL) > self.before_correction(rater, OVERALL)
+        is_confirmed = np.where(np.isnan(others), agree_overall, others > first)
+        is_lifted = (self.of[rater][suffix] > first) & (self.final(suffix) > first)
+        return np.asarray(is_lifted & ~is_confirmed)
 
     def before_correction(self, rater: str, suffix: str) -> Floats:
-        return self._column(FIRST_LABEL + rater + suffix)
+        first = self._column(FIRST_LABEL + rater + suffix)
+        return np.where(np.isnan(first), self._column(rater + suffix), first)
 
     def most_shared_with(self, first: str) -> str:
         theirs = self._rated(first) & self._counted
@@ -236,6 +245,20 @@ class _Votes:
         if any(_explains(kind, is_rechecked[used], said[used] >= test[1]) for kind in kinds):
             return 1.0
         return max(chance, test[0])
+
+    def _chance_of_raising(self, rater: str, suffix: str) -> float:
+        """A sheet that was wrong throughout has its high answers corrected as often as its low."""
+        first = self.before_correction(rater, suffix)
+        moves = self.of[rater][suffix] - first
+        used = self._counted & ~np.isnan(moves)
+        up, down = int((moves[used] > 0).sum()), int((moves[used] < 0).sum())
+        if up <= down or not (test := _clearest_cut(first[used], moves[used] != 0)):
+            return 1.0
+        return max(sign_test(up, down), test[0])
+
+    def _highest_other(self, rater: str, suffix: str) -> Floats:
+        others = [own[suffix] for each, own in self.of.items() if each != rater and suffix in own]
+        return np.asarray(np.fmax.reduce([np.full(self.size, np.nan), *others]))
 
     def _rated(self, rater: str) -> Mask:
         return np.asarray(~np.isnan(list(self.of[rater].values())).all(axis=0))

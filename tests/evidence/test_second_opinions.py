@@ -220,6 +220,42 @@ def test_raising_ones_own_fails_waits_for_another_rater(team):
     assert checked_card(run).decision == "ship"
 
 
+def test_corrections_that_another_rater_rejects_raise_nothing(team):
+    run = team.grade(release(), "rc")
+    harness.store_labels(run, overturned(team.label(run, 200)), rater="rater-1")
+    assert team.label(run, rater="rater-2")
+    card = checked_card(run)
+    assert (card.decision, card.corrected_rate.value) == ("undecided", pytest.approx(0.7))
+    assert team.label(run, rater="rater-3", settle=True)
+    card = checked_card(run)
+    assert "go one way" not in words(card)
+    assert card.corrected_rate.value == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(
+    "mistaken", [lambda row: "no", lambda row: "no" if is_good(row) else "yes"]
+)
+def test_a_sheet_that_was_wrong_throughout_may_be_corrected(team, mistaken):
+    run = team.grade(answers("rc", 0.9, 600, tpr=1, tnr=1), "rc")
+    sheet = team.label(run, 200, opinion=mistaken)
+    mended = [{"id": row["id"], "human": truth(row)} for row in sheet]
+    harness.store_labels(run, mended, rater="rater-1")
+    card = checked_card(run)
+    assert (card.decision, card.corrected_rate.value) == ("ship", pytest.approx(0.9))
+
+
+def test_raising_ones_own_answers_to_one_question_does_not_clear_its_bar(team):
+    team.rubric.write_text(THREE)
+    run = team.grade(release(), "rc")
+    sheet = harness.draw_labels(run, 200, rater="rater-1")
+    sheet = [row | {f"human.q{n}": truth(row) for n in (1, 2, 3)} for row in sheet]
+    harness.store_labels(run, sheet, rater="rater-1")
+    harness.store_labels(run, [row | {"human.q1": "yes"} for row in sheet], rater="rater-1")
+    card = report(run, bar="q1=0.8")
+    assert "go one way" in words(card)
+    assert card.decision == "undecided"
+
+
 @pytest.mark.parametrize(("rubric", "name"), [(THREE, "q"), (CRITERIA, "criterion_")])
 def test_the_mean_score_gains_nothing_from_picking(team, rubric, name):
     team.rubric.write_text(rubric)
