@@ -38,9 +38,9 @@ def label_block(verdicts: Verdicts, chosen: Mask | None = None) -> LabelBlock | 
     labelled = began(rows)
     places = np.flatnonzero(~(stands_alone(verdicts) & labelled))
     chosen = (labelled if chosen is None else chosen)[places]
-    if (copies := copy_codes(verdicts.frame)) is not None:  # a run puts a label on every copy
+    if (copies := copy_codes(verdicts.frame)) is not None:  # a label on any copy is the item's
         firsts = np.sort(np.unique(copies[places], return_index=True)[1])
-        places, chosen = places[firsts], chosen[firsts]
+        places, chosen = places[firsts], np.isin(copies[places[firsts]], copies[places[chosen]])
     if not _lie_together(chosen):
         return None
     return LabelBlock(int(chosen.sum()), _sorted_by(rows, places, chosen))

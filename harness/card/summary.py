@@ -228,9 +228,9 @@ def _basis(card: Card, evidence: Evidence) -> Iterator[str]:
             f"The new file lacks {dropped / (1 + dropped):.1%} of the items, which count both "
             "ways. Answer those, or take them out of the --against file."
         )
-    if card.needed and card.needed.labels and not card.needed.both:
-        more = " more" if sample and sample.is_own else ""
-        yield f"About {card.needed.labels:,}{more} labels would probably settle it."
+    if card.needed and card.needed.labels and not (card.needed.both or (sample and sample.picking)):
+        labels = "more label" if sample and sample.is_own else "label"
+        yield f"About {count(card.needed.labels, labels)} would probably settle it."
 
 
 def rate_name(card: Card) -> str:

@@ -226,7 +226,7 @@ class LabelledRun:
         ours = {each.id for each in same}
         others = of_set.keys() - ours
         labels = votes = self._labels_of(items["key"], items)
-        is_corrected = any(item.is_corrected for item in self.book.items.values())
+        is_corrected = any(item.may_be_corrected for item in self.book.items.values())
         if self.book.items and (len(self.from_file) or draw.origin == "file" or is_corrected):
             votes = self._labels_of(items["key"], items, every_vote=True)
         names = partial(rater_names, self.book, items["key"], self.from_file)

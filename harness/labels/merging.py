@@ -96,7 +96,7 @@ def _first_labels(
     book: LabelBook, contents: list[str], bases: dict[str, str], latest: dict[str, Floats]
 ) -> dict[str, Floats]:
     """What raters said before they changed it, perhaps knowing the verdict or another's answer."""
-    if not any(book.items[content].is_corrected for content in contents):
+    if not any(book.items[content].may_be_corrected for content in contents):
         return {}
     columns = {}
     votes = _rater_columns(book, contents, bases, first=True)

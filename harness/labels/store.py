@@ -94,8 +94,10 @@ class ItemLabels:
     by_code: ByCode | None = None
 
     @property
-    def is_corrected(self) -> bool:
-        return self.first_by_rater != self.by_rater
+    def may_be_corrected(self) -> bool:
+        """A label for the whole item and answers to its questions can also overrule each other."""
+        is_mixed = len(self.named) > 1 and any(name == OVERALL for name, _ in self.named)
+        return is_mixed or self.first_by_rater != self.by_rater
 
     @property
     def questions(self) -> set[str]:

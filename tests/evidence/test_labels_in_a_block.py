@@ -128,3 +128,10 @@ def test_random_rows_are_hardly_ever_a_block_however_many_they_are(share):
     verdicts = read_verdicts(table())
     draws = np.random.default_rng(0).random((200, len(ROWS))) < share
     assert sum(bool(label_block(verdicts, chosen)) for chosen in draws) <= 1
+
+
+@pytest.mark.parametrize("copy", [0, 2])
+def test_a_block_is_found_on_whichever_copy_has_the_label(copy):
+    texts = [f"Answer {n // 3}" for n in ROWS]
+    rows = table((ROWS < 120) & (copy == ROWS % 3), answer=texts, topic=SORTED["topic"])
+    assert "the file is sorted" in harness.report(rows, bar=0.7).summary

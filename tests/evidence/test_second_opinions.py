@@ -244,6 +244,18 @@ def test_a_sheet_that_was_wrong_throughout_may_be_corrected(team, mistaken):
     assert (card.decision, card.corrected_rate.value) == ("ship", pytest.approx(0.9))
 
 
+def test_answers_that_overrule_ones_own_overall_fails_are_corrections(team):
+    team.rubric.write_text(THREE)
+    run = team.grade(release(), "rc")
+    drawn = harness.draw_labels(run, 200, rater="rater-1")
+    harness.store_labels(run, [row | {"human": truth(row)} for row in drawn], rater="rater-1")
+    passed = {f"human.q{n}": "yes" for n in (1, 2, 3)}
+    harness.store_labels(run, [row | passed for row in drawn if not is_good(row)], rater="rater-1")
+    card = checked_card(run)
+    assert (card.decision, card.corrected_rate.value) == ("undecided", pytest.approx(0.7))
+    assert "would probably settle" not in card.summary
+
+
 def test_raising_ones_own_answers_to_one_question_does_not_clear_its_bar(team):
     team.rubric.write_text(THREE)
     run = team.grade(release(), "rc")
