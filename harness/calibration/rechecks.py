@@ -46,7 +46,7 @@ class Rechecks:
     corrected: list[str]
     """The columns of the raters whose corrections of their own labels go one way."""
     second: str | None
-    """That of the rater who rechecked most. None where there are only corrections."""
+    """That of the rater who overturned most. None where there are only corrections."""
     as_first: dict[str, Floats]
     """By what follows `human` in its name: the first answer, where the label is no longer that."""
     disputed: Mask
@@ -97,7 +97,12 @@ class Rechecks:
                 is_shared = ~np.isnan(own) & votes.has_other(rater, each)
                 keep(each, is_shared, own)
                 disputed |= ~np.isnan(as_first[each]) | (is_shared & votes.differ(each))
-        second = votes.most_shared_with(picked[0][0]) if disputed.any() else None
+        second = votes.most_at_odds_with(*picked[0]) if disputed.any() else None
+        if second:  # whoever picked among one rater's labels is not believed on another's few
+            for rater in sorted(votes.of.keys() - {second, *dict(picked)}):
+                for each, own in votes.of[rater].items():
+                    keep(each, ~np.isnan(own) & votes.has_only(second, rater, each), own)
+                    disputed |= ~np.isnan(as_first[each])
         for rater in corrected:
             for each in votes.of[rater]:
                 raised = votes.raised_alone(rater, each)
@@ -207,9 +212,20 @@ class _Votes:
         first = self._column(FIRST_LABEL + rater + suffix)
         return np.where(np.isnan(first), self._column(rater + suffix), first)
 
-    def most_shared_with(self, first: str) -> str:
+    def most_at_odds_with(self, first: str, suffix: str) -> str:
+        """The rater who differs from `first` most often, or else shares most items with them."""
         theirs = self._rated(first) & self._counted
-        return max(sorted(self.of.keys() - {first}), key=lambda r: (self._rated(r) & theirs).sum())
+
+        def at_odds(rater: str) -> tuple[int, int]:
+            gaps = np.abs(self._column(rater + suffix) - self.of[first][suffix])
+            return int(((gaps > 0) & theirs).sum()), int((self._rated(rater) & theirs).sum())
+
+        return max(sorted(self.of.keys() - {first}), key=at_odds)
+
+    def has_only(self, other: str, beside: str, suffix: str) -> Mask:
+        """Where `other` is the one rater who spoke beside this one."""
+        both = self._spoke(other, suffix) & self._spoke(beside, suffix)
+        return np.asarray(both & (self.voters[suffix] == 2))
 
     def by_row(self, values: Floats | Mask, elsewhere: float) -> Floats:
         whole = np.full(len(self._labels), elsewhere, dtype=float)

@@ -80,6 +80,18 @@ def test_rechecking_only_the_fails_does_not_ship(team, recheck_comes_first):
     assert report(run, bar=BAR).decision == "ship"
 
 
+def test_a_picker_is_not_believed_on_a_rater_with_few_fails(team):
+    run = team.grade(release(), "rc")
+    sheet = filled(harness.draw_labels(run, 200, rater="rater-1"))
+    few = [row for row in sheet if not is_good(row)][:3]
+    harness.store_labels(run, [row for row in sheet if row not in few], rater="rater-1")
+    harness.store_labels(run, [{"id": r["id"], "human": "no"} for r in few], rater="rater-3")
+    before = checked_card(run)
+    passed = [{"id": row["id"], "human": "yes"} for row in sheet if not is_good(row)]
+    harness.store_labels(run, passed, rater="rater-2")
+    assert checked_card(run).corrected_rate.value == pytest.approx(before.corrected_rate.value)
+
+
 def test_a_tie_break_does_not_hide_the_picking(team):
     run = team.grade(release(), "rc")
     harness.store_labels(run, overturned(team.label(run, 200)), rater="rater-2")
