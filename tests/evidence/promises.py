@@ -29,6 +29,16 @@ def no_wrong_ship(card, tickets, by):
 
 
 def gated_alike(card, exported):
+    if card.rests_on == "record" and any(bar._unmeasured for bar in exported.bars):
+        # An export has the record's overall error rates, and none for a question.
+        assert exported.rests_on == "record"
+        assert exported.decision in ("undecided", card.decision)
+        plain = [
+            [(b.decision, ends(b.gate)) for b in c.bars if not b.name] for c in (card, exported)
+        ]
+        assert plain[0] == plain[1]
+        return
+
     def gating(each):
         bars = [(None, bar) for bar in each.bars]
         bars += [(part.value, bar) for part in each.slices for bar in part.bars]
