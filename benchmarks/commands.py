@@ -50,8 +50,8 @@ def fill(sheet, every=5):
     write_table(sheet, rows, list(rows[0]))
 
 
-def label_as(rater, every, **drawing):
-    rows = harness.draw_labels(A, 100, rater=rater, **drawing)
+def label_as(rater, n, every, **drawing):
+    rows = harness.draw_labels(A, n, rater=rater, **drawing)
     write_table("more.csv", rows, list(rows[0]))
     fill("more.csv", every)
     harness.store_labels(A, "more.csv", rater=rater, **drawing)
@@ -67,8 +67,8 @@ def grading(items):
     )
 
 
-def first_labels():
-    yield Step(f"label {A} -n 100 --export sheet.csv", lambda: harness.draw_labels(A, 100))
+def first_labels(n):
+    yield Step(f"label {A} -n {n} --export sheet.csv", lambda: harness.draw_labels(A, n))
     yield Step(
         f"label {A} --import sheet.csv",
         lambda: harness.store_labels(A, "sheet.csv"),
@@ -93,16 +93,16 @@ def reading():
     yield Step("history", lambda: harness.history())
 
 
-def more_labels():
+def more_labels(n):
     yield Step(
         f"label {A} --settle --rater rater-3 --export settle.csv",
         lambda: harness.draw_labels(A, settle=True, rater="rater-3"),
-        before=lambda: label_as("rater-2", every=4),
+        before=lambda: label_as("rater-2", n, every=4),
     )
     yield Step(
         f"improve {A} --dry-run",
         lambda: harness.improve(A, dry_run=True),
-        before=lambda: label_as("rater-1", every=5, split="dev"),
+        before=lambda: label_as("rater-1", n, every=5, split="dev"),
     )
     yield Step(f"label {A} --bar 0.7 --export bar.csv", lambda: harness.draw_labels(A, bar=0.7))
     yield Step(
@@ -110,10 +110,10 @@ def more_labels():
         lambda: harness.draw_labels(A, bar=0.7, by="language"),
     )
     yield Step(
-        f"label {A} -n 100 --share 1/2 --rater rater-4 --export share.csv",
-        lambda: harness.draw_labels(A, 100, share="1/2", rater="rater-4"),
+        f"label {A} -n {n} --share 1/2 --rater rater-4 --export share.csv",
+        lambda: harness.draw_labels(A, n, share="1/2", rater="rater-4"),
     )
-    yield Step(f"label {A} -n 100 --rater rater-5 --export page.html")
+    yield Step(f"label {A} -n {n} --rater rater-5 --export page.html")
 
 
 def prepare(folder, shape: Shape, size, steps, checkout=None):
@@ -171,7 +171,8 @@ def time_other(step, folder, checkout):
 
 def time_all(name, size, options, scratch):
     shape = SHAPES[name]
-    steps = [*grading(shape.file), *first_labels(), *reading(), *more_labels()]
+    n = min(100, size // 8)  # every round of labels must find items that have none
+    steps = [*grading(shape.file), *first_labels(n), *reading(), *more_labels(n)]
     if name != "plain":  # the others only change how items are read and written
         steps = [s for s in steps if (s.words or "").startswith(("run", "export"))]
     if options.only:
