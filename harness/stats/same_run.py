@@ -37,6 +37,7 @@ class Strata:
         # Rounding can lift a mean of passes past 1, and the gate would then have no high end.
         object.__setattr__(self, "rates", self.rates.clip(0, 1))
         object.__setattr__(self, "unknown", self.unknown + np.zeros_like(self.rates))
+        object.__setattr__(self, "offset", self.offset + np.zeros_like(self.rates[..., :1]))
 
     @property
     def shares(self) -> Floats:
@@ -47,7 +48,7 @@ class Strata:
         return np.asarray((self.shares * self.rates).sum(-1) + self.offset.sum(-1))
 
     def with_rate_of(self, guessed: "Strata") -> "Strata":
-        return replace(self, offset=self.offset + guessed.rate - self.rate)
+        return replace(self, offset=self.offset + (guessed.rate - self.rate)[..., None])
 
     @property
     def method(self) -> str:
