@@ -12,6 +12,7 @@ from harness.embedded.models import REVISION
 from harness.errors import JudgeError
 
 constants = pytest.importorskip("huggingface_hub.constants")
+pytest.importorskip("platformdirs")
 
 from harness.embedded import download  # noqa: E402
 
