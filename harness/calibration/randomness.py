@@ -42,18 +42,26 @@ def known_draw(verdicts: Verdicts, stated: Sampled | None) -> tuple[Sample, Samp
 
 def differ(values: Floats, chosen: Mask, level: float = BEYOND_CHANCE) -> bool:
     """Whether the chosen rows' values differ from the other rows' beyond chance."""
+    test = clearest_cut(values, chosen)
+    return test is not None and test[0] < level
+
+
+def clearest_cut(values: Floats, chosen: Mask) -> tuple[float, float] | None:
+    """The exact p-value that the choice ignored the values, and the value where it shows.
+
+    None if nothing could show.
+    """
     known = ~np.isnan(values)
     inside = values[known & chosen]
     outside = values[known & ~chosen]
-    if not len(inside) or not len(outside):
-        return False
-    cuts = np.unique(values[known])[1:]
+    if not len(inside) or not len(outside) or not len(cuts := np.unique(values[known])[1:]):
+        return None
     cuts = cuts[:: len(cuts) // 10 + 1]
-    return any(
-        stats.fisher_test((inside >= cut).sum(), len(inside), (outside >= cut).sum(), len(outside))
-        < level / len(cuts)
-        for cut in cuts
+    chance, cut = min(
+        (stats.fisher_test((inside >= c).sum(), len(inside), (outside >= c).sum(), len(outside)), c)
+        for c in cuts
     )
+    return len(cuts) * chance, cut
 
 
 def ambiguity(labels: Sample) -> str:

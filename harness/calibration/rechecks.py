@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from harness.calibration.quantities import Quantity
+from harness.calibration.randomness import clearest_cut
 from harness.inputs.columns import FIRST_LABEL, HUMAN_SCORE, MEDIAN_OF
 from harness.stats.arrays import Codes, Floats, Mask
-from harness.stats.significance import BEYOND_CHANCE, fisher_test, sign_test
+from harness.stats.significance import BEYOND_CHANCE, sign_test
 from harness.verdicts.by_item import WEIGHT_OF, as_stored, marked
 from harness.verdicts.counted_sample import Picking
 from harness.verdicts.derived import derive
@@ -24,7 +25,6 @@ from harness.verdicts.table import Verdicts
 
 OVERALL = ""
 """In place of `.<question>` after a rater's column."""
-MOST_CUTS = 10
 
 
 @dataclass(frozen=True)
@@ -248,14 +248,14 @@ class _Votes:
         said = self.of[rater][suffix]
         used = self._counted & ~np.isnan(said)
         is_rechecked = self.has_other(rater, suffix)
-        if not (test := _clearest_cut(said[used], is_rechecked[used])):
+        if not (test := clearest_cut(said[used], is_rechecked[used])):
             return None
         if (chance := test[0]) >= BEYOND_CHANCE:
             return chance
         used &= ~self._breaks_tie(rater, suffix) & ~self._breaks_tie(rater, OVERALL)
         if excuses.handed_out:
             used &= ~(is_rechecked & excuses.handed_out(rater)[self._in_sample])
-        if not (test := _clearest_cut(said[used], is_rechecked[used])):
+        if not (test := clearest_cut(said[used], is_rechecked[used])):
             return 1.0
         kinds = (codes[self._in_sample][used] for codes in excuses.kinds())
         if any(_explains(kind, is_rechecked[used], said[used] >= test[1]) for kind in kinds):
@@ -268,21 +268,24 @@ class _Votes:
         moves = self.of[rater][suffix] - first
         used = self._counted & ~np.isnan(moves)
         up, down = int((moves[used] > 0).sum()), int((moves[used] < 0).sum())
-        if up <= down or not (test := _clearest_cut(first[used], moves[used] != 0)):
+        if up <= down or not (test := clearest_cut(first[used], moves[used] != 0)):
             return 1.0
         return max(sign_test(up, down), test[0])
 
     def _highest_other(self, rater: str, suffix: str) -> Floats:
+        return np.asarray(np.fmax.reduce(self._of_others(rater, suffix)))
+
+    def _of_others(self, rater: str, suffix: str) -> Floats:
+        """A row for each other rater, after a blank one, since there may be none."""
         others = [own[suffix] for each, own in self.of.items() if each != rater and suffix in own]
-        return np.asarray(np.fmax.reduce([np.full(self.size, np.nan), *others]))
+        return np.array([np.full(self.size, np.nan), *others])
 
     def _rated(self, rater: str) -> Mask:
         return np.asarray(~np.isnan(list(self.of[rater].values())).all(axis=0))
 
     def _breaks_tie(self, rater: str, suffix: str) -> Mask:
         """Where an even number of other raters differ, and none of their answers has a majority."""
-        others = [own[suffix] for each, own in self.of.items() if each != rater and suffix in own]
-        said = np.array([np.full(self.size, np.nan), *others])
+        said = self._of_others(rater, suffix)
         voters = np.count_nonzero(~np.isnan(said), axis=0)
         alike = np.max([np.count_nonzero(said == each, axis=0) for each in said], axis=0)
         return np.asarray((voters > 0) & (voters % 2 == 0) & (2 * alike <= voters))
@@ -298,22 +301,6 @@ class _Votes:
             return np.full(self.size, np.nan)
         cells = self._labels[name].to_numpy(dtype=float, na_value=np.nan)[self._in_sample]
         return np.where(cells == INAPPLICABLE, np.nan, cells)
-
-
-def _clearest_cut(said: Floats, is_rechecked: Mask) -> tuple[float, float] | None:
-    """The exact p-value that rechecking ignored what was `said`, and the answer where it shows.
-
-    None if nothing could show.
-    """
-    inside, outside = said[is_rechecked], said[~is_rechecked]
-    if not len(inside) or not len(outside) or not len(cuts := np.unique(said)[1:]):
-        return None
-    cuts = cuts[:: len(cuts) // MOST_CUTS + 1]
-    chance, cut = min(
-        (fisher_test((inside >= c).sum(), len(inside), (outside >= c).sum(), len(outside)), c)
-        for c in cuts
-    )
-    return len(cuts) * chance, cut
 
 
 def _explains(kind: Codes, is_rechecked: Mask, is_high: Mask) -> bool:
