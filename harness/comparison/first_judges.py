@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from harness import stats
 from harness.calibration.cascade_leeway import NO_LEEWAY, Leeway
@@ -18,6 +17,7 @@ from harness.comparison.measuring import Change
 from harness.comparison.readings import Reading
 from harness.inputs.columns import FIRST_GAP, JUDGED_BY
 from harness.stats.arrays import Floats, Mask
+from harness.stats.significance import fisher_rise
 
 WIDENED_NOTE = (
     "A cascade's first judge is matched to the second over a whole run, and not slice by slice. "
@@ -103,11 +103,5 @@ class FirstJudges:
         favours = favour[checked] > 0
         # Part of a gap counts as one, so that chance in a few checked items cancels no warning.
         net = int(np.ceil(round((favours & inside).sum() * (1 - offset), 1)))
-        size, found = int(inside.sum()), net + int((favours & ~inside).sum())
-        as_many = np.arange(net, min(size, found) + 1)
-        ways = _log_choose(size, as_many) + _log_choose(len(inside) - size, found - as_many)
-        return float(np.exp(ways - _log_choose(len(inside), np.array(found))).sum())
-
-
-def _log_choose(total: int, chosen: np.ndarray) -> Floats:
-    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))
+        elsewhere = favours[~inside]
+        return fisher_rise(net, int(inside.sum()), int(elsewhere.sum()), len(elsewhere))

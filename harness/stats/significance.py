@@ -51,6 +51,12 @@ def fisher_fall(hits: int, size: int, other_hits: int, other_size: int) -> float
     return float(chances[:observed].sum() + chances[observed] / 2)
 
 
+def fisher_rise(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """Fisher's one-sided exact p-value that the first rate is no higher than the other."""
+    chances, observed = _tables(hits, size, other_hits, other_size)
+    return float(chances[observed:].sum())
+
+
 def _tables(hits: int, size: int, other_hits: int, other_size: int) -> tuple[Floats, int]:
     """The chance of each table with these totals, by its hits, and which one was observed."""
     total = hits + other_hits
